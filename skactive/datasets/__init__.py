@@ -1,0 +1,7 @@
+"""Labelled data for simulations, and ways to make it imbalanced."""
+
+from skactive.datasets._imbalance import long_tail_imbalance, step_imbalance
+from skactive.datasets._load import load_dataset
+from skactive.datasets._split import DataSplit
+
+__all__ = ["DataSplit", "load_dataset", "long_tail_imbalance", "step_imbalance"]

@@ -1,0 +1,38 @@
+"""The four arrays that every loader returns."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class DataSplit(NamedTuple):
+    """Labelled rows to pick from, and others to test on."""
+
+    X_train: Any
+    """The rows to pick from: images or feature vectors."""
+    y_train: np.ndarray
+    """Their labels."""
+    X_test: Any
+    """The rows to test on."""
+    y_test: np.ndarray
+    """Their labels."""
+
+
+def hold_out(X: np.ndarray, y: np.ndarray, test_share: float) -> DataSplit:
+    """Split data that has no test set of its own, class by class and the same way each time."""
+    order = np.random.RandomState(0).permutation(len(y))  # Its stream never changes.
+    test = stratified_head(y, order, round(test_share * len(y)))
+    train = np.setdiff1d(order, test)
+    return DataSplit(X[train], y[train], X[test], y[test])
+
+
+def stratified_head(y: np.ndarray, order: np.ndarray, n_rows: int) -> np.ndarray:
+    """The first `n_rows` of the positions in `order` that keep the classes' shares, sorted."""
+    labels = y[order]
+    classes, counts = np.unique(labels, return_counts=True)
+    sizes, remainders = np.divmod(counts * n_rows, len(order))
+    # Ties go to the classes met first, so that a random order favours none.
+    first_seen = np.unique(labels, return_index=True)[1]
+    sizes[np.lexsort((first_seen, -remainders))[: n_rows - sizes.sum()]] += 1
+    heads = [order[labels == label][:size] for label, size in zip(classes, sizes, strict=True)]
+    return np.sort(np.concatenate(heads))
