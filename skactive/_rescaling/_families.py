@@ -1,0 +1,119 @@
+"""Each family's log-CDF and its inverse, accurate in both tails.
+
+A point is a key: the log of the standardised value for beta and gamma, where values underflow,
+and the standardised value itself for the normal. Arguments are flat, of one length, and finite.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import special
+
+from skactive._rescaling import _beta
+from skactive._rescaling._beta import Array
+
+_LOG_HALF = -math.log(2)
+_SMALLEST_LOG_P = -20  # SciPy's inverses lose accuracy, then return NaN, further out.
+_SMALLEST_LOG = -600  # Safely above where float64 underflows.
+
+
+class Family(NamedTuple):
+    log_cdf: Callable[..., Array]
+    inverse: Callable[..., Array]
+
+
+def _beta_log_cdf(log_x: Array, a: Array, b: Array) -> Array:
+    if isinstance(log_x, torch.Tensor):
+        return _beta.log_cdf(log_x, a, b)
+    x = np.exp(log_x)
+    # Beyond the mean, F is near 1 and only the survival function has the digits. Mirroring gives
+    # it cheaply, but 1 - x has lost a tiny x.
+    high = x > a / (a + b)
+    mirrored, tiny = high & (x > 1e-3), high & (x <= 1e-3)
+    tail = special.betainc(
+        np.where(mirrored, b, a), np.where(mirrored, a, b), np.where(mirrored, -np.expm1(log_x), x)
+    )
+    tail[tiny] = special.betaincc(a[tiny], b[tiny], x[tiny])
+    value = np.where(high, np.log1p(-tail), np.log(tail))
+    far = ~(value > _SMALLEST_LOG) | (log_x < _SMALLEST_LOG)
+    value[far] = _beta.log_cdf(log_x[far], a[far], b[far])
+    return value
+
+
+def _beta_inverse(log_p: Array, a: Array, b: Array) -> Array:
+    if isinstance(log_p, torch.Tensor):
+        return _beta.log_ppf(log_p, a, b)
+    log_x = _invert_near(log_p, special.betaincinv, special.betainccinv, a, b)
+    far = ~(log_x > _SMALLEST_LOG)
+    log_x[far] = _beta.log_ppf(log_p[far], a[far], b[far])
+    return log_x
+
+
+def _gamma_log_cdf(log_x: Array, a: Array) -> Array:
+    x = np.exp(log_x)
+    value = np.log(special.gammainc(a, x))
+    high = value > _LOG_HALF
+    value[high] = np.log1p(-special.gammaincc(a[high], x[high]))
+    far = ~(value > _SMALLEST_LOG) | (log_x < _SMALLEST_LOG)
+    value[far] = _gamma_tail(log_x[far], a[far])[0]
+    return value
+
+
+def _gamma_tail(log_x: Array, a: Array) -> tuple[Array, Array]:
+    """log F and its slope in log x, from the series DLMF 8.5.1."""
+    x = np.exp(log_x)
+    series = special.hyp1f1(1, a + 1, x)
+    return a * log_x - x - special.gammaln(a + 1) + np.log(series), a / series
+
+
+def _gamma_inverse(log_p: Array, a: Array) -> Array:
+    log_x = _invert_near(log_p, special.gammaincinv, special.gammainccinv, a)
+    todo = np.flatnonzero(~(log_x > _SMALLEST_LOG))
+    # log F is concave in log x, and this start is left of the root, so Newton cannot overshoot.
+    log_x[todo] = (log_p[todo] + special.gammaln(a[todo] + 1)) / a[todo]
+    for _ in range(100):
+        if not len(todo):
+            break
+        value, slope = _gamma_tail(log_x[todo], a[todo])
+        step = (log_p[todo] - value) / slope
+        log_x[todo] += step
+        todo = todo[abs(step) > 1e-9 * (1 + abs(log_x[todo]))]
+    return log_x
+
+
+def _invert_near(log_p: Array, ppf: Callable, isf: Callable, *shape: Array) -> Array:
+    """log x from SciPy where it can be trusted, and NaN elsewhere."""
+    x = np.full_like(log_p, np.nan)
+    high = log_p > _LOG_HALF
+    low = ~high & (log_p > _SMALLEST_LOG_P)
+    x[low] = ppf(*(values[low] for values in shape), np.exp(log_p[low]))
+    x[high] = isf(*(values[high] for values in shape), -np.expm1(log_p[high]))
+    return np.log(x)
+
+
+FAMILIES = {
+    "beta": Family(_beta_log_cdf, _beta_inverse),
+    "gamma": Family(_gamma_log_cdf, _gamma_inverse),
+    "normal": Family(special.log_ndtr, special.ndtri_exp),
+}
+
+
+def rescale(family: str, keys: Array, n: Array, *shape: Array) -> Array:
+    """Return the key of F⁻¹(F(y)^n) from the key of y. The ends of the support stay put."""
+    xp = _beta.namespace(keys)
+    log_cdf, inverse = FAMILIES[family]
+    result = keys + 0
+    inside = xp.isfinite(keys) & (n != 1)
+    if family == "beta":
+        inside &= keys < 0
+    rows = xp.where(inside)[0]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # F(y)**n underflows from n ≈ 500, so stay in logs.
+        log_p = n[rows] * log_cdf(keys[rows], *(values[rows] for values in shape))
+        # Where even the survival function has underflowed, g(y) is y to many digits.
+        rows, log_p = rows[log_p < -1e-300], log_p[log_p < -1e-300]
+        result[rows] = inverse(log_p, *(values[rows] for values in shape))
+    return xp.where(n >= 1, xp.minimum(result, keys), xp.maximum(result, keys))

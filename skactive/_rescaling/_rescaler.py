@@ -1,0 +1,207 @@
+"""The rescaling as a scikit-learn transformer."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skactive._rescaling._beta import Array, namespace
+from skactive._rescaling._families import FAMILIES
+from skactive._rescaling._fitting import Fits, Statistics, check_range
+from skactive._rescaling._transform import as_float64, like, restore
+from skactive._validation import check_between, check_labels
+
+
+class EVTRescaler(TransformerMixin, BaseEstimator):
+    """Remove the effect of class size from acquisition scores.
+
+    The largest of many scores is high just because they are many. This fits a distribution F to the
+    N scores of each pseudo-class and maps a score y to g(y) = F⁻¹(F(y)^N), so that a class's best
+    row is distributed like a single draw. From "Nonlinear Rescaling of Acquisition Metric Values
+    Based on Distribution Fitting" (Park and Sung).
+
+    Parameters
+    ----------
+    distribution : {"beta", "gamma", "normal"}, default="beta"
+        The family of F. Beta and gamma refuse negative scores, and rank exact zeros last.
+    upper : float, default=None
+        Beta's bound; scores at it rank first. ``None`` is the strategy's own bound inside a
+        learner, and otherwise just above the largest score.
+
+    Attributes
+    ----------
+    distributions_ : dict
+        A frozen SciPy distribution for each pseudo-label. A class with fewer than ten usable
+        scores, or constant ones, has the fit to all classes together. If that fails too, every
+        value is ``None``, a warning says so, and the scores keep their order.
+    class_counts_ : dict
+        N for each pseudo-label: the number of its scores, less any at zero or at the bound.
+    n_features_in_ : int
+        Always 2.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> labels = np.repeat([0, 1], [9000, 1000])
+    >>> X = np.column_stack([rng.beta(2, 8, 10_000), labels])
+    >>> keys = EVTRescaler(upper=1).fit(X).score_samples(X)
+    >>> np.bincount(labels[np.argsort(-X[:, 0])[:100]])
+    array([92,  8])
+    >>> np.bincount(labels[np.argsort(-keys)[:100]])
+    array([48, 52])
+    """
+
+    def __init__(self, distribution: str = "beta", *, upper: float | None = None) -> None:
+        self.distribution = distribution
+        self.upper = upper
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit a distribution to each pseudo-class.
+
+        Parameters
+        ----------
+        X : array or tensor of shape (rows, 2)
+            Each row's score and pseudo-label.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
+        upper = self._bound(None)
+        scores, labels = self._columns(X)
+        classes, codes = namespace(labels).unique(labels, return_inverse=True)
+        scores = torch.tensor(scores) if isinstance(scores, np.ndarray) else scores
+        if upper is None and self.distribution == "beta":
+            upper = just_above(float(scores.max()))
+        statistics = Statistics.of(
+            scores, like(codes, scores), len(classes), self.distribution, upper
+        )
+        validate_data(self, X, skip_check_array=True)
+        names = _names(classes)
+        return self._adopt(Fits.of(statistics), {name: code for code, name in enumerate(names)})
+
+    def transform(self, X: Any) -> Any:
+        """Return g, which is 0 for most rows of a large class: rank by :meth:`score_samples`.
+
+        Parameters
+        ----------
+        X : array or tensor of shape (rows, 2)
+            Each row's score and pseudo-label.
+
+        Returns
+        -------
+        array or tensor of shape (rows, 1)
+        """
+        keys = self._keys(X)
+        g = keys if self._fits.family == "normal" else namespace(keys).exp(keys)
+        return restore(g[:, None], X)
+
+    def score_samples(self, X: Any) -> Any:
+        """Return keys that rank as g does and never underflow: log g, or g for the normal.
+
+        Parameters
+        ----------
+        X : array or tensor of shape (rows, 2)
+            Each row's score and pseudo-label.
+
+        Returns
+        -------
+        array or tensor of shape (rows,)
+        """
+        return restore(self._keys(X), X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of the one output column.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+        """
+        check_is_fitted(self)
+        return np.array(["rescaled_score"], dtype=object)
+
+    @cached_property
+    def distributions_(self) -> dict[Any, Any]:
+        # Built on demand: freezing 1,000 SciPy distributions takes longer than a query's ranking.
+        check_is_fitted(self)
+        return {label: self._fits.distribution(code) for label, code in self._codes.items()}
+
+    def _bound(self, strategy_bound: float | None) -> float | None:
+        """Check the parameters, and return beta's bound if it is known before the scores are."""
+        if not isinstance(self.distribution, str) or self.distribution not in FAMILIES:
+            raise ValueError(
+                f"Unknown distribution {self.distribution!r}. Choose from {', '.join(FAMILIES)}."
+            )
+        upper = strategy_bound if self.upper is None else check_between(self.upper, "upper", 0)
+        return upper if self.distribution == "beta" else None
+
+    def _adopt(self, fits: Fits, codes: dict[Any, int]) -> Self:
+        """Become fitted. `codes` gives each pseudo-label's place in `fits`."""
+        self.__dict__.pop("distributions_", None)
+        self._fits, self._codes = fits, codes
+        self.class_counts_ = {label: int(fits.count[code]) for label, code in codes.items()}
+        self.n_features_in_ = 2
+        return self
+
+    def _keys(self, X: Any) -> Array:
+        check_is_fitted(self)
+        scores, labels = self._columns(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        fits = self._fits
+        # A bound that was only guessed from earlier scores may be passed.
+        bound = None if self.upper is None else fits.upper
+        check_range(float(scores.min()), float(scores.max()), fits.family, bound)
+        classes, indices = namespace(labels).unique(labels, return_inverse=True)
+        if unknown := [name for name in _names(classes) if name not in self._codes]:
+            raise ValueError(
+                f"The pseudo-labels {unknown} were not seen in fit. Fit the rescaler on the pool "
+                "that it is to rank."
+            )
+        codes = like(np.array([self._codes[name] for name in _names(classes)]), indices)
+        return fits.keys(scores, codes[indices])
+
+    def _columns(self, X: Any) -> tuple[Array, Array]:
+        table = X if isinstance(X, torch.Tensor) else np.asarray(X)
+        if table.ndim != 2 or table.shape[1] != 2 or len(table) == 0:
+            raise ValueError(
+                "EVTRescaler takes at least one row of exactly two columns, the score and the "
+                f"pseudo-label, not an input of shape {tuple(table.shape)}. Reshape your data "
+                "with np.column_stack([scores, pseudo_labels])."
+            )
+        if np.iscomplexobj(table) if isinstance(table, np.ndarray) else table.is_complex():
+            raise ValueError("Complex data not supported.")
+        scores, labels = as_float64(table[:, 0], self.distribution), table[:, 1]
+        xp = namespace(scores)
+        if len(bad := xp.where(~xp.isfinite(scores))[0]):
+            raise ValueError(f"The score of row {int(bad[0])} is NaN or infinity.")
+        if isinstance(labels, np.ndarray) and labels.dtype.kind in "OU":
+            return scores, check_labels(labels, name="the pseudo-labels")
+        labels = as_float64(labels, self.distribution)
+        if len(bad := xp.where(~xp.isfinite(labels) | (labels != labels.round()))[0]):
+            raise ValueError(
+                f"The pseudo-label of row {int(bad[0])} is {float(labels[bad[0]])}, not a class. "
+                "The columns are the score, then the pseudo-label, without NaN."
+            )
+        return scores, labels
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = self.distribution != "normal"
+        return tags
+
+
+def just_above(largest_score: float) -> float:
+    """A bound for scores that come with none."""
+    return largest_score * (1 + 1e-6) if largest_score > 0 else 1.0
+
+
+def _names(classes: Array) -> list[Any]:
+    return [int(name) if isinstance(name, float) else name for name in classes.tolist()]

@@ -1,0 +1,126 @@
+"""Checks on arguments and labels, with errors that name the cause."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+
+def check_count(value: Any, name: str, minimum: int = 1) -> int:
+    """Return `value` as an int, if it is a whole number of at least `minimum`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise ValueError(f"{name} must be an integer of at least {minimum}, not {value!r}.")
+    return int(value)
+
+
+def check_between(
+    value: Any, name: str, low: float, high: float = math.inf, *, allow_low: bool = False
+) -> float:
+    """Return `value` as a float, if it is a number strictly between `low` and `high`."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and (low < value < high or (allow_low and value == low))):
+        bounds = f"{'at least' if allow_low else 'above'} {low}"
+        bounds += f" and below {high}" if high < math.inf else ""
+        raise ValueError(f"{name} must be a number {bounds}, not {value!r}.")
+    return float(value)
+
+
+def check_labels(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray:
+    """Return a copy of the class labels `y` as a flat array."""
+    if y is None:
+        raise ValueError("Labels are missing: requires y to be passed, but the target y is None.")
+    if hasattr(y, "detach"):
+        y = y.detach().cpu()
+    # As objects, since NumPy would turn ["cat", nan] or ["cat", 1] into text.
+    labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if labels.ndim != 1:
+        labels = column_or_1d(labels, warn=True)
+    if n_rows is not None and len(labels) != n_rows:
+        raise ValueError(f"X has {n_rows} rows but {name} has {len(labels)} labels.")
+    if labels.dtype.kind in "OTf":
+        labels = _without_gaps(labels, name)
+    if labels.dtype.kind not in "biuU":
+        check_classification_targets(labels)
+    return labels.copy()
+
+
+def _without_gaps(labels: np.ndarray, name: str) -> np.ndarray:
+    values = [label.item() if hasattr(label, "item") else label for label in labels]
+    for row, value in enumerate(values):
+        is_infinite_or_nan = isinstance(value, float) and not math.isfinite(value)
+        if value is None or type(value).__name__ == "NAType" or is_infinite_or_nan:
+            raise ValueError(
+                f"The label of row {row} in {name} is missing ({value}): labels cannot be NaN, "
+                "infinity or None. Pass only the labelled rows."
+            )
+    if len({isinstance(value, str) for value in values}) > 1:
+        raise ValueError(f"{name} mixes text and numbers. Use one kind of label.")
+    return np.array(values, dtype=labels.dtype if labels.dtype.kind == "f" else None)
+
+
+def check_same_kind(labels: np.ndarray, others: np.ndarray, others_name: str) -> None:
+    """Refuse text labels beside numbers, which NumPy would silently turn into text."""
+    if isinstance(labels.item(0), str) != isinstance(others.item(0), str):
+        raise ValueError(
+            f"The label {labels.item(0)!r} is not of the same kind as {others_name}, such as "
+            f"{others.item(0)!r}. Use either text or numbers throughout."
+        )
+
+
+def check_classes(classes: Any, y: np.ndarray) -> np.ndarray:
+    """Return the sorted classes: those declared, which must cover `y`, or else those in `y`."""
+    if classes is None:
+        return np.unique(y)
+    declared = check_labels(
+        sorted(classes) if isinstance(classes, set) else classes, name="classes"
+    )
+    if len(declared) == 0 or len(np.unique(declared)) < len(declared):
+        raise ValueError(f"classes must list each class once, not {declared.tolist()}.")
+    check_same_kind(y, declared, "those in classes")
+    if len(unknown := np.setdiff1d(y, declared)):
+        raise ValueError(
+            f"The labels {unknown.tolist()} are not in classes={declared.tolist()}. "
+            "Correct them, or add them to classes."
+        )
+    return np.sort(declared)
+
+
+def encode(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return each label's position in `classes`, which holds them all, in any order."""
+    order = np.argsort(classes)
+    return order[np.searchsorted(classes, labels, sorter=order)]
+
+
+def check_positions(positions: Any, n_rows: int, name: str) -> np.ndarray:
+    """Return integer positions in a pool of `n_rows`, from positions or a boolean mask."""
+    if hasattr(positions, "detach"):
+        positions = positions.detach().cpu()
+    array = np.atleast_1d(list(positions) if isinstance(positions, set | frozenset) else positions)
+    if array.size == 0:
+        return np.empty(0, dtype=np.int64)
+    if array.ndim != 1 or array.dtype.kind not in "biu":
+        raise ValueError(
+            f"{name} must be a flat list of integer positions or a boolean mask, not "
+            f"{array.dtype} of shape {array.shape}."
+        )
+    if array.dtype.kind == "b":
+        if len(array) != n_rows:
+            raise ValueError(f"The {name} mask has {len(array)} entries for {n_rows} rows.")
+        return np.flatnonzero(array)
+    if len(outside := array[(array < 0) | (array >= n_rows)]):
+        raise ValueError(
+            f"{name} has position {outside[0]}, but the pool's {n_rows} rows are numbered 0 to "
+            f"{n_rows - 1}."
+        )
+    return array.astype(np.int64, copy=False)
+
+
+def non_finite_error(row: int, source: str) -> ValueError:
+    """The error for a row that the estimator cannot take."""
+    return ValueError(
+        f"Row {row} of {source} contains NaN or infinity, which the estimator cannot take. "
+        "Leave the row out, or put an imputer before the estimator in a Pipeline."
+    )
