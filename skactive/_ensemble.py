@@ -1,0 +1,165 @@
+"""A committee of differently seeded copies of one estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+from skorch import NeuralNet
+from tqdm.auto import tqdm
+
+from skactive._pool import Batch, Pool, check_same_rows, rows_of, to_host
+from skactive._random import derive, draw_seed
+from skactive._training import (
+    NetReader,
+    Portable,
+    check_classifier,
+    fit_clone,
+    inherit_tags,
+    map_final,
+    output_numbers,
+    split_pipeline,
+    transform_rows,
+)
+from skactive._validation import check_count, check_labels, encode
+
+
+class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Differently seeded clones of an estimator, as a committee for BALD and the variation ratio.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Anything that :class:`ActiveLearner` can train. Its training must involve chance, or the
+        members will be identical. A module passed as an instance gives them the same first weights.
+    n_members : int, default=5
+        The number of clones.
+    n_jobs : int, default=None
+        How many members train at once, through joblib.
+    random_state : int, default=None
+        Seeds the members, replacing any seed of the estimator's own.
+
+    Attributes
+    ----------
+    estimators_ : list
+        The trained members.
+    classes_ : ndarray
+        The classes, sorted.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.tree import ExtraTreeClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> Ensemble(ExtraTreeClassifier(), 3, random_state=0).fit(X, y).predict(X[:2])
+    array([0, 0])
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        n_members: int = 5,
+        *,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_members = n_members
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train every member on the same rows.
+
+        Parameters
+        ----------
+        X : pool
+            The rows.
+        y : array-like of shape (rows,)
+            Their labels.
+
+        Returns
+        -------
+        self
+        """
+        pool = Pool(X).check_not_empty()
+        labels = check_labels(y, len(pool))
+        return self._fit_members(pool.read_all(), labels, np.unique(labels), verbose=0)
+
+    def _fit_members(self, X: Batch, y: np.ndarray, classes: np.ndarray, verbose: int) -> Self:
+        check_classifier(self.estimator)
+        n_members, seed = check_count(self.n_members, "n_members", 2), draw_seed(self.random_state)
+        job = _Job(self.estimator, X, y, classes)
+        indices = tqdm(
+            range(n_members), "Training", unit="member", leave=False, disable=not verbose
+        )
+        members = Parallel(self.n_jobs)(delayed(job.run)(derive(seed, i)) for i in indices)
+        self.estimators_ = [map_final(member, lambda step: step.estimator) for member in members]
+        self.classes_, self._first_row = classes, rows_of(X, np.arange(1))
+        validate_data(self, X, skip_check_array=True)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the members' mean probabilities.
+
+        Parameters
+        ----------
+        X : pool
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
+        check_is_fitted(self)
+        rows = Pool(X).check_not_empty().read_all()
+        check_same_rows(rows, self._first_row, "X", "Ensemble")
+        return np.mean([self._probabilities(member, rows) for member in self.estimators_], axis=0)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the class of highest mean probability.
+
+        Parameters
+        ----------
+        X : pool
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        positions = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[positions]
+
+    def _probabilities(self, member: Any, rows: Batch) -> np.ndarray:
+        transformers, final = split_pipeline(member)
+        rows = transform_rows(transformers, rows)
+        if isinstance(final, NeuralNet):
+            reader = NetReader(final, rows_of(rows, slice(8)))
+            output = torch.cat([reader.output(inputs) for inputs in reader.batches(rows, 256)])
+            probs = reader.probabilities(output, output_numbers(self.classes_, reader.width))
+            if not probs.isfinite().all():
+                row = int(probs.isfinite().all(dim=1).int().argmin())
+                raise ValueError(f"A member returned NaN or infinity for row {row} of X.")
+            return to_host(probs)
+        seen = final.predict_proba(rows)
+        spread = np.zeros((len(seen), len(self.classes_)))
+        spread[:, encode(final.classes_, self.classes_)] = seen
+        return spread
+
+    def __sklearn_tags__(self) -> Tags:
+        return inherit_tags(super().__sklearn_tags__(), self.estimator)
+
+
+class _Job:
+    """One object, which Dask sends with each task and so does not lose with a worker."""
+
+    def __init__(self, estimator: Any, X: Batch, y: np.ndarray, classes: np.ndarray) -> None:
+        self.packed, self.data = map_final(estimator, Portable), (X, y, classes)
+
+    def run(self, seed: int) -> Any:
+        estimator = map_final(self.packed, lambda step: step.estimator)
+        return map_final(fit_clone(estimator, *self.data, seed, reseed=True), Portable)

@@ -1,0 +1,27 @@
+"""Reading rows from any kind of pool."""
+
+from skactive._pool._batch import (
+    Batch,
+    concatenate,
+    first_non_finite,
+    n_rows,
+    naming_bad_rows,
+    rows_of,
+    to_host,
+)
+from skactive._pool._pool import Pool, check_same_rows, take
+from skactive._pool._selection import Selection
+
+__all__ = [
+    "Batch",
+    "Pool",
+    "Selection",
+    "check_same_rows",
+    "concatenate",
+    "first_non_finite",
+    "n_rows",
+    "naming_bad_rows",
+    "rows_of",
+    "take",
+    "to_host",
+]

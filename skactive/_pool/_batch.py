@@ -1,0 +1,116 @@
+"""Rows held in memory: an array, a tensor, a DataFrame, a sparse matrix, or a dict of those."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from skactive._validation import non_finite_error
+
+Batch = Any
+
+
+def n_rows(batch: Batch) -> int:
+    if isinstance(batch, Mapping):
+        lengths = {name: n_rows(values) for name, values in batch.items()}
+        if len(set(lengths.values())) != 1:
+            raise ValueError(f"The arrays in a dict must have equal lengths, not {lengths}.")
+        return next(iter(lengths.values()))
+    return batch.shape[0]
+
+
+def rows_of(batch: Batch, which: np.ndarray | slice) -> Batch:
+    if isinstance(batch, Mapping):
+        return {name: rows_of(values, which) for name, values in batch.items()}
+    if isinstance(batch, torch.Tensor) and isinstance(which, np.ndarray):
+        return batch[torch.tensor(which.copy(), device=batch.device)]
+    return batch.iloc[which] if hasattr(batch, "iloc") else batch[which]
+
+
+def to_host(batch: Batch) -> Batch:
+    """Replace tensors by arrays."""
+    if isinstance(batch, Mapping):
+        return {name: to_host(values) for name, values in batch.items()}
+    if isinstance(batch, torch.Tensor):
+        return (batch.float() if batch.dtype == torch.bfloat16 else batch).numpy(force=True)
+    return batch
+
+
+def stack(items: Sequence[Any]) -> np.ndarray:
+    """Make one array of a list's rows. Text, paths and ragged rows stay objects."""
+    if len(items) and isinstance(items[0], list | tuple | str | int | float | np.generic):
+        try:
+            array = np.asarray(items)
+            return array if array.dtype.kind in "biufc" else np.asarray(items, dtype=object)
+        except ValueError:
+            pass  # Ragged rows.
+    elif len(items) and all(_is_array_like(item) for item in items):
+        arrays = [_as_array(item) for item in items]
+        if len({array.shape for array in arrays}) == 1:
+            return np.stack(arrays)
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _is_array_like(item: Any) -> bool:
+    return hasattr(type(item), "__array__") or hasattr(type(item), "__array_interface__")
+
+
+def _as_array(item: Any) -> np.ndarray:
+    if getattr(item, "palette", None):  # A PIL image whose pixels are not yet colours.
+        item = item.convert("RGB")
+    return np.asarray(to_host(item))
+
+
+def concatenate(batches: Sequence[Batch]) -> Batch:
+    """Join batches into a new one of the first's kind."""
+    first = batches[0]
+    if isinstance(first, Mapping):
+        return {name: concatenate([batch[name] for batch in batches]) for name in first}
+    if isinstance(first, torch.Tensor):
+        return torch.cat(list(batches))
+    if sparse.issparse(first):
+        return sparse.vstack([type(first)(batch) for batch in batches], format="csr")
+    if hasattr(first, "iloc"):
+        import pandas as pd
+
+        names = {"columns": first.columns} if first.ndim == 2 else {}
+        frames = [b if hasattr(b, "iloc") else type(first)(b, **names) for b in batches]
+        return pd.concat(frames, ignore_index=True)
+    return np.concatenate([b.toarray() if sparse.issparse(b) else b for b in batches])
+
+
+def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:
+    """Return the index of the first row that holds NaN or infinity, if there is one."""
+    if isinstance(batch, Mapping):
+        found = [first_non_finite(values, allow_nan=allow_nan) for values in batch.values()]
+        return min((row for row in found if row is not None), default=None)
+    is_bad = np.isinf if allow_nan else lambda values: ~np.isfinite(values)
+    if sparse.issparse(batch):
+        entries = batch.tocoo()
+        rows = np.sort(entries.row[is_bad(entries.data)])
+    else:
+        if hasattr(batch, "select_dtypes"):
+            batch = batch.select_dtypes("number").to_numpy(float, na_value=np.nan)
+        values = np.asarray(to_host(batch))
+        if values.dtype.kind != "f":
+            return None
+        rows = np.flatnonzero(is_bad(values).any(axis=tuple(range(1, values.ndim))))
+    return int(rows[0]) if len(rows) else None
+
+
+@contextmanager
+def naming_bad_rows(batch: Batch, positions: np.ndarray, source: str) -> Iterator[None]:
+    """If an estimator complains of NaN or infinity in `batch`, say which row it is."""
+    try:
+        yield
+    except ValueError as error:
+        text = str(error)
+        if "NaN" not in text and "infinit" not in text:
+            raise
+        row = first_non_finite(batch, allow_nan="NaN" not in text)
+        if row is None or text.startswith("Row "):
+            raise
+        raise non_finite_error(int(positions[row]), source) from error

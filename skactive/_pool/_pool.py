@@ -1,0 +1,205 @@
+"""One interface over every kind of pool."""
+
+import copy
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from skactive._pool._batch import Batch, n_rows, naming_bad_rows, rows_of, stack, to_host
+from skactive._pool._sources import Items, LazyArray, mapped_file
+from skactive._validation import check_positions
+
+BLOCK_BYTES = 16 * 2**20
+
+
+class Pool:
+    """Rows that can be counted and read by position, a block at a time."""
+
+    def __init__(self, data: Any, name: str = "X") -> None:
+        self.name = name
+        self._data = _open(data, name)
+        self._held: np.ndarray | None = None  # In a shard, the positions of the rows it holds.
+        self.is_lazy = isinstance(self._data, LazyArray | Items | _Transformed)
+        sized = self.is_lazy or isinstance(self._data, list | tuple)
+        self._length = len(self._data) if sized else n_rows(self._data)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def check_not_empty(self) -> "Pool":
+        if len(self) == 0:
+            raise ValueError(f"{self.name} is empty: it has 0 rows, and at least 1 is required.")
+        return self
+
+    def read(self, positions: np.ndarray) -> Batch:
+        """Return the rows at `positions`. The result may be a view of the pool."""
+        if self.is_lazy:
+            return self._data.read(positions)
+        indices = positions if self._held is None else np.searchsorted(self._held, positions)
+        if isinstance(self._data, list | tuple):
+            return stack([self._data[index] for index in indices.tolist()])
+        is_run = len(indices) > 1 and bool((np.diff(indices) == 1).all())
+        return rows_of(self._data, slice(indices[0], indices[-1] + 1) if is_run else indices)
+
+    def read_all(self) -> Batch:
+        """Return a copy of every row, on the host."""
+        return copy.deepcopy(to_host(self.read(np.arange(len(self)))))
+
+    @cached_property
+    def first_row(self) -> Batch:
+        return self.read(np.zeros(1, dtype=np.int64))
+
+    @cached_property
+    def block_rows(self) -> int:
+        """How many rows to read at a time."""
+        rows = max(1, BLOCK_BYTES // _row_bytes(self.first_row))
+        if isinstance(self._data, Items):
+            return min(rows, 1024)  # Small, as nothing is scored until the first has been read.
+        if isinstance(self._data, _Transformed):
+            return min(rows, self._data.source.block_rows)
+        stored = self._data.stored_rows if self.is_lazy else 1
+        # A stored chunk is decoded whole, however little of it is asked for.
+        return max(1, min(rows, 2**16) // stored) * stored if stored <= 8 * rows else rows
+
+    def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, Batch]]:
+        """Yield each block's positions and rows, loading the next while this one is in use."""
+        if not self.is_lazy:
+            yield from ((positions, self.read(positions)) for positions in blocks)
+            return
+        with ThreadPoolExecutor(1) as loader:
+            loading = None
+            for positions in blocks:
+                ready, loading = loading, (positions, loader.submit(self.read, positions))
+                if ready:
+                    yield ready[0], ready[1].result()
+            if loading:
+                yield loading[0], loading[1].result()
+
+    def through(self, transform: Callable[[Batch], Batch]) -> "_Transformed":
+        """Return a lazy pool of the transformed rows."""
+        return _Transformed(self, transform)
+
+    def shard(self, positions: np.ndarray) -> "Pool":
+        """Return a pool in memory that holds only the sorted `positions`, to send to a worker."""
+        shard = copy.copy(self)
+        shard.__dict__.update(block_rows=self.block_rows, first_row=None, is_lazy=False)
+        shard._data, shard._held = to_host(self.read(positions)), positions
+        return shard
+
+
+class _Transformed:
+    def __init__(self, source: Pool, transform: Callable[[Batch], Batch]) -> None:
+        self.source, self.transform = source, transform
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def read(self, positions: np.ndarray) -> Batch:
+        rows = self.source.read(positions)
+        with naming_bad_rows(rows, positions, self.source.name):
+            return self.transform(rows)
+
+
+def _open(data: Any, name: str) -> Any:
+    if isinstance(data, _Transformed):
+        return data
+    if isinstance(data, Mapping):
+        return {key: stack(v) if isinstance(v, list) else _open(v, name) for key, v in data.items()}
+    if isinstance(data, str | bytes | os.PathLike | torch.utils.data.IterableDataset):
+        pass
+    elif isinstance(data, list | tuple) or hasattr(data, "iloc"):
+        return data
+    elif sparse.issparse(data):
+        return data.tocsr()
+    elif isinstance(data, np.ndarray | torch.Tensor | np.generic):
+        if data.ndim and isinstance(data, torch.Tensor):
+            return to_host(data) if data.is_cpu else data.detach()
+        if data.ndim:
+            return LazyArray(data) if mapped_file(data) is not None else _plain(data)
+    elif hasattr(data, "__getitem__") and not isinstance(data, torch.utils.data.Dataset):
+        if hasattr(data, "shape"):
+            return LazyArray(data)
+        if hasattr(data, "__len__"):
+            return Items(data)
+    elif hasattr(data, "__getitem__") and hasattr(data, "__len__"):
+        return Items(data)
+    elif hasattr(data, "__array__"):
+        return np.asarray(data)
+    raise ValueError(
+        f"{name} must have rows that can be counted and read by position (an array, a tensor, a "
+        f"list, a DataFrame or a torch Dataset), but it is {type(data).__name__!r}."
+    )
+
+
+def _plain(array: Any) -> np.ndarray:
+    if np.ma.is_masked(array):  # np.asarray would expose whatever lies under the mask.
+        return array.astype(np.result_type(array.dtype, np.float32)).filled(np.nan)
+    return np.asarray(array)
+
+
+def _row_bytes(row: Batch) -> int:
+    if isinstance(row, Mapping):
+        return sum(_row_bytes(values) for values in row.values())
+    if row.ndim == 1 and getattr(row, "dtype", None) == np.dtype(object):
+        return BLOCK_BYTES // 256  # Text or a path, which may stand for something large.
+    return max(1, math.prod(row.shape[1:])) * max(4, getattr(row, "itemsize", 8))
+
+
+def check_same_rows(rows: Batch, labelled: Batch, name: str, owner: str) -> None:
+    """Refuse rows that do not have the shape of the labelled ones."""
+    if isinstance(rows, Mapping) or isinstance(labelled, Mapping):
+        names = [sorted(b) if isinstance(b, Mapping) else "no names" for b in (rows, labelled)]
+        if names[0] != names[1]:
+            raise ValueError(f"{name} has {names[0]}, but the labelled rows have {names[1]}.")
+        for key in rows:
+            check_same_rows(rows[key], labelled[key], f"{name}[{key!r}]", owner)
+        return
+    shape, expected = tuple(rows.shape[1:]), tuple(labelled.shape[1:])
+    if shape == expected or any(b.ndim == 1 and b.dtype == object for b in (rows, labelled)):
+        return
+    if len(shape) == len(expected) == 1:
+        raise ValueError(
+            f"X has {shape[0]} features, but {owner} is expecting {expected[0]} features as input."
+        )
+    hint = " For a single row, pass row[None]." if tuple(rows.shape[1:]) == expected[1:] else ""
+    raise ValueError(
+        f"The rows of {name} have shape {shape}, but the labelled rows have shape {expected}. "
+        f"Reshape your data.{hint}"
+    )
+
+
+def take(pool: Any, positions: Any) -> Any:
+    """Return the rows at `positions`, in that order, from any kind of pool.
+
+    Parameters
+    ----------
+    pool : array, tensor, list, DataFrame, sparse matrix, Dataset or lazy array
+        The pool that was queried.
+    positions : array-like of int
+        Positions, never index labels. A boolean mask works too.
+
+    Returns
+    -------
+    rows
+        A list, tensor, DataFrame or sparse matrix gives its own kind, and any other pool an
+        array. A ``Dataset``'s labels are left out.
+
+    Examples
+    --------
+    >>> take(["a.jpg", "b.jpg", "c.jpg"], [2, 0])
+    ['c.jpg', 'a.jpg']
+    """
+    source = Pool(pool, "pool")
+    indices = check_positions(positions, len(source), "positions")
+    if isinstance(pool, list | tuple):
+        return [pool[index] for index in indices]
+    if isinstance(pool, torch.Tensor):
+        return rows_of(pool, indices)
+    return copy.deepcopy(source.read(indices))

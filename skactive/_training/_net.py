@@ -1,0 +1,196 @@
+"""Training a skorch net on a small labelled set, clear of skorch's traps."""
+
+import dis
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator
+from skorch import NeuralNet, NeuralNetClassifier
+from skorch.dataset import ValidSplit
+from torch import nn
+from torch.utils.data import DataLoader
+from tqdm.auto import tqdm
+
+from skactive._pool import Batch, rows_of
+from skactive._training._reader import NetReader, SelfPreparingNet, output_numbers
+from skactive._validation import encode, non_finite_error
+
+
+def fit_net(net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray, verbose: int) -> None:
+    """Train `net` in place: from the start if it is new, and onwards if it is initialised."""
+    warm_start = net.warm_start
+    if isinstance(net, SelfPreparingNet):
+        net.classes = classes
+    else:
+        X, y = _prepare(net, X, y, classes)
+        net.warm_start = True  # It is initialised now, and `fit` must not do so again.
+    with _watched(net, verbose):
+        net.fit(X, y)
+    net.warm_start = warm_start
+    weights = (p for p in net.module_.parameters() if not nn.parameter.is_lazy(p))
+    if not all(weight.isfinite().all() for weight in weights):
+        raise ValueError(
+            "Training diverged: the net's weights are NaN or infinite. Lower lr, scale the "
+            "inputs (pixels to 0..1), or check that the criterion suits the module's output."
+        )
+
+
+def _prepare(net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray) -> tuple[Any, Any]:
+    """Initialise and adjust a user's net, and return the data as it takes them."""
+    if not net.initialized_:
+        net.initialize()
+    reader = NetReader(net, rows_of(X, slice(8)), as_trained=True)
+    if (row := reader.first_refused_row(X)) is not None:
+        raise non_finite_error(row, "the labelled set")
+    X, targets = reader.as_array(X), output_numbers(classes, reader.width)[encode(y, classes)]
+    if reader.is_binary:
+        targets = targets.reshape((-1, 1)[: reader.output_ndim]).astype(np.float32)
+        _check_binary_criterion(net)
+    else:
+        _match_criterion(net, reader.returns_probabilities)
+    if isinstance(net, NeuralNetClassifier):
+        net.classes = np.arange(reader.width)  # Else skorch drops classes that y lacks.
+    _settle_hold_out(net, targets)
+    _settle_batches(net, len(net.get_split_datasets(X, targets)[0]))
+    return X, targets
+
+
+def _check_binary_criterion(net: NeuralNet) -> None:
+    if isinstance(net.criterion_, nn.NLLLoss | nn.CrossEntropyLoss):
+        raise ValueError(
+            f"The net has one output, which {type(net.criterion_).__name__} cannot train. Give it "
+            "one output a class, or use skorch.NeuralNetBinaryClassifier."
+        )
+
+
+def _match_criterion(net: NeuralNet, returns_probabilities: bool) -> None:
+    """Swap a criterion that would train to NaN, or cap the confidence, for its right twin."""
+    if not type(net).get_loss.__module__.startswith("skorch."):
+        return  # The user's own loss may expect anything.
+    criterion = net.criterion_
+    # Only NeuralNetClassifier takes the log for NLLLoss. Cross-entropy suits log-probabilities too.
+    takes_log = isinstance(net, NeuralNetClassifier)
+    if type(criterion) not in (nn.NLLLoss, nn.CrossEntropyLoss):
+        return
+    if returns_probabilities and (not takes_log or getattr(criterion, "label_smoothing", 0)):
+        raise ValueError(
+            f"The module returns probabilities, but {type(criterion).__name__} here expects their "
+            "logs. Remove the module's softmax."
+        )
+    right = nn.NLLLoss if returns_probabilities else nn.CrossEntropyLoss
+    if type(criterion) is not right:
+        net.criterion_ = right(
+            criterion.weight, ignore_index=criterion.ignore_index, reduction=criterion.reduction
+        )
+
+
+def _settle_hold_out(net: NeuralNet, targets: np.ndarray) -> None:
+    """Train on every label, unless the user chose a hold-out or a callback needs one."""
+    split = net.train_split
+    if not isinstance(split, ValidSplit):
+        return
+    is_default = split.cv == 5 and split.random_state is None
+    if is_default and not any(_reads_hold_out(*named) for named in net.callbacks_):
+        net.train_split = None
+        return
+    try:
+        split(range(len(targets)), targets)
+    except ValueError as error:
+        raise ValueError(
+            f"The net's train_split cannot hold rows out of these {len(targets)} labels ({error}). "
+            "Pass train_split=None and have callbacks monitor train_loss, or label more rows."
+        ) from error
+
+
+def _reads_hold_out(name: str, callback: BaseEstimator) -> bool:
+    if name in ("valid_loss", "valid_acc"):
+        return False  # skorch's defaults, which only report.
+    if not type(callback).__module__.startswith("skorch."):
+        return any("valid_" in str(text) for text in _texts(callback))
+    monitor = getattr(callback, "monitor", None)
+    return callable(monitor) or "valid" in str(monitor) or not getattr(callback, "on_train", True)
+
+
+def _texts(callback: Any) -> Iterator[Any]:
+    """The strings that a user's callback holds or spells out, such as history keys."""
+    yield from (value for value in vars(callback).values() if isinstance(value, str))
+    for kind in type(callback).__mro__:
+        for method in vars(kind).values():
+            if hasattr(method, "__code__") and not kind.__module__.startswith("skorch."):
+                yield from method.__code__.co_consts
+    if not getattr(callback, "on_train", True):
+        yield "valid_"
+
+
+def _settle_batches(net: NeuralNet, n_train: int) -> None:
+    options = net.get_params_for("iterator_train")
+    if net.iterator_train is not DataLoader or options.keys() & {"sampler", "batch_sampler"}:
+        return
+    # Labels arrive in batches of similar rows, so their order is far from random.
+    net.iterator_train__shuffle = options.get("shuffle", True)
+    size = options.get("batch_size", net.batch_size)
+    net.iterator_train__drop_last = should_drop_last(
+        net.module_, n_train, size, options.get("drop_last", False)
+    )
+
+
+def should_drop_last(module: nn.Module, n_train: int, batch_size: int, asked: bool) -> bool:
+    """Drop a last batch of one row, which breaks batch norm, but never the only batch."""
+    has_batch_norm = any("BatchNorm" in type(layer).__name__ for layer in module.modules())
+    return 0 < batch_size < n_train and (asked or (has_batch_norm and n_train % batch_size == 1))
+
+
+class _Interrupted(BaseException):
+    """Carries Ctrl-C past the place where skorch swallows it."""
+
+
+@contextmanager
+def _watched(net: NeuralNet, verbose: int) -> Iterator[None]:
+    """While the net trains, let Ctrl-C through and show progress."""
+    total = net.max_epochs if isinstance(net.max_epochs, int) else None
+    with tqdm(total=total, desc="Training", unit="epoch", leave=False, disable=not verbose) as bar:
+        net.fit_loop = partial(_fit_loop, net)
+        if verbose:
+            net.on_epoch_end = partial(_count_epoch, net, bar)
+        try:
+            yield
+        except _Interrupted as interrupted:
+            raise interrupted.__cause__ from None  # type: ignore[misc]
+        finally:
+            vars(net).pop("fit_loop")
+            vars(net).pop("on_epoch_end", None)
+
+
+def _count_epoch(net: NeuralNet, bar: tqdm, /, *args: Any, **kwargs: Any) -> None:
+    type(net).on_epoch_end(net, *args, **kwargs)
+    bar.update()
+
+
+def _fit_loop(net: NeuralNet, /, *args: Any, **kwargs: Any) -> Any:
+    try:
+        return type(net).fit_loop(net, *args, **kwargs)
+    except KeyboardInterrupt as interrupt:
+        if _is_early_stop(interrupt):
+            raise
+        raise _Interrupted from interrupt
+
+
+def _is_early_stop(interrupt: KeyboardInterrupt) -> bool:
+    """A callback ends training by raising at an epoch's end; Ctrl-C strikes other instructions."""
+    frames = [frame for frame, _ in traceback.walk_tb(interrupt.__traceback__)]
+    last = interrupt.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    assert last is not None
+    was_raised = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    return was_raised and any(frame.f_code.co_name == "on_epoch_end" for frame in frames)
+
+
+def device_of(net: Any) -> torch.device | None:
+    device = getattr(net, "device", None) if isinstance(net, NeuralNet) else None
+    return torch.device(device) if isinstance(device, str | torch.device) else None

@@ -1,0 +1,202 @@
+"""Getting rows into a skorch net, and class probabilities out of it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import skorch
+import torch
+from scipy import sparse
+from skorch import NeuralNet
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+
+from skactive._pool import Batch, first_non_finite, n_rows, rows_of, to_host
+from skactive._training._estimators import Portable
+
+Inputs = Any
+"""What a module is called with: a tensor, or a dict or list of them."""
+
+_HARMLESS_LOADER_OPTIONS = {
+    *("batch_size", "shuffle", "drop_last", "pin_memory"),
+    *("num_workers", "persistent_workers", "prefetch_factor"),
+}
+
+
+class SelfPreparingNet:
+    """Marks our own net, which sizes itself and takes any labels and any dtype."""
+
+    def _as_array(self, rows: Batch) -> Any:
+        raise NotImplementedError
+
+
+def map_inputs(function: Callable[..., Any], *inputs: Inputs) -> Inputs:
+    """Apply `function` to the matching tensors of one or more inputs."""
+    first = inputs[0]
+    if isinstance(first, Mapping):
+        return {key: map_inputs(function, *(each[key] for each in inputs)) for key in first}
+    if isinstance(first, list | tuple):
+        return [map_inputs(function, *parts) for parts in zip(*inputs, strict=True)]
+    return function(*inputs)
+
+
+def to_array(rows: Batch, dtype: Any = None) -> Any:
+    """Return rows as an array that torch can view. A tensor on a GPU stays there."""
+    if isinstance(rows, Mapping):
+        # Beside other inputs, integers are indices or masks.
+        return {
+            key: to_array(values, dtype if to_host(values[:1]).dtype.kind == "f" else None)
+            for key, values in rows.items()
+        }
+    if isinstance(rows, Tensor) and not rows.is_cpu:
+        return rows if dtype is None else rows.to(getattr(torch, np.dtype(dtype).name))
+    array = rows.toarray() if sparse.issparse(rows) else np.asarray(to_host(rows))
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported.")
+    dtype = dtype or array.dtype.newbyteorder("=")
+    return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
+
+
+def has_plain_batches(net: NeuralNet, iterator: str) -> bool:
+    """Whether slicing an array gives the batches that the net's own loader would."""
+    hooks = [getattr(type(net), name).__module__ for name in ("get_dataset", "get_iterator")]
+    return (
+        all(module.startswith(("skorch.net", "skactive.")) for module in hooks)
+        and net.dataset is skorch.dataset.Dataset
+        and getattr(net, iterator) is DataLoader
+        and set(net.get_params_for(iterator)) <= _HARMLESS_LOADER_OPTIONS
+    )
+
+
+def output_numbers(classes: np.ndarray, width: int) -> np.ndarray:
+    """Return the output that stands for each class, in a net with `width` outputs."""
+    if classes.dtype.kind in "iuf" and np.isin(classes, np.arange(width)).all():
+        return classes.astype(np.int64)
+    if len(classes) > width:
+        raise ValueError(
+            f"There are {len(classes)} classes, but the net has outputs for only {width}. Widen "
+            "its last layer, or use skactive.models.CNNClassifier, which sizes itself."
+        )
+    return np.arange(len(classes))
+
+
+class NetReader:
+    """Works out from a few rows which dtype an initialised net takes and what it returns."""
+
+    def __init__(self, net: NeuralNet, probe: Batch, *, as_trained: bool = False) -> None:
+        """With `as_trained`, read the output that the loss sees, and not the predicted one."""
+        self.net = net
+        self.nonlinearity = None if as_trained else net.predict_nonlinearity
+        self.parameter = next(net.module_.parameters(), torch.empty(0))
+        self.device = torch.device(self.parameter.device if net.device is None else net.device)
+        self._is_plain = has_plain_batches(net, "iterator_valid")
+        output = self._find_layout(probe)
+        if output.ndim > 2 or len(output) != n_rows(probe):
+            raise ValueError(
+                f"The net returned shape {tuple(output.shape)} for {n_rows(probe)} rows, not "
+                "(rows, classes). Check the shape of X and the module's last layer."
+            )
+        self.output_ndim = output.ndim
+        self.is_binary = output.ndim == 1 or output.shape[1] == 1
+        self.width = 2 if self.is_binary else output.shape[1]
+        self.returns_probabilities = self._are_probabilities(output)
+
+    def _find_layout(self, probe: Batch) -> Tensor:
+        """Try rows as they are, since a module may want bytes or indices, and then as floats."""
+        floats = np.float64 if self.parameter.dtype == torch.float64 else np.float32
+        layouts: list[tuple[Any, bool]] = [(None, False), (floats, False)]
+        if hasattr(probe, "columns"):
+            layouts.append((floats, True))
+        errors = []
+        for self._dtype, self._by_column in layouts:
+            try:
+                return torch.cat([self.output(inputs) for inputs in self.batches(probe)])
+            except (RuntimeError, TypeError, ValueError, IndexError) as error:
+                errors.append(error)
+        if isinstance(errors[1], TypeError | ValueError | torch.OutOfMemoryError):
+            raise errors[1]
+        shape = f" of shape {tuple(probe.shape[1:])}" if hasattr(probe, "shape") else ""
+        raise ValueError(
+            f"The net cannot take rows{shape}: {errors[1]}. Reshape your data, or check the "
+            "module's first layer."
+        ) from errors[1]
+
+    def _are_probabilities(self, output: Tensor) -> bool:
+        output = output[output.reshape(len(output), -1).isfinite().all(dim=1)].float()
+        in_range = len(output) > 0 and bool(((output >= 0) & (output <= 1)).all())
+        if isinstance(self.net.criterion_, nn.BCELoss) or self.is_binary:
+            logits = isinstance(self.net.criterion_, nn.BCEWithLogitsLoss)
+            return in_range and (callable(self.nonlinearity) or not logits)
+        return in_range and bool(((output.sum(dim=1) - 1).abs() < 0.02).all())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"net": Portable(self.net)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, net=state["net"].estimator)
+
+    def as_array(self, rows: Batch) -> Any:
+        """Return rows as the net's dataset takes them."""
+        if isinstance(self.net, SelfPreparingNet):
+            return self.net._as_array(rows)
+        if self._by_column:  # As skorch passes a DataFrame.
+            rows = {name: rows[name].to_numpy()[:, None] for name in rows.columns}
+        return to_array(rows, self._dtype)
+
+    def batches(self, rows: Batch, size: int | None = None) -> Iterator[Inputs]:
+        """Yield the module's inputs on its device, `size` rows at a time if they can be sliced."""
+        if not self._is_plain:
+            dataset = self.net.get_dataset(to_host(self.as_array(rows)))
+            for batch in self.net.get_iterator(dataset, training=False):
+                yield map_inputs(self._to_device, skorch.dataset.unpack_data(batch)[0])
+            return
+        size = size or n_rows(rows)
+        for start in range(0, n_rows(rows), size):
+            part = rows_of(rows, slice(start, start + size))
+            yield map_inputs(self._to_device, self.as_array(part))
+
+    def whole(self, rows: Batch) -> Inputs:
+        """Return a few rows as one batch."""
+        first, *rest = self.batches(rows)
+        return map_inputs(lambda *parts: torch.cat(parts), first, *rest) if rest else first
+
+    def _to_device(self, values: Any) -> Any:
+        if not isinstance(values, np.ndarray | Tensor):
+            return values
+        tensor = torch.as_tensor(values)
+        if self.device.type == "cuda" and tensor.is_cpu:
+            return tensor.pin_memory().to(self.device, non_blocking=True)
+        # Always a copy, as a module that works in place would write into the user's pool.
+        return tensor.to(self.device, copy=True)
+
+    def output(self, inputs: Inputs) -> Tensor:
+        output = self.net.evaluation_step((inputs, None))
+        output = output[0] if isinstance(output, tuple | list) else output
+        if not isinstance(output, Tensor):
+            raise TypeError(
+                f"The module returned a {type(output).__name__}. Return the class scores as a "
+                "tensor, or first in a tuple."
+            )
+        return self.nonlinearity(output) if callable(self.nonlinearity) else output
+
+    def probabilities(self, output: Tensor, outputs: np.ndarray) -> Tensor:
+        """Turn what the module returned into probabilities over the chosen `outputs`."""
+        output = output if output.dtype == torch.float64 else output.float()
+        if self.is_binary:
+            output = output.squeeze(-1) if self.output_ndim == 2 else output
+            other = 1 - output if self.returns_probabilities else torch.zeros_like(output)
+            output = torch.stack([other, output], dim=-1)
+        if not np.array_equal(outputs, np.arange(self.width)):
+            output = output[..., torch.as_tensor(outputs).to(output.device, non_blocking=True)]
+        if not self.returns_probabilities:
+            return output.softmax(dim=-1)  # Log-probabilities are logits too.
+        output = output.clamp(min=torch.finfo(output.dtype).tiny)
+        return output / output.sum(dim=-1, keepdim=True)
+
+    def first_refused_row(self, rows: Batch) -> int | None:
+        """Return a row with infinity, or with NaN that the module does not deal with."""
+        infinite, any_kind = first_non_finite(rows, allow_nan=True), first_non_finite(rows)
+        if infinite is not None or any_kind is None:
+            return infinite
+        inputs = self.whole(rows_of(rows, slice(any_kind, any_kind + 1)))
+        return None if self.output(inputs).isfinite().all() else any_kind

@@ -1,0 +1,324 @@
+"""A skorch classifier whose defaults suit a small, growing labelled set."""
+
+import inspect
+import math
+from typing import Any, Self
+
+import numpy as np
+import skorch
+import torch
+from sklearn.utils.class_weight import compute_class_weight
+from skorch import NeuralNetClassifier
+from skorch.utils import is_dataset, to_tensor
+from torch import Tensor, nn
+
+from skactive._pool import Batch, Pool, first_non_finite, to_host
+from skactive._training import (
+    SelfPreparingNet,
+    has_plain_batches,
+    output_numbers,
+    should_drop_last,
+    to_array,
+)
+from skactive._validation import check_classes, check_count, check_labels, encode, non_finite_error
+from skactive.models._images import SlicedBatches, for_module, module_shape
+from skactive.models._modules import SCNN, ImageModule
+
+_AUTO_EPOCHS, _AUTO_STEPS = 50, 300
+_BEYOND_UNIT_RANGE = 8  # Above any standardised pixel, and below the brightest raw one.
+
+
+class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
+    """A skorch ``NeuralNetClassifier`` that is ready for active learning.
+
+    It trains on every label with cross-entropy, Adam and shuffling, on the best device present. It
+    takes any labels, and images of shape ``(n, C, H, W)``, ``(n, H, W)`` or ``(n, H, W, C)``.
+    ``uint8`` is divided by 255; any other dtype is used as it is.
+
+    Parameters
+    ----------
+    module : torch module or its class, default=SCNN
+        It returns logits. A class that takes ``input_shape`` and ``n_classes`` is sized from the
+        data.
+    lr : float, default=1e-3
+        The learning rate.
+    batch_size : int, default=32
+        Rows in a training step.
+    max_epochs : int or "auto", default="auto"
+        ``"auto"`` is 50 epochs or 300 steps, whichever is more.
+    class_weight : "balanced" or dict, default=None
+        Weights for the loss, by label. ``"balanced"`` gives each class the same total weight.
+    mixed_precision : bool, default=False
+        Train and predict under bfloat16 autocast. This can change the picks.
+    device : str or torch.device, default="auto"
+        ``"auto"`` is CUDA, else MPS, else the CPU.
+    **skorch_parameters
+        Any parameter of ``skorch.NeuralNetClassifier``, such as ``callbacks`` or
+        ``optimizer__weight_decay``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> digits = load_digits()
+    >>> images, parity = digits.images / 16, np.where(digits.target % 2, "odd", "even")
+    >>> net = CNNClassifier(max_epochs=2).fit(images[:100], parity[:100])
+    >>> net.classes_.tolist(), net.predict_proba(images[100:]).shape
+    (['even', 'odd'], (1697, 2))
+    """
+
+    def __init__(
+        self,
+        module: Any = SCNN,
+        *,
+        lr: float = 1e-3,
+        batch_size: int = 32,
+        max_epochs: int | str = "auto",
+        class_weight: Any = None,
+        mixed_precision: bool = False,
+        device: Any = "auto",
+        **skorch_parameters: Any,
+    ) -> None:
+        defaults = {
+            "criterion": nn.CrossEntropyLoss,
+            "optimizer": torch.optim.Adam,
+            "train_split": None,
+            "verbose": 0,
+        }
+        if not {"iterator_train", "iterator_train__sampler"} & skorch_parameters.keys():
+            defaults["iterator_train__shuffle"] = True
+        super().__init__(
+            module,
+            lr=lr,
+            batch_size=batch_size,
+            max_epochs=max_epochs,
+            device=_resolve(device),
+            **(defaults | skorch_parameters),
+        )
+        self.class_weight = class_weight
+        self.mixed_precision = mixed_precision
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The classes, in the order of the columns of ``predict_proba``."""
+        return self.labels_
+
+    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
+        """Size the module from the data, and train it.
+
+        Parameters
+        ----------
+        X : pool
+            The images.
+        y : array-like of shape (n,)
+            Their labels; ``None`` takes them from a ``Dataset``'s items.
+        **fit_params
+            Passed to the module.
+        """
+        if not self.warm_start:
+            self.initialized_ = False
+        return self.partial_fit(X, y, **fit_params)
+
+    def partial_fit(self, X: Any, y: Any = None, classes: Any = None, **fit_params: Any) -> Self:
+        """Train onwards from the present weights.
+
+        Parameters
+        ----------
+        X : pool
+            The images.
+        y : array-like of shape (n,)
+            Their labels.
+        classes : array-like, default=None
+            All classes, if the first call's labels lack some.
+        **fit_params
+            Passed to the module.
+        """
+        pool = Pool(X).check_not_empty()
+        if y is None and is_dataset(X):
+            y = [X[index][1] for index in range(len(pool))]
+        labels, rows = check_labels(y, len(pool)), pool.read_all()
+        if (row := first_non_finite(rows)) is not None:
+            raise non_finite_error(row, "X")
+        if not (self.initialized_ and hasattr(self, "labels_")):
+            self._size_from(
+                rows, check_classes(self.classes if classes is None else classes, labels)
+            )
+        check_classes(self.labels_, labels)
+        self._weigh_classes(labels)
+        targets, names, outputs = self._targets(labels), self.labels_, self.outputs_
+        # Scoring callbacks compare predictions with targets, so for now classes are output numbers.
+        self.label_names_, self.labels_ = names, outputs
+        try:
+            return super().partial_fit(self._as_array(rows), targets, **fit_params)
+        finally:
+            self.labels_ = vars(self).pop("label_names_")
+
+    def _size_from(self, rows: Batch, classes: np.ndarray) -> None:
+        rows = to_array(rows)
+        self.input_shape_, self.labels_ = module_shape(rows.shape[1:]), classes
+        self.saw_bytes_, self.brightest_ = rows.dtype == np.uint8, float(rows.max(initial=0))
+        self.device = _resolve(self.device)
+        if not self.initialized_:
+            self.initialize()
+        output = self.evaluation_step((torch.as_tensor(self._as_array(rows[:2])), None))
+        output = output[0] if isinstance(output, tuple) else output
+        if bool(((output >= 0).all(dim=1) & ((output.sum(dim=1) - 1).abs() < 1e-5)).all()) and (
+            isinstance(self.criterion_, nn.CrossEntropyLoss) and output.shape[1] > 1
+        ):
+            raise ValueError("CNNClassifier needs logits. Remove the module's softmax.")
+        self.width_ = output.shape[1]
+        self.outputs_ = output_numbers(classes, self.width_)
+
+    def _targets(self, labels: np.ndarray) -> np.ndarray:
+        names = getattr(self, "label_names_", self.labels_)
+        return self.outputs_[encode(labels, check_classes(names, labels))]
+
+    def _weigh_classes(self, labels: np.ndarray) -> None:
+        if self.class_weight is None:
+            return
+        if not hasattr(self.criterion_, "weight"):
+            raise ValueError("class_weight needs a criterion that has a weight, or None.")
+        seen, weights = np.unique(labels), torch.ones(self.width_)
+        by_class = compute_class_weight(self.class_weight, classes=seen, y=labels)
+        weights[self._targets(seen)] = torch.tensor(by_class, dtype=weights.dtype)
+        self.criterion_.weight = weights.to(self.device)
+
+    def _as_array(self, rows: Batch) -> Any:
+        """Return rows as bytes or float32, if they are like the training images."""
+        rows = to_array(rows)
+        is_bytes = rows.dtype in (np.uint8, torch.uint8)
+        rows = rows if is_bytes else to_array(rows, np.float32)
+        if not hasattr(self, "input_shape_"):
+            return rows
+        if (shape := module_shape(rows.shape[1:])) != self.input_shape_:
+            raise ValueError(
+                f"The net was trained on rows of shape {self.input_shape_}, not {shape}. "
+                "Reshape your data."
+            )
+        if is_bytes != self.saw_bytes_:
+            brightest = self.brightest_ if is_bytes else float(rows.max())
+            if brightest > _BEYOND_UNIT_RANGE:
+                raise ValueError(
+                    "CNNClassifier divides uint8 images by 255, but not other dtypes, and here "
+                    f"uint8 meets other images with values up to {brightest:g}. Use one dtype."
+                )
+        return rows
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return probabilities, with columns in the order of ``classes_``.
+
+        Parameters
+        ----------
+        X : pool
+            The images.
+        """
+        probs = super().predict_proba(X)
+        if len(self.outputs_) < self.width_:
+            probs = probs[:, self.outputs_].clip(np.finfo(probs.dtype).tiny)
+            probs /= probs.sum(axis=1, keepdims=True)
+        if (row := first_non_finite(probs)) is not None:
+            raise ValueError(f"The net returned NaN or infinity for row {row} of X.")
+        return probs
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the most probable label of each image.
+
+        Parameters
+        ----------
+        X : pool
+            The images.
+        """
+        positions = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[positions]
+
+    # What follows adapts skorch's steps.
+
+    def get_params_for(self, prefix: str) -> dict[str, Any]:
+        params = super().get_params_for(prefix)
+        if (
+            prefix == "module"
+            and hasattr(self, "labels_")
+            and not isinstance(self.module, nn.Module)
+        ):
+            sizes = {"input_shape": self.input_shape_, "n_classes": len(self.labels_)}
+            accepted = inspect.signature(self.module).parameters
+            return {name: size for name, size in sizes.items() if name in accepted} | params
+        if prefix == "optimizer" and self.optimizer in (torch.optim.Adam, torch.optim.AdamW):
+            return params if "foreach" in params else {"fused": True} | params
+        return params
+
+    def initialize_module(self) -> Self:
+        super().initialize_module()
+        if isinstance(self.module_, ImageModule):
+            self.module_.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return self
+
+    def get_default_callbacks(self) -> list[tuple[str, Any]]:
+        # With one step an epoch, formatting a log that is never shown takes as long as training.
+        callbacks = super().get_default_callbacks()
+        unused = set() if self.verbose or self.get_params_for("callbacks") else {"print_log"}
+        return [(name, callback) for name, callback in callbacks if name not in unused]
+
+    def fit_loop(self, X: Any, y: Any = None, epochs: int | None = None, **params: Any) -> Self:
+        if epochs is None and self.max_epochs == "auto":
+            steps = 1 if self.batch_size == -1 else math.ceil(len(X) / self.batch_size)
+            epochs = max(_AUTO_EPOCHS, math.ceil(_AUTO_STEPS / steps))
+        elif epochs is None:
+            epochs = check_count(self.max_epochs, 'max_epochs, if not "auto",', 0)
+        return super().fit_loop(X, y, epochs, **params)
+
+    def get_dataset(self, X: Any, y: Any = None) -> Any:
+        if not is_dataset(X):
+            pool = Pool(X).check_not_empty()
+            X = to_host(self._as_array(pool.read(np.arange(len(pool)))))
+        return super().get_dataset(X, y)
+
+    def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> tuple[Any, Any]:
+        train, valid = super().get_split_datasets(X, y, **fit_params)
+        if (
+            valid is not None
+            and train is not None
+            and not isinstance(train, torch.utils.data.Subset)
+        ):
+            # A predefined validation set, in the user's own labels and dtype.
+            is_plain = type(valid) is skorch.dataset.Dataset
+            labels = valid.y if is_plain else [valid[index][1] for index in range(len(valid))]
+            rows = valid.X if is_plain else Pool(valid).read_all()
+            valid = skorch.dataset.Dataset(
+                self._as_array(rows), self._targets(check_labels(labels))
+            )
+        return train, valid
+
+    def get_iterator(self, dataset: Any, training: bool = False) -> Any:
+        name = "iterator_train" if training else "iterator_valid"
+        indices = None
+        if isinstance(dataset, torch.utils.data.Subset):
+            inner, indices = dataset.dataset, np.asarray(dataset.indices)
+        else:
+            inner = dataset
+        if type(inner) is not skorch.dataset.Dataset or not has_plain_batches(self, name):
+            return super().get_iterator(dataset, training)
+        X, y = inner.X, inner.y
+        if indices is not None:
+            X, y = X[indices], None if y is None else y[indices]
+        options = self.get_params_for(name)
+        size = options.get("batch_size", self.batch_size)
+        size = len(dataset) if size == -1 else check_count(size, "batch_size")
+        drop_last = training and should_drop_last(
+            self.module_, len(dataset), size, options.get("drop_last", False)
+        )
+        shuffle = training and options.get("shuffle", False)
+        return SlicedBatches(self._as_array(X), y, self.device, size, shuffle, drop_last)
+
+    def infer(self, x: Any, **fit_params: Any) -> Any:
+        x = for_module(to_tensor(x, device=self.device))
+        if not self.mixed_precision:
+            return super().infer(x, **fit_params)
+        with torch.autocast(x.device.type, torch.bfloat16):
+            output = super().infer(x, **fit_params)
+        return output.float() if isinstance(output, Tensor) else (output[0].float(), *output[1:])
+
+
+def _resolve(device: Any) -> Any:
+    if not (isinstance(device, str) and device == "auto"):
+        return device
+    return "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
