@@ -30,7 +30,7 @@ class Strategy(BaseEstimator, ABC):
     # Whether exact copies of a labelled or better-ranked row go to the back of the shortlist.
     _avoids_copies: ClassVar[bool] = False
 
-    def prepare(self, context: Context) -> None:  # noqa: B027
+    def prepare(self, context: Context) -> None:
         """Do the work that is needed once a query, before any row is scored.
 
         Parameters

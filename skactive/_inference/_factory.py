@@ -1,0 +1,88 @@
+"""From a trained estimator to the model that reads it."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+from skorch import NeuralNet
+
+from skactive._ensemble import Ensemble
+from skactive._inference._model import Model
+from skactive._inference._net import NetModel
+from skactive._inference._sklearn import EnsembleModel, SklearnModel
+from skactive._inference._survey import PROBE_ROWS
+from skactive._inference._tuning import inference_copy
+from skactive._pool import Batch, Pool, naming_bad_rows
+from skactive._random import seeded
+from skactive._training import (
+    NetReader,
+    SelfPreparingNet,
+    is_frozen,
+    output_numbers,
+    split_pipeline,
+    transform_rows,
+)
+from skactive._validation import encode
+
+# For fewer rows, making a quicker copy of a net costs more than it saves.
+_FEWEST_ROWS_TO_TUNE = 128
+
+
+def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, seed: int) -> Model:
+    """Set up a trained `estimator` for `n_rows` like those of `pool`, with `classes` as columns."""
+    transformers, final = split_pipeline(estimator)
+    if isinstance(final, Ensemble):
+        features = Pool(_probe(transformers, pool), pool.name)
+        members = [
+            make_model(member, final.classes_, features, n_rows, seed)
+            for member in final.estimators_
+        ]
+        return EnsembleModel(members, transformers, encode(final.classes_, classes), len(classes))
+    if not isinstance(final, NeuralNet):
+        return SklearnModel(final, transformers, encode(final.classes_, classes), len(classes))
+
+    if isinstance(final, SelfPreparingNet):
+        own, outputs_for = final.classes_, partial(output_numbers, final.classes_)
+    elif is_frozen(estimator, wholly=False):
+        own, outputs_for = frozen_classes(estimator, pool), np.arange  # type: ignore[assignment]
+    else:
+        own, outputs_for = classes, partial(output_numbers, classes)
+    probe, tune = _probe(transformers, pool), n_rows >= _FEWEST_ROWS_TO_TUNE
+    return NetModel(
+        final, probe, outputs_for, seed, tune, transformers, encode(own, classes), len(classes)
+    )
+
+
+def frozen_classes(estimator: Any, pool: Pool) -> np.ndarray:
+    """Return what each column of an already trained estimator stands for."""
+    transformers, final = split_pipeline(estimator)
+    try:
+        check_is_fitted(final)
+    except NotFittedError as error:
+        raise NotFittedError(
+            f"The {type(final).__name__} inside FrozenEstimator is not trained. Fit it (or "
+            "initialize() a skorch net with trained weights), or pass it without FrozenEstimator."
+        ) from error
+    known = getattr(final, "classes_", None)
+    if not isinstance(final, NeuralNet) or isinstance(final, SelfPreparingNet):
+        return np.asarray(known)
+    probe = _probe(transformers, pool)
+    with seeded(0):
+        width = NetReader(inference_copy(final), probe).width
+    if getattr(final, "classes", None) is None:
+        return np.arange(width)  # skorch's own guess omits the classes that its labels lacked.
+    if len(final.classes) != width:
+        raise ValueError(
+            f"The frozen net has {width} outputs but {len(final.classes)} classes. Name each "
+            "output in its classes parameter."
+        )
+    return np.asarray(known)
+
+
+def _probe(transformers: list[Any], pool: Pool) -> Batch:
+    positions = np.arange(PROBE_ROWS) % len(pool)
+    rows = pool.read(positions)
+    with naming_bad_rows(rows, positions, pool.name):
+        return transform_rows(transformers, rows)

@@ -1,0 +1,112 @@
+"""The interface that hides skorch, pipelines and devices from the strategies."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from skactive._pool import Batch, to_host
+from skactive._training import transform_rows
+
+Need = str | int
+"""``"probs"``, ``"embeddings"``, or a number of passes for that many members' probabilities."""
+
+Outputs = dict[Need, Any]
+"""What was computed for some rows. Rows are the first axis, even for members."""
+
+
+@dataclass
+class LastLayer:
+    """A linear layer on the embeddings. With a single output, that is the second class's logit."""
+
+    weight: Tensor
+    bias: Tensor | None
+    columns: Tensor
+    """The position in ``classes_`` of each class that the layer can predict."""
+
+
+class Model(ABC):
+    """A trained classifier, set up for one query."""
+
+    device = torch.device("cpu")
+    tolerance = 1e-4
+    """The relative error that rounding can explain."""
+    free: Set[Need] = frozenset()
+    """What comes at no extra cost whenever the model runs."""
+
+    def __init__(self, name: str, transformers: list[Any], columns: np.ndarray, n_classes: int):
+        self.name = name
+        self.transformers = transformers
+        self.columns = columns
+        self.n_classes = n_classes
+
+    def features(self, rows: Batch) -> Batch:
+        """Pass rows through the pipeline's transformers."""
+        return transform_rows(self.transformers, rows)
+
+    @abstractmethod
+    def run(self, features: Batch, needs: Set[Need]) -> Outputs:
+        """Compute everything in `needs`."""
+
+    def last_layer(self) -> LastLayer:
+        raise self.no_last_layer_error()
+
+    def no_last_layer_error(self) -> ValueError:
+        return ValueError(
+            f"This strategy perturbs the model's last linear layer, but {self.name} has none. Use "
+            'a skorch net, LogisticRegression or MLPClassifier, or strategy="entropy".'
+        )
+
+    def perturbed(self, features: Batch, seeds: list[int], sigmas: np.ndarray) -> Iterator[Tensor]:
+        """Yield the predicted positions, with Gaussian noise on every weight, for each seed."""
+        raise ValueError(
+            f'layers="all" needs a torch net, but the model is {self.name}. Use layers="last".'
+        )
+
+    def identical_members_error(self, n_passes: int) -> ValueError:
+        return ValueError(
+            f"This strategy needs predictions that vary, but those of {self.name} do not. Use a "
+            "net with dropout, a forest, or a skactive.Ensemble of an estimator that trains with "
+            'some randomness; or use strategy="entropy".'
+        )
+
+    def spread(self, probs: Tensor) -> Tensor:
+        """Put the model's own columns in the order of ``classes_``, with zeros for the rest."""
+        if np.array_equal(self.columns, np.arange(self.n_classes)):
+            return probs
+        columns = torch.as_tensor(self.columns).to(probs.device, non_blocking=True)
+        return probs.new_zeros(*probs.shape[:-1], self.n_classes).index_copy_(-1, columns, probs)
+
+
+def as_matrix(features: Batch) -> np.ndarray | None:
+    """Return one vector of floats a row, or ``None`` if the rows are not numbers."""
+    if isinstance(features, dict):
+        parts = [part for part in map(as_matrix, features.values()) if part is not None]
+        return np.hstack(parts) if parts else None
+    if hasattr(features, "select_dtypes"):
+        features = features.select_dtypes(["number", "bool"]).to_numpy(float, na_value=np.nan)
+    array = features.toarray() if sparse.issparse(features) else np.asarray(to_host(features))
+    if array.size == 0 or array.dtype.kind in "US" or isinstance(array.flat[0], str):
+        return None
+    try:
+        floats = np.array(array, np.float64 if array.dtype == np.float64 else np.float32, order="C")
+    except (TypeError, ValueError):
+        return None
+    return floats.reshape(len(floats), -1)
+
+
+def features_as_embeddings(features: Batch, probs: Callable[[], Tensor]) -> Tensor:
+    """Embeddings for a model with no hidden layer. Gaps count as zero."""
+    matrix = as_matrix(features)
+    if matrix is None:
+        return probs()
+    embeddings = torch.from_numpy(matrix)
+    if embeddings.sum().isfinite():
+        return embeddings
+    # The model says whether it takes these rows: if not, it raises or its NaN is passed on.
+    return embeddings.nan_to_num(0, 0, 0) + 0 * probs().sum(dim=1, keepdim=True).cpu()

@@ -1,0 +1,236 @@
+"""skorch nets: the trunk runs once a row, and every short cut is checked against the plain path."""
+
+import copy
+from collections.abc import Callable, Iterator, Set
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from skorch import NeuralNet
+from torch import Tensor, nn
+
+from skactive._inference._dropout import FoldedLinear, Masks, Pass
+from skactive._inference._model import LastLayer, Model, Need, Outputs, features_as_embeddings
+from skactive._inference._survey import Survey
+from skactive._inference._tuning import fold_batch_norm, inference_copy, put_channels_last
+from skactive._pool import Batch, first_non_finite
+from skactive._random import derive, seeded
+from skactive._training import NetReader
+
+# A batch's widest activation should stay in a CPU's cache, and give a GPU enough to do.
+CPU_BATCH_BYTES, GPU_BATCH_BYTES = 8 * 2**20, 512 * 2**20
+_FEWEST_TRUNK_ROWS, _MOST_PASS_BYTES = 8, 256 * 2**20
+
+
+@dataclass
+class _Passes:
+    """How to run a number of dropout passes: all at once if `shared`, else one after another."""
+
+    masks: Masks
+    shared: bool
+    folded: FoldedLinear | None = None
+
+
+class NetModel(Model):
+    """A trained skorch net."""
+
+    def __init__(
+        self,
+        net: NeuralNet,
+        probe: Batch,
+        outputs_for: Callable[[int], np.ndarray],
+        seed: int,
+        tune: bool,
+        *arguments: Any,
+    ) -> None:
+        """`outputs_for(width)` gives the net's outputs that stand for classes."""
+        with seeded(seed):
+            self.reader = NetReader(inference_copy(net), probe)
+        super().__init__(type(self.reader.net.module_).__name__, *arguments)
+        self.device, self.seed = self.reader.device, seed
+        self.outputs = outputs_for(self.reader.width)
+        # Autocast is per thread, so note the user's choice for the workers.
+        kind = self.device.type
+        self.autocast = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
+        self.batch_bytes = CPU_BATCH_BYTES if kind == "cpu" else GPU_BATCH_BYTES
+        self.most_rows = 2**16
+        self.probe = probe
+        self._passes: dict[int, _Passes] = {}
+        self._untuned = self.reader
+        self._survey(tune)
+
+    def _survey(self, tune: bool) -> None:
+        inputs = self._probe_inputs()
+        with seeded(self.seed, self.device), Survey() as survey:
+            expected = self.reader.output(inputs)
+        self.sites, self.row_bytes, self.is_random = (
+            survey.sites,
+            survey.row_bytes,
+            survey.is_random,
+        )
+        self.foldable = survey.linear_after_first_dropout()
+        last = survey.linears[-1] if survey.linears else None
+        self.last = last if last and last.input.shape[:-1] == expected.shape[:1] else None
+        self.free = {"probs", "embeddings"} if self.last else {"probs"}
+        # CUDA convolutions round to TF32 by default.
+        self.tolerance = 0.1 if survey.is_reduced else 1e-4 if self.device.type == "cpu" else 5e-3
+        if tune and any(type(layer) is nn.Conv2d for layer in self.reader.net.module_.modules()):
+            self.reader = copy.copy(self.reader)
+            self.reader.net = inference_copy(self.reader.net)
+            with torch.no_grad():
+                fold_batch_norm(self.reader.net.module_, survey.convolutions_before_batch_norm())
+                put_channels_last(self.reader.net.module_)
+            if not self._gives(expected, lambda: self._one_pass(self._probe_inputs(), Pass())[0]):
+                self.reader = self._untuned
+
+    def _probe_inputs(self) -> Any:
+        return self.reader.whole(self.probe)
+
+    def _gives(self, expected: Tensor, short_cut: Callable[[], Tensor]) -> bool:
+        try:
+            with self._running():
+                found = short_cut()
+        except Exception:  # A user's module can fail in any way, and the plain path remains.
+            return False
+        error = self.tolerance * float(expected.nan_to_num(0, 0, 0).abs().max())
+        return found.shape == expected.shape and torch.allclose(
+            found.float(), expected.float(), rtol=0, atol=error, equal_nan=True
+        )
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        chance = seeded(self.seed, self.device) if self.is_random else nullcontext()
+        precision = (
+            torch.autocast(self.device.type, self.autocast) if self.autocast else nullcontext()
+        )
+        with torch.no_grad(), chance, precision:
+            yield
+
+    def _one_pass(self, inputs: Any, mode: Pass) -> tuple[Tensor, Tensor]:
+        with mode:
+            output = self.reader.output(inputs)
+        return output, mode.embeddings if self.last and mode.embeddings is not None else output
+
+    def _many_passes(self, inputs: Any, passes: _Passes, numbers: range) -> tuple[Tensor, Tensor]:
+        """Return every pass's output, and the embeddings of the first."""
+        if not passes.shared:
+            # A copy each time, as the module may work in place.
+            each = (self._one_pass(copy.deepcopy(inputs), Pass(passes.masks, n)) for n in numbers)
+            first, embeddings = next(each)
+            return torch.stack([first, *(output for output, _ in each)]), embeddings
+        at_once = max(1, _MOST_PASS_BYTES // self.row_bytes[1])
+        outputs, embeddings = torch.vmap(
+            lambda number: self._one_pass(inputs, Pass(passes.masks, number, passes.folded)),
+            chunk_size=at_once if at_once < len(numbers) else None,
+        )(torch.arange(numbers.start, numbers.stop, device=self.device))
+        return outputs, embeddings[0].clone()
+
+    def _plan(self, n_passes: int) -> _Passes:
+        """Choose the quickest way to run the passes that gives the plain loop's result."""
+        if not self.sites:
+            raise self.identical_members_error(n_passes)
+        if n_passes not in self._passes:
+            masks, numbers = Masks(self.sites, n_passes, self.seed), range(min(n_passes, 2) + 1)
+            plain, choices = _Passes(masks, shared=False), [_Passes(masks, shared=True)]
+            if self.foldable and FoldedLinear.fits(self.foldable, self.sites[0], n_passes):
+                choices.insert(
+                    0, _Passes(masks, True, FoldedLinear(self.foldable, self.sites[0], masks))
+                )
+
+            def run(passes: _Passes) -> Tensor:
+                return self._many_passes(self._probe_inputs(), passes, numbers)[0]
+
+            with self._running():
+                expected = run(plain)
+            right = (each for each in choices if self._gives(expected, lambda: run(each)))  # noqa: B023
+            self._passes[n_passes] = next(right, plain)
+        return self._passes[n_passes]
+
+    def run(self, features: Batch, needs: Set[Need]) -> Outputs:
+        if first_non_finite(features, allow_nan=True) is not None:
+            raise ValueError("The net's input contains infinity.")  # tanh or ReLU would hide it.
+        outputs: Outputs = {}
+        for n_passes in [need for need in needs if isinstance(need, int)] or [0]:
+            outputs |= self._run_within_memory(features, n_passes, "embeddings" in needs)
+        if "embeddings" in needs and not self.last:
+            embeddings = features_as_embeddings(features, lambda: outputs["probs"])
+            outputs["embeddings"] = embeddings.to(outputs["probs"].dtype).to(self.device)
+        return outputs
+
+    def _run_within_memory(self, features: Batch, n_passes: int, embed: bool) -> Outputs:
+        while True:
+            size = self._batch_rows(n_passes)
+            try:
+                return self._run(features, size, n_passes, embed and self.last is not None)
+            except torch.OutOfMemoryError:
+                if size == 1:
+                    raise
+                self.most_rows = size // 2
+
+    def _batch_rows(self, n_passes: int) -> int:
+        trunk, head = self.row_bytes
+        rows = max(_FEWEST_TRUNK_ROWS, self.batch_bytes // max(trunk, head))
+        if n_passes and (passes := self._plan(n_passes)).shared:
+            unfolded = 0 if passes.folded else 4 * self.sites[0].shape[1:].numel()
+            rows = min(rows, max(1, self.batch_bytes // ((n_passes + 1) * max(head, unfolded))))
+        return min(rows, self.most_rows)
+
+    def _run(self, features: Batch, size: int, n_passes: int, embed: bool) -> Outputs:
+        raw, embedded = [], []
+        with self._running():
+            for inputs in self.reader.batches(features, size):
+                if n_passes:
+                    passes = self._plan(n_passes)
+                    output, embeddings = self._many_passes(inputs, passes, range(n_passes + 1))
+                else:
+                    output, embeddings = self._one_pass(inputs, Pass())
+                    output = output[None]
+                raw.append(output)
+                embedded += [embeddings] if embed else []
+        probs = self.spread(self.reader.probabilities(torch.cat(raw, dim=1), self.outputs))
+        outputs: Outputs = {"probs": probs[0]}
+        if n_passes:
+            outputs[n_passes] = probs[1:].transpose(0, 1)
+        if embed:
+            outputs["embeddings"] = torch.cat(embedded).to(probs.dtype)
+        return outputs
+
+    def last_layer(self) -> LastLayer:
+        if self.last is None or len(self.last.weight) != (
+            1 if self.reader.is_binary else self.reader.width
+        ):
+            raise self.no_last_layer_error()
+        weight, bias = self.last.weight.detach(), self.last.bias
+        used = slice(None) if self.reader.is_binary else torch.as_tensor(self.outputs)
+        columns = torch.as_tensor(self.columns, device=self.device)
+        return LastLayer(weight[used], None if bias is None else bias.detach()[used], columns)
+
+    def no_last_layer_error(self) -> ValueError:
+        return ValueError(
+            f"This strategy perturbs the model's last linear layer, but the prediction of "
+            f'{self.name} does not come from one. End it with torch.nn.Linear, or use LPDR(layers="all").'
+        )
+
+    def perturbed(self, features: Batch, seeds: list[int], sigmas: np.ndarray) -> Iterator[Tensor]:
+        reader = copy.copy(self._untuned)
+        reader.net = inference_copy(reader.net)
+        reader.net.module_ = module = copy.deepcopy(reader.net.module_)
+        trained = list(self._untuned.net.module_.parameters())
+        for seed, sigma in zip(seeds, sigmas.tolist(), strict=True):
+            generator = torch.Generator(self.device).manual_seed(derive(seed, "all"))
+            with self._running(), Pass():
+                for noisy, weights in zip(module.parameters(), trained, strict=True):
+                    noise = torch.randn(weights.shape, generator=generator, device=self.device)
+                    noisy.copy_(weights + sigma * noise)
+                batches = reader.batches(features, self._batch_rows(0))
+                output = torch.cat([reader.output(inputs) for inputs in batches])
+            yield self.spread(reader.probabilities(output, self.outputs)).argmax(dim=1)
+
+    def identical_members_error(self, n_passes: int) -> ValueError:
+        return ValueError(
+            f"This strategy needs predictions that vary, but {n_passes} passes through "
+            f"{self.name} were identical. Add a torch.nn.Dropout layer, wrap the net in "
+            'skactive.Ensemble, or use strategy="lpdr".'
+        )

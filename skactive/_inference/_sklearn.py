@@ -1,0 +1,124 @@
+"""scikit-learn classifiers and committees."""
+
+from collections.abc import Iterator, Set
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse, special
+from sklearn.ensemble import (
+    BaggingClassifier,
+    ExtraTreesClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+)
+from sklearn.neural_network import MLPClassifier
+from torch import Tensor
+
+from skactive._inference._model import (
+    LastLayer,
+    Model,
+    Need,
+    Outputs,
+    as_matrix,
+    features_as_embeddings,
+)
+from skactive._pool import Batch, n_rows, to_host
+
+_ACTIVATIONS: dict[str, Any] = {
+    "identity": np.asarray,
+    "logistic": special.expit,
+    "relu": lambda values: np.maximum(values, 0),
+    "tanh": np.tanh,
+}
+
+
+class SklearnModel(Model):
+    """Any classifier with ``predict_proba``."""
+
+    def __init__(self, estimator: Any, *arguments: Any) -> None:
+        super().__init__(type(estimator).__name__, *arguments)
+        self.estimator = estimator
+
+    def run(self, features: Batch, needs: Set[Need]) -> Outputs:
+        X = to_host(features)
+
+        @cache
+        def probs() -> Tensor:
+            return self.spread(torch.from_numpy(np.array(self.estimator.predict_proba(X))))
+
+        outputs: Outputs = {}
+        for need in needs:
+            if need == "probs":
+                outputs[need] = probs()
+            elif need == "embeddings":
+                hidden = isinstance(self.estimator, MLPClassifier)
+                outputs[need] = self._hidden(X) if hidden else features_as_embeddings(X, probs)
+            else:
+                probs()  # The members would not check the rows as the committee does.
+                members = np.stack(list(self._members(X, int(need))), axis=1)
+                outputs[need] = self.spread(torch.from_numpy(members))
+        return outputs
+
+    def _hidden(self, X: Batch) -> Tensor:
+        mlp, values = self.estimator, X if sparse.issparse(X) else as_matrix(X)
+        for weight, bias in zip(mlp.coefs_[:-1], mlp.intercepts_[:-1], strict=True):
+            values = _ACTIVATIONS[mlp.activation](values @ weight + bias)
+        return torch.from_numpy(as_matrix(values))
+
+    def _members(self, X: Batch, n_passes: int) -> Iterator[np.ndarray]:
+        committee = self.estimator
+        if isinstance(committee, VotingClassifier):
+            inputs = [X] * len(committee.estimators_)
+        elif isinstance(committee, RandomForestClassifier | ExtraTreesClassifier):
+            inputs = [X if sparse.issparse(X) else np.asarray(X)] * len(committee.estimators_)
+        elif isinstance(committee, BaggingClassifier):
+            array = X if sparse.issparse(X) else np.asarray(X)
+            inputs = (array[:, columns] for columns in committee.estimators_features_)  # type: ignore[assignment]
+        else:
+            raise self.identical_members_error(n_passes)
+        # All these members were trained on positions in the committee's classes.
+        for member, rows in zip(committee.estimators_, inputs, strict=True):
+            probs = np.zeros((n_rows(X), len(self.columns)))
+            if hasattr(member, "predict_proba"):
+                probs[:, member.classes_.astype(int)] = member.predict_proba(rows)
+            else:
+                probs[np.arange(len(probs)), member.predict(rows).astype(int)] = 1
+            yield probs
+
+    def last_layer(self) -> LastLayer:
+        estimator = self.estimator
+        if isinstance(estimator, MLPClassifier):
+            weight, bias = estimator.coefs_[-1].T, estimator.intercepts_[-1]
+        elif hasattr(estimator, "coef_") and hasattr(estimator, "intercept_"):
+            weight, bias = as_matrix(estimator.coef_), estimator.intercept_
+        else:
+            return super().last_layer()
+        if len(weight) != (1 if len(self.columns) == 2 else len(self.columns)):
+            return super().last_layer()  # One-against-one, whose rows are not classes.
+        has_bias = getattr(estimator, "fit_intercept", True)
+        return LastLayer(
+            torch.tensor(weight),
+            torch.tensor(bias) if has_bias else None,
+            torch.tensor(self.columns),
+        )
+
+
+class EnsembleModel(Model):
+    """A :class:`skactive.Ensemble`, whose members are models themselves."""
+
+    def __init__(self, members: list[Model], *arguments: Any) -> None:
+        super().__init__(f"the Ensemble of {members[0].name}", *arguments)
+        self.members = members
+        self.device, self.free = members[0].device, members[0].free
+
+    def run(self, features: Batch, needs: Set[Need]) -> Outputs:
+        each_needs: set[Need] = {"probs"} | ({"embeddings"} & needs)
+        each = [member.run(member.features(features), each_needs) for member in self.members]
+        members = self.spread(torch.stack([outputs["probs"] for outputs in each], dim=1))
+        outputs: Outputs = {need: members for need in needs if isinstance(need, int)}
+        outputs["probs"] = members.mean(dim=1)
+        if "embeddings" in needs:
+            outputs["embeddings"] = torch.cat([outputs["embeddings"] for outputs in each], dim=1)
+        return outputs

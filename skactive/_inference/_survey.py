@@ -1,0 +1,139 @@
+"""Watching one forward pass, to learn a module's structure without assuming any."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+PROBE_ROWS = 5
+
+# For each dropout function: whether it drops whole channels, and whether it is SELU's kind.
+DROPOUTS: dict[Callable[..., Tensor], tuple[bool, bool]] = {
+    F.dropout: (False, False),
+    torch.dropout: (False, False),
+    F.dropout1d: (True, False),
+    F.dropout2d: (True, False),
+    F.dropout3d: (True, False),
+    F.alpha_dropout: (False, True),
+    F.feature_alpha_dropout: (True, True),
+}
+_RESHAPES = {"flatten", "view", "reshape", "contiguous", "squeeze"}
+_RANDOM = ("rand", "normal_", "bernoulli", "gumbel", "multinomial", "uniform", "rrelu")
+
+
+def argument(args: tuple, kwargs: dict, position: int, name: str, default: Any = None) -> Any:
+    return args[position] if len(args) > position else kwargs.get(name, default)
+
+
+@dataclass
+class Site:
+    """One call of a dropout function."""
+
+    rate: float
+    by_channel: bool
+    is_alpha: bool
+    row_axis: int | None
+    shape: torch.Size
+
+
+@dataclass
+class LinearCall:
+    index: int
+    input: Tensor
+    weight: Tensor
+    bias: Tensor | None
+
+
+class Survey(TorchFunctionMode):
+    """Records a pass over :data:`PROBE_ROWS` rows, with dropout off."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sites: list[Site] = []
+        self.linears: list[LinearCall] = []
+        self.row_bytes = [1, 1]
+        """A row's widest activation, before the first dropout and after it."""
+        self.is_random = self.is_reduced = False
+        self._calls: list[tuple[Callable, tuple, dict, Tensor]] = []
+        self._uses: Counter[int] = Counter()
+
+    def __torch_function__(
+        self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        first = argument(args, kwargs, 0, "input")
+        if func in DROPOUTS:
+            if (rate := argument(args, kwargs, 1, "p", 0.5)) == 0:
+                return first
+            self.sites.append(Site(rate, *DROPOUTS[func], _row_axis(first.shape), first.shape))
+            result = first.view_as(first)  # A new object, so that its uses can be counted.
+        else:
+            result = func(*args, **kwargs)
+        if func is F.linear:
+            weight, bias = argument(args, kwargs, 1, "weight"), argument(args, kwargs, 2, "bias")
+            self.linears.append(LinearCall(len(self.linears), first, weight, bias))
+        self.is_random |= any(word in getattr(func, "__name__", "") + "_" for word in _RANDOM)
+        if isinstance(result, Tensor) or _tensors([result]):
+            self._uses.update(map(id, _tensors([*args, *kwargs.values()])))
+        if isinstance(result, Tensor):
+            self._calls.append((func, args, kwargs, result))  # Alive, so that ids stay unique.
+            self.is_reduced |= result.dtype in (torch.float16, torch.bfloat16)
+            if _row_axis(result.shape) is not None and not self._is_first_dropout(result):
+                side = bool(self.sites)
+                self.row_bytes[side] = max(self.row_bytes[side], result.nbytes // PROBE_ROWS)
+        return result
+
+    def _is_first_dropout(self, tensor: Tensor) -> bool:
+        return any(tensor is result for result in self._first_dropout_and_reshapes())
+
+    def _first_dropout_and_reshapes(self) -> list[Tensor]:
+        chain: list[Tensor] = []
+        for func, args, _, result in self._calls if self.sites else ():
+            if (not chain and func in DROPOUTS) or (chain and args and args[0] is chain[-1] and func.__name__ in _RESHAPES):
+                chain.append(result)
+            elif chain:
+                break
+        return chain
+
+    def linear_after_first_dropout(self) -> LinearCall | None:
+        """The linear layer that is the only reader of the first dropout, if there is one."""
+        chain = self._first_dropout_and_reshapes()
+        uses = sum(self._uses[key] for key in set(map(id, chain)))
+        if not chain or uses != len(chain) or self.sites[0].is_alpha or self.sites[0].row_axis != 0:
+            return None
+        reader = next((call for call in self.linears if call.input is chain[-1]), None)
+        is_flat = reader is not None and reader.input.shape[:-1] == (PROBE_ROWS,)
+        return reader if is_flat else None
+
+    def convolutions_before_batch_norm(self) -> list[tuple[Tensor, Tensor]]:
+        """The weight and running mean of each such pair that nothing else takes part in."""
+        weights = {id(out): args[1] for func, args, _, out in self._calls if func is F.conv2d}
+        pairs = []
+        for func, args, kwargs, _ in self._calls:
+            if func is F.batch_norm and id(args[0]) in weights:
+                pair = weights[id(args[0])], argument(args, kwargs, 1, "running_mean")
+                if all(self._uses[id(tensor)] == 1 for tensor in (args[0], *pair)):
+                    pairs.append(pair)
+        return pairs
+
+
+def _row_axis(shape: torch.Size) -> int | None:
+    exact = [axis for axis, size in enumerate(shape) if size == PROBE_ROWS]
+    if exact:
+        return exact[0]
+    return 0 if shape and shape[0] % PROBE_ROWS == 0 else None  # Rows merged with another axis.
+
+
+def _tensors(values: Any) -> list[Tensor]:
+    found = []
+    for value in values:
+        if isinstance(value, Tensor):
+            found.append(value)
+        elif isinstance(value, list | tuple):
+            found += _tensors(value)
+    return found

@@ -1,0 +1,38 @@
+"""The learner's labelled set: what may join it, and which rows are like it."""
+
+from typing import Any
+
+import numpy as np
+
+from skactive._pool import Batch, Pool, check_same_rows, concatenate, to_host
+from skactive._training import SelfPreparingNet, final_step
+
+
+def check_like(estimator: Any, rows: Batch, labelled: Batch, name: str, *, joining: bool) -> None:
+    """Refuse rows that a model trained on `labelled` would misread."""
+    final = final_step(estimator)
+    scales_bytes = isinstance(getattr(final, "estimator", final), SelfPreparingNet)
+    if scales_bytes and not joining and min(np.ndim(rows), np.ndim(labelled)) > 2:
+        return  # It converts between layouts and dtypes itself, and checks that it can.
+    check_same_rows(rows, labelled, name, "ActiveLearner")
+    if getattr(rows, "ndim", 0) < (2 if scales_bytes else 3):
+        return
+    as_bytes, other = sorted([to_host(rows), labelled], key=lambda array: _dtype(array) != np.uint8)
+    if _dtype(as_bytes) != np.uint8 or _dtype(other) == np.uint8:
+        return
+    if (scales_bytes and joining) or (not scales_bytes and other.max() <= 1 < as_bytes.max()):
+        raise ValueError(
+            f"{name} is {rows.dtype} but the labelled images are {labelled.dtype}, so their pixels "
+            "are on different scales. Use one dtype throughout."
+        )
+
+
+def _dtype(rows: Batch) -> Any:
+    return getattr(rows, "dtype", None)
+
+
+def extended(estimator: Any, labelled: Batch, pool: Pool) -> Batch:
+    """Return the labelled rows followed by all of `pool`."""
+    rows = pool.read_all()
+    check_like(estimator, rows, labelled, pool.name, joining=True)
+    return concatenate([labelled, rows])

@@ -1,0 +1,428 @@
+"""The active learner."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+from skactive._inference import Context, Model, Rows, frozen_classes, make_model
+from skactive._labelled import check_like, extended
+from skactive._pool import Batch, Pool, Selection, to_host
+from skactive._query import Answer, pick, score_all, select_rows, spread_over
+from skactive._random import derive, draw_seed
+from skactive._rescaling import EVTRescaler
+from skactive._training import (
+    SelfPreparingNet,
+    check_classifier,
+    check_finite_rows,
+    final_step,
+    fit_clone,
+    inherit_tags,
+    is_frozen,
+    split_pipeline,
+    transform_rows,
+)
+from skactive._validation import check_classes, check_count, check_labels, check_same_kind, encode
+from skactive.strategies import RandomSampling, Strategy, get_strategy
+
+
+class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """A classifier that says which rows to label next.
+
+    Parameters
+    ----------
+    estimator : classifier
+        A skorch net, any classifier with ``predict_proba``, a ``Pipeline`` that ends in one, or a
+        ``FrozenEstimator`` round a trained one. It is never changed.
+    strategy : str or Strategy, default="auto"
+        See :mod:`skactive.strategies`. ``"auto"`` is the one that measures best, and may change
+        between releases.
+    rescaler : EVTRescaler, default=None
+        Corrects the scores for class size before they are ranked.
+    classes : array-like, default=None
+        All classes, including ones not yet seen. With ``None``, new ones may arrive in ``teach``.
+    subsample : int, default=None
+        Score only this many random rows in a query, drawn anew each round.
+    n_jobs : int, default=None
+        How many workers score the pool, through joblib.
+    random_state : int, default=None
+        Covers weights, shuffling, dropout, hypotheses and ties. ``None`` draws a seed once.
+    verbose : int, default=0
+        Show progress bars.
+
+    Attributes
+    ----------
+    estimator_ : classifier or None
+        The trained clone; ``None`` while only one class has been seen.
+    strategy_ : Strategy
+        The strategy, with whatever it carries from round to round.
+    classes_ : ndarray
+        The classes: sorted, except that a frozen model keeps its own order.
+    X_, y_ : array-like
+        Copies of the labelled rows and their labels.
+    rescaler_ : EVTRescaler
+        The rescaler as the last query fitted it. Its pseudo-labels are positions in `classes_`.
+    query_info_ : dict
+        Figures from the last query, such as LPDR's ``"sigma"`` and ``"disagreement"``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = load_iris(return_X_y=True)
+    >>> learner = ActiveLearner(LogisticRegression(), "entropy", random_state=0)
+    >>> first = learner.query(X, 6)
+    >>> picks = learner.teach(X[first], y[first]).query(X, 4, exclude=first)
+    >>> len(learner.teach(X[picks], y[picks]).y_)
+    10
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        strategy: str | Strategy = "auto",
+        *,
+        rescaler: EVTRescaler | None = None,
+        classes: Any = None,
+        subsample: int | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.strategy = strategy
+        self.rescaler = rescaler
+        self.classes = classes
+        self.subsample = subsample
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Forget everything, and train a clone of the estimator.
+
+        Parameters
+        ----------
+        X : pool
+            The labelled rows. A ``Dataset``'s items are read once.
+        y : array-like of shape (rows,)
+            Their labels.
+
+        Returns
+        -------
+        self
+        """
+        with self._draft() as draft:
+            for name in [name for name in vars(draft) if name.endswith("_") or name in _PRIVATE]:
+                delattr(draft, name)
+            draft._learn(X, y)
+        return self
+
+    def teach(self, X: Any, y: Any) -> Self:
+        """Add labels and train again from the start. On failure, the learner stays as it was.
+
+        A skorch net with ``warm_start=True`` continues instead, unless the classes changed.
+
+        Parameters
+        ----------
+        X : pool
+            The newly labelled rows; see :func:`take`.
+        y : array-like of shape (rows,)
+            Their labels.
+
+        Returns
+        -------
+        self
+        """
+        with self._draft() as draft:
+            draft._learn(X, y)
+        return self
+
+    def query(
+        self, X_pool: Any, n_instances: int = 1, *, exclude: Any = None, return_scores: bool = False
+    ) -> Any:
+        """Return the positions of the rows to label next. The same call gives the same answer.
+
+        With fewer than two classes labelled there is no model, and every strategy but
+        ``"random"`` takes the rows nearest the k-means centres of a sample of the pool.
+
+        Parameters
+        ----------
+        X_pool : pool
+            An array, tensor, list, DataFrame, sparse matrix, torch ``Dataset`` or lazy array.
+        n_instances : int, default=1
+            How many rows to pick.
+        exclude : positions or mask, default=None
+            Rows to skip, such as those already labelled.
+        return_scores : bool, default=False
+            Also return the values that the picks were ranked by: log g with a rescaler.
+
+        Returns
+        -------
+        positions : ndarray of shape (n_instances,)
+            Distinct positions in `X_pool`, best first.
+        scores : ndarray of shape (n_instances,)
+            Only if `return_scores`.
+        """
+        with self._draft() as draft:
+            answer = draft._answer(X_pool, check_count(n_instances, "n_instances"), exclude)
+        return (answer.positions, answer.scores) if return_scores else answer.positions
+
+    def score_samples(self, X_pool: Any) -> np.ndarray:
+        """Return the strategy's raw score for each row; higher is more worth labelling.
+
+        Parameters
+        ----------
+        X_pool : pool
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        return self._score_table(X_pool, with_labels=False)["score"].astype(np.float64)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return class probabilities, with columns in the order of ``classes_``.
+
+        Parameters
+        ----------
+        X : pool
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
+        pool = self._ready_for(X, "X")
+        positions = np.arange(len(pool))
+        if self.estimator_ is None:
+            return np.tile(self.classes_ == self.y_[0], (len(pool), 1)).astype(np.float64)
+        return to_host(
+            Rows(self._model(pool, len(pool), 0), pool, positions, 0, needs={"probs"}).probs
+        )
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the most probable label of each row.
+
+        Parameters
+        ----------
+        X : pool
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        positions = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[positions]
+
+    @contextmanager
+    def _draft(self) -> Iterator[Self]:
+        """Work on a shallow copy, whose attributes become ours in one step if all goes well."""
+        draft = copy.copy(self)
+        yield draft
+        self.__dict__ = draft.__dict__
+
+    def _learn(self, X: Any, y: Any) -> None:
+        self._check_parameters()
+        pool = Pool(X).check_not_empty()
+        labels, is_first = check_labels(y, len(pool)), not hasattr(self, "y_")
+        if is_first:
+            self.X_, self.y_, self._round = pool.read_all(), labels, 0
+            validate_data(self, self.X_, skip_check_array=True)
+        else:
+            check_same_kind(labels, self.y_, "the earlier labels")
+            self._check_names(pool.first_row)
+            self.X_ = extended(self.estimator, self.X_, pool)
+            self.y_, self._round = np.concatenate([self.y_, labels]), self._round + 1
+        self.strategy_ = self._strategy()
+        vars(self.strategy_).update(vars(self).pop("_pending", {}))
+
+        before, self.classes_ = getattr(self, "classes_", None), self._classes(pool)
+        if is_frozen(self.estimator) or (len(np.unique(self.y_)) < 2 and not self._keeps_columns()):
+            # Nothing is trained, so nothing else would notice a row that later rounds choke on.
+            check_finite_rows(self.estimator, self.X_, "the labelled set", np.arange(len(self.y_)))
+            self.estimator_ = self.estimator if is_frozen(self.estimator) else None
+            return
+        self.estimator_ = fit_clone(
+            self.estimator,
+            self.X_,
+            self.y_,
+            self.classes_,
+            derive(self._seed(), "training", self._round),
+            previous=self.estimator_ if np.array_equal(before, self.classes_) else None,  # type: ignore[arg-type]
+            verbose=self.verbose,
+        )
+        if self._keeps_columns():
+            self.classes_ = self._classes(pool)
+
+    def _keeps_columns(self) -> bool:
+        return is_frozen(self.estimator, wholly=False)
+
+    def _classes(self, pool: Pool) -> np.ndarray:
+        final, labels = final_step(self.estimator), getattr(self, "y_", None)
+        declared = self.classes
+        if declared is None and isinstance(final, SelfPreparingNet):
+            declared = final.classes  # type: ignore[attr-defined]
+        trained = self.estimator if is_frozen(self.estimator) else getattr(self, "estimator_", None)
+        if not self._keeps_columns() or trained is None:
+            assert labels is not None
+            return check_classes(declared, labels)
+        own = frozen_classes(trained, pool)
+        if labels is not None:
+            check_same_kind(labels, own, "the frozen model's classes")
+        others = check_classes(declared, own if labels is None else np.concatenate([own, labels]))
+        return np.concatenate([own, np.setdiff1d(others, own)])
+
+    def _answer(self, X_pool: Any, n_instances: int, exclude: Any) -> Answer:
+        self._check_parameters()
+        has_labels = hasattr(self, "y_") or is_frozen(self.estimator)
+        pool = self._ready_for(X_pool, "X_pool") if has_labels else Pool(X_pool, "X_pool")
+        seed = self._query_seed()
+        selection = select_rows(pool.check_not_empty(), n_instances, exclude, self.subsample, seed)
+        strategy = self._strategy()
+        vars(self).pop("rescaler_", None)
+        if getattr(self, "estimator_", None) is None:
+            self.query_info_ = {}
+            if isinstance(strategy, RandomSampling):
+                rng = np.random.default_rng(seed)
+                return Answer(
+                    rng.permutation(selection.sample(n_instances, rng)), np.ones(n_instances)
+                )
+            return spread_over(self.estimator, pool, selection, n_instances, seed)
+
+        self.strategy_ = copy.deepcopy(strategy)
+        context = self._context(pool, selection, n_instances)
+        answer = pick(context, strategy, self.rescaler, n_jobs=self.n_jobs, verbose=self.verbose)
+        self._pending, self.query_info_ = strategy._next_state(), strategy._report()
+        if answer.rescaler is not None:
+            self.rescaler_ = answer.rescaler
+        return answer
+
+    def _score_table(self, X_pool: Any, *, with_labels: bool) -> dict[str, np.ndarray]:
+        pool = self._ready_for(X_pool, "X_pool")
+        if self.estimator_ is None:
+            raise NotFittedError(
+                f"There are no scores yet: the only class labelled is {self.y_.item(0)!r}, so "
+                "nothing is trained. Use query to find another class, and teach it."
+            )
+        context = self._context(pool, Selection(range(len(pool))), None)
+        options = {"with_labels": with_labels, "n_jobs": self.n_jobs, "verbose": self.verbose}
+        return score_all(context, self._strategy(), **options)
+
+    def _ready_for(self, X: Any, name: str) -> Pool:
+        """Open rows for the trained model, having checked that they are like the labelled ones."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This ActiveLearner is not fitted yet. Call fit or teach first.")
+        pool = Pool(X, name).check_not_empty()
+        if not hasattr(self, "y_"):
+            self.classes_, self.estimator_ = self._classes(pool), self.estimator
+            return pool
+        self._check_names(pool.first_row)
+        check_like(self.estimator, pool.first_row, self.X_, name, joining=False)
+        return pool
+
+    def _check_names(self, rows: Batch) -> None:
+        if hasattr(rows, "columns") and hasattr(self.X_, "columns"):
+            validate_data(self, rows, skip_check_array=True, reset=False)
+            if list(rows.columns) != list(self.X_.columns):  # Names that are not text.
+                raise ValueError(
+                    f"The columns {list(rows.columns)} are not those of the labelled rows."
+                )
+
+    def _model(self, pool: Pool, n_rows: int, seed: int) -> Model:
+        return make_model(self.estimator_, self.classes_, pool, n_rows, seed)
+
+    def _context(self, pool: Pool, selection: Selection, n_instances: int | None) -> Context:
+        labelled, labels, seed = None, np.empty(0, dtype=np.int64), self._query_seed()
+        if hasattr(self, "y_"):
+            labelled, labels = Pool(self.X_, "the labelled set"), encode(self.y_, self.classes_)
+        model = self._model(pool, len(selection), seed)
+        return Context(model, pool, selection, labelled, labels, n_instances, seed)
+
+    def _strategy(self) -> Strategy:
+        """Return a copy with the carried state; or a fresh one, if the parameter has changed."""
+        fresh, state = get_strategy(self.strategy), getattr(self, "strategy_", None)
+        initial = fresh._initial_state()
+        if type(state) is type(fresh) and repr(state.get_params()) == repr(fresh.get_params()):
+            initial = {name: getattr(state, name, value) for name, value in initial.items()}
+        else:
+            vars(self).pop("_pending", None)
+        vars(fresh).update(initial)
+        return fresh
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return draw_seed(self.random_state)
+        if not hasattr(self, "_drawn_seed"):
+            self._drawn_seed = draw_seed(self.random_state)
+        return self._drawn_seed
+
+    def _query_seed(self) -> int:
+        return derive(self._seed(), "query", getattr(self, "_round", 0), int(hasattr(self, "y_")))
+
+    def _check_parameters(self) -> None:
+        check_classifier(self.estimator)
+        get_strategy(self.strategy)
+        self._seed()
+        if self.subsample is not None:
+            check_count(self.subsample, "subsample")
+        if self.rescaler is not None and not isinstance(self.rescaler, EVTRescaler):
+            raise ValueError(f"rescaler must be an EVTRescaler() or None, not {self.rescaler!r}.")
+        if self.rescaler is not None:
+            self.rescaler._bound(None)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "y_") or is_frozen(self.estimator)
+
+    def __sklearn_tags__(self) -> Tags:
+        return inherit_tags(super().__sklearn_tags__(), self.estimator)
+
+
+_PRIVATE = ("_round", "_pending", "_drawn_seed")
+
+
+def query(estimator: Any, X_pool: Any, n_instances: int = 1, **options: Any) -> Any:
+    """Query through a fitted ``Pipeline`` that ends in an :class:`ActiveLearner`.
+
+    Parameters
+    ----------
+    estimator : Pipeline or ActiveLearner
+        The pool passes through its transformers a block at a time.
+    X_pool : pool
+        The rows to pick from.
+    n_instances : int, default=1
+        How many rows to pick.
+    **options
+        ``exclude`` and ``return_scores``, as in :meth:`ActiveLearner.query`.
+
+    Returns
+    -------
+    ndarray of shape (n_instances,)
+        Positions in `X_pool`, best first.
+    """
+    transformers, learner = split_pipeline(estimator)
+    if not isinstance(learner, ActiveLearner):
+        raise ValueError(
+            f"query needs an ActiveLearner, or a Pipeline that ends in one, not {learner!r:.60}."
+        )
+    if transformers:
+        X_pool = (
+            Pool(X_pool, "X_pool").check_not_empty().through(partial(transform_rows, transformers))
+        )
+    return learner.query(X_pool, n_instances, **options)
+
+
+def parse_strategy(name: str) -> dict[str, Any]:
+    """Turn a name such as ``"bald+evt"`` into the learner's ``strategy`` and ``rescaler``."""
+    strategy = name.removesuffix("+evt")
+    get_strategy(strategy)
+    return {"strategy": strategy, "rescaler": EVTRescaler() if strategy != name else None}

@@ -1,0 +1,77 @@
+"""A first batch, for when there is no model to ask."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import pairwise_distances
+from sklearn.pipeline import make_pipeline
+from sklearn.random_projection import SparseRandomProjection
+from sklearn.utils import get_tags
+
+from skactive._inference._model import as_matrix
+from skactive._pool import Batch, Pool, Selection, concatenate, naming_bad_rows, to_host
+from skactive._query._steps import Answer
+from skactive._random import seeded
+from skactive._training import check_finite_rows, split_pipeline
+
+_FEWEST_SAMPLED_ROWS, _ROWS_A_CLUSTER = 2000, 10
+_MOST_FEATURES = 1024
+
+
+def spread_over(estimator: Any, pool: Pool, selection: Selection, n: int, seed: int) -> Answer:
+    """Pick the rows nearest the k-means centres of a sample. Scores are the clusters' shares."""
+    rng = np.random.default_rng(seed)
+    positions = selection.sample(max(_FEWEST_SAMPLED_ROWS, _ROWS_A_CLUSTER * n), rng)
+    points = _points(estimator, pool, positions, seed)
+    order = rng.permutation(len(positions))  # So that ties are not settled by pool order.
+    positions, points = positions[order], points[order]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer distinct rows than clusters.
+        kmeans = KMeans(n, n_init=1, random_state=seed).fit(points)
+    shares = np.bincount(kmeans.labels_, minlength=n) / len(points)
+    clusters = np.argsort(-shares, kind="stable")
+    chosen: list[int] = []
+    for centres in np.array_split(kmeans.cluster_centers_[clusters], -(-n // 256)):
+        for distances in pairwise_distances(centres, points):
+            distances[chosen] = np.inf
+            chosen.append(int(distances.argmin()))
+    return Answer(positions[chosen], shares[clusters])
+
+
+def _points(estimator: Any, pool: Pool, positions: np.ndarray, seed: int) -> np.ndarray:
+    """The sample as the classifier would see it, as far as that is possible without labels."""
+    steps = []
+    for step in split_pipeline(estimator)[0]:
+        if hasattr(step, "__sklearn_tags__") and get_tags(step).target_tags.required:
+            break
+        steps.append(clone(step))
+    blocks = np.split(positions, range(pool.block_rows, len(positions), pool.block_rows))
+    parts = []
+    for block, rows in pool.stream(blocks):
+        check_finite_rows(estimator, rows, pool.name, block)
+        parts.append(to_host(rows) if steps else _narrowed(rows, seed))
+    if not steps:
+        return np.concatenate(parts)
+    sample = concatenate(parts)
+    with seeded(seed), naming_bad_rows(sample, positions, pool.name):
+        return _narrowed(make_pipeline(*steps).fit_transform(sample), seed)
+
+
+def _narrowed(rows: Batch, seed: int) -> np.ndarray:
+    matrix = rows if sparse.issparse(rows) else as_matrix(rows)
+    if matrix is None:
+        raise ValueError(
+            "With fewer than two classes labelled, query clusters the rows, but these are not "
+            'numbers. Put a transformer before the classifier, or use strategy="random".'
+        )
+    if not sparse.issparse(matrix):
+        matrix = np.nan_to_num(matrix, copy=False)
+    if matrix.shape[1] > _MOST_FEATURES:
+        projection = SparseRandomProjection(_MOST_FEATURES, dense_output=True, random_state=seed)
+        matrix = projection.fit_transform(matrix)
+    return matrix.toarray() if sparse.issparse(matrix) else matrix

@@ -1,0 +1,129 @@
+"""Algorithm 1 of "Least Probable Disagreement Region for Active Learning"."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skactive._inference import Context, Rows
+from skactive._inference._hypotheses import Disagreement
+from skactive._validation import check_between, check_count
+from skactive.functional import _dissent
+from skactive.strategies._uncertainty import VoteStrategy
+
+_TESTED_TARGETS = 0.01, 0.25
+_TARGET_WITHOUT_A_BATCH = 0.05
+_FEWEST_SAMPLED_ROWS = 2000  # The paper's own m, so that its pools are used whole.
+
+
+class LPDR(VoteStrategy):
+    """Pick the rows whose label flips most often when the weights are shaken.
+
+    Hypotheses are drawn around the trained weights with a spread σ, which is steered so that each
+    disagrees with the model on a share ρ* of the pool. A row's score is their variation ratio, with
+    less weight on hypotheses that err on the labelled set. From "Least Probable Disagreement Region
+    for Active Learning". It needs no dropout.
+
+    Parameters
+    ----------
+    n_hypotheses : int, default=100
+        The paper's N.
+    sigma : float or "auto", default="auto"
+        The first σ, which then carries from round to round. ``"auto"`` carries nothing, and starts
+        each query from the σ whose disagreement is ρ*. The paper is ``sigma=0.01`` with the
+        learner's ``subsample=m``.
+    beta : float, default=1.0
+        How fast σ adapts. Zero holds it fixed.
+    target : float, default=None
+        ρ*. ``None`` is the batch size over the pool size, kept within 0.01 and 0.25; or 0.05 when
+        only scores are asked for.
+    layers : {"last", "all"}, default="last"
+        Which weights are shaken. ``"all"`` needs a torch net, and runs it once a hypothesis.
+
+    Attributes
+    ----------
+    sigma_ : float
+        In a learner's ``strategy_``, with a numeric `sigma`: where the next query starts. It
+        moves at ``teach``.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_hypotheses: int = 100,
+        sigma: float | str = "auto",
+        beta: float = 1.0,
+        target: float | None = None,
+        layers: str = "last",
+    ) -> None:
+        self.n_hypotheses = n_hypotheses
+        self.sigma = sigma
+        self.beta = beta
+        self.target = target
+        self.layers = layers
+
+    def prepare(self, context: Context) -> None:
+        n = check_count(self.n_hypotheses, "n_hypotheses", 2)
+        beta = check_between(self.beta, "beta", 0, allow_low=True)
+        target = self._target(context)
+        sample = context.sample(max(_FEWEST_SAMPLED_ROWS, math.ceil(20 / target)))
+        self._hypotheses = context.hypotheses(self.layers)
+        disagreement = self._hypotheses.disagreement(sample, n)
+
+        if self.sigma == "auto":
+            sigma = _bisect(disagreement, range(n if self._hypotheses.is_cheap else 8), target)
+        else:
+            sigma = getattr(self, "sigma_", self._initial_state()["sigma_"])
+        self._sigmas, self._rhos = np.empty(n), np.empty(n)
+        for index in range(n):
+            self._sigmas[index], self._rhos[index] = sigma, disagreement([index], sigma)
+            sigma *= math.exp(-beta * (self._rhos[index] - target))
+        self._next_sigma = sigma
+        self._gammas = self._weigh(context).to(sample.probs)
+
+    def score(self, chunk: Rows) -> Tensor:
+        return _dissent(self._votes(chunk), self._gammas, chunk.probs.shape[1])
+
+    def _target(self, context: Context) -> float:
+        if self.target is not None:
+            return check_between(self.target, "target", 0, 1)
+        if context.n_instances is None:
+            return _TARGET_WITHOUT_A_BATCH
+        return float(np.clip(context.n_instances / context.n_pool, *_TESTED_TARGETS))
+
+    def _votes(self, rows: Rows) -> Tensor:
+        return torch.cat(
+            list(self._hypotheses.predict(rows, range(self.n_hypotheses), self._sigmas))
+        )
+
+    def _weigh(self, context: Context) -> Tensor:
+        """γ = exp(-(ε' - ε)₊), from the errors on the labelled set."""
+        if len(context.labels) == 0:
+            return torch.ones(self.n_hypotheses)
+        probs = context.labelled.probs
+        labels = torch.as_tensor(context.labels, device=probs.device)
+        errors = (self._votes(context.labelled) != labels).to(probs.dtype).mean(dim=1)
+        trained_error = (probs.argmax(dim=1) != labels).to(probs.dtype).mean()
+        return torch.exp(-(errors - trained_error).clamp(min=0))
+
+    def _initial_state(self) -> dict[str, float]:
+        if self.sigma == "auto":
+            return {}
+        return {"sigma_": check_between(self.sigma, 'sigma, if not "auto",', 0)}
+
+    def _next_state(self) -> dict[str, float]:
+        return {} if self.sigma == "auto" else {"sigma_": self._next_sigma}
+
+    def _report(self) -> dict[str, Any]:
+        return {"sigma": self._next_sigma, "disagreement": float(self._rhos.mean())}
+
+
+def _bisect(disagreement: Disagreement, indices: range, target: float) -> float:
+    """Return the σ, to about 0.2%, at which the hypotheses' mean disagreement is `target`."""
+    low, high = 1e-8, 1e6
+    for _ in range(13):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if disagreement(indices, middle) < target else (low, middle)
+    return math.sqrt(low * high)

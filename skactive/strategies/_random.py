@@ -1,0 +1,19 @@
+"""The baseline."""
+
+from torch import Tensor
+
+from skactive._inference import Rows
+from skactive.strategies._base import Strategy
+
+
+class RandomSampling(Strategy):
+    """Pick rows at random, without reading the rest of the pool.
+
+    With a rescaler, every pseudo-class gets about as many picks, whatever its size.
+    """
+
+    def score(self, chunk: Rows) -> Tensor:
+        return chunk.noise
+
+    def upper(self, n_classes: int) -> float:
+        return 1.0

@@ -1,0 +1,83 @@
+"""Scores of how unsure the model is, or of how much its passes or members disagree."""
+
+import math
+
+from torch import Tensor
+
+from skactive import functional
+from skactive._inference import Rows
+from skactive._validation import check_count
+from skactive.strategies._base import Strategy
+
+
+class Entropy(Strategy):
+    """Pick the rows whose predicted distribution has the highest entropy.
+
+    Parameters
+    ----------
+    n_passes : int, default=None
+        Average the entropy of this many dropout passes, or of a committee's members. 25 is the
+        "maxent" of the rescaling paper.
+    """
+
+    def __init__(self, *, n_passes: int | None = None) -> None:
+        self.n_passes = n_passes
+
+    def score(self, chunk: Rows) -> Tensor:
+        if self.n_passes is None:
+            return functional.entropy(chunk.probs)
+        return functional.entropy(chunk.members(self.n_passes)).mean(dim=0)
+
+    def upper(self, n_classes: int) -> float:
+        return math.log(n_classes)
+
+
+class BALD(Strategy):
+    """Pick the rows whose label would say most about the model's weights.
+
+    From "Deep Bayesian Active Learning with Image Data" (Gal, Islam and Ghahramani), also known
+    as DBAL. Needs dropout or a committee.
+
+    Parameters
+    ----------
+    n_passes : int, default=25
+        The number of dropout passes. A committee uses all of its members instead.
+    """
+
+    def __init__(self, *, n_passes: int = 25) -> None:
+        self.n_passes = n_passes
+
+    def score(self, chunk: Rows) -> Tensor:
+        return functional.bald(chunk.members(check_count(self.n_passes, "n_passes", 2)))
+
+    def upper(self, n_classes: int) -> float:
+        return math.log(n_classes)
+
+
+class VoteStrategy(Strategy):
+    """A share of dissenting votes. Many rows tie, and the model's own entropy ranks those."""
+
+    def upper(self, n_classes: int) -> float:
+        return 1 - 1 / n_classes
+
+    def _tiebreak(self, chunk: Rows) -> Tensor:
+        return functional.entropy(chunk.probs)
+
+
+class VariationRatio(VoteStrategy):
+    """Pick the rows on which most passes or members vote against the majority.
+
+    Needs dropout (the LPDR paper's MC-VarR) or a committee (its ENS-VarR). Ties go to the row of
+    higher entropy.
+
+    Parameters
+    ----------
+    n_passes : int, default=25
+        The number of dropout passes. A committee uses all of its members instead.
+    """
+
+    def __init__(self, *, n_passes: int = 25) -> None:
+        self.n_passes = n_passes
+
+    def score(self, chunk: Rows) -> Tensor:
+        return functional.variation_ratio(chunk.members(check_count(self.n_passes, "n_passes", 2)))
