@@ -56,10 +56,9 @@ def evt_transform(y: Any, n: Any, distribution: Any, *, log: bool = False) -> An
         else:
             inside = xp.clip(values, 0, 1 if family == "beta" else None)
             log_g = rescale(family, xp.log(inside), *parameters) + np.log(scale)
+            g = loc + xp.exp(log_g)
             if log:
-                g = xp.log(loc + xp.exp(log_g)) if loc else log_g
-            else:
-                g = loc + xp.exp(log_g)
+                g = xp.log(g) if loc else log_g
     return restore(g.reshape(ones.shape), y)[()]
 
 

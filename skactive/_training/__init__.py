@@ -10,7 +10,7 @@ from skactive._training._estimators import (
     transform_rows,
 )
 from skactive._training._fit import check_classifier, check_finite_rows, fit_clone
-from skactive._training._net import should_drop_last
+from skactive._training._net import resolve_device, should_drop_last
 from skactive._training._reader import (
     NetReader,
     SelfPreparingNet,
@@ -34,6 +34,7 @@ __all__ = [
     "map_final",
     "map_inputs",
     "output_numbers",
+    "resolve_device",
     "should_drop_last",
     "split_pipeline",
     "to_array",

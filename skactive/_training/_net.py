@@ -1,6 +1,7 @@
 """Training a skorch net on a small labelled set, clear of skorch's traps."""
 
 import dis
+import math
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -194,3 +195,18 @@ def _is_early_stop(interrupt: KeyboardInterrupt) -> bool:
 def device_of(net: Any) -> torch.device | None:
     device = getattr(net, "device", None) if isinstance(net, NeuralNet) else None
     return torch.device(device) if isinstance(device, str | torch.device) else None
+
+
+def resolve_device(device: Any) -> str:
+    """Return the name of a device that is present; for ``"auto"``, the best one."""
+    counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.mps.is_available()), "cpu": 1}
+    present = [kind for kind, count in counts.items() if count]
+    if device == "auto":
+        return present[0]
+    try:
+        named = torch.device(device)
+    except (RuntimeError, TypeError):
+        named = None
+    if named is None or (named.index or 0) >= counts.get(named.type, math.inf):
+        raise ValueError(f"There is no device {device!r}. Use auto or {' or '.join(present)}.")
+    return str(named)

@@ -17,6 +17,7 @@ from skactive._training import (
     SelfPreparingNet,
     has_plain_batches,
     output_numbers,
+    resolve_device,
     should_drop_last,
     to_array,
 )
@@ -91,7 +92,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             lr=lr,
             batch_size=batch_size,
             max_epochs=max_epochs,
-            device=_resolve(device),
+            device=resolve_device(device) if device == "auto" else device,
             **(defaults | skorch_parameters),
         )
         self.class_weight = class_weight
@@ -156,7 +157,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         rows = to_array(rows)
         self.input_shape_, self.labels_ = module_shape(rows.shape[1:]), classes
         self.saw_bytes_, self.brightest_ = rows.dtype == np.uint8, float(rows.max(initial=0))
-        self.device = _resolve(self.device)
+        self.device = resolve_device(self.device)
         if not self.initialized_:
             self.initialize()
         output = self.evaluation_step((torch.as_tensor(self._as_array(rows[:2])), None))
@@ -316,9 +317,3 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         with torch.autocast(x.device.type, torch.bfloat16):
             output = super().infer(x, **fit_params)
         return output.float() if isinstance(output, Tensor) else (output[0].float(), *output[1:])
-
-
-def _resolve(device: Any) -> Any:
-    if not (isinstance(device, str) and device == "auto"):
-        return device
-    return "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"

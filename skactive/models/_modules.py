@@ -1,5 +1,6 @@
 """The architectures. Each returns logits, so the papers' softmax is left to the loss."""
 
+import math
 from collections.abc import Sequence
 
 from torch import Tensor, nn
@@ -119,7 +120,7 @@ class KCNN(ImageModule):
 
 
 class SmallCNN(ImageModule):
-    """A CNN of 8 and 16 channels, cheap enough to compare strategies on a CPU.
+    """Two strided convolutions of 8 and 16 channels: cheap enough to compare strategies on a CPU.
 
     Parameters
     ----------
@@ -133,13 +134,11 @@ class SmallCNN(ImageModule):
         super().__init__()
         colours, height, width = self._check(input_shape, n_classes, smallest=4)
         self._stack(
-            nn.Conv2d(colours, 8, 3, padding=1),
-            nn.MaxPool2d(2),
+            nn.Conv2d(colours, 8, 5, stride=2, padding=2),
             nn.ReLU(inplace=True),
-            nn.Conv2d(8, 16, 3, padding=1),
-            nn.MaxPool2d(2),
+            nn.Conv2d(8, 16, 3, stride=2, padding=1),
             nn.ReLU(inplace=True),
-            *_dense_head(16 * (height // 4) * (width // 4), 64, n_classes),
+            *_dense_head(16 * math.ceil(height / 4) * math.ceil(width / 4), 64, n_classes),
         )
 
 
