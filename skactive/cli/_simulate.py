@@ -1,0 +1,183 @@
+"""``skactive simulate``: compare strategies on data whose labels are known."""
+
+import argparse
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from skactive.experiments import Protocol
+
+_DEFAULTS: dict[str, Any] = {
+    "strategies": ["random", "entropy", "entropy+evt", "lpdr"],
+    "n_initial": 50,
+    "batch_size": 50,
+    "n_rounds": 5,
+}
+
+
+def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    """Register the command. An option's `dest` is the field of `Protocol` that it sets."""
+    parser = subparsers.add_parser(
+        "simulate",
+        help="compare strategies on data whose labels are known",
+        description="Compare strategies, with the true labels as the oracle. Prints a table, and "
+        "writes results.csv and plots. After a stop, the same command goes on where it was.",
+        epilog="example: skactive simulate digits --strategies random,entropy+evt,lpdr "
+        "--imbalance step:5 --initial 30 --batch 20 --rounds 5 --seeds 3 -o out",
+    )
+    parser.set_defaults(run=run)
+    parser.add_argument(
+        "dataset",
+        metavar="DATA",
+        nargs="?",
+        help="an .npz (x_train, y_train, x_test, y_test), a folder of IDX files or of class "
+        "folders, or one of digits, mnist, fashion-mnist, emnist, cifar10, cifar100, svhn, "
+        "food101, tiny-imagenet, ham10000 (default: the protocol's)",
+    )
+    parser.add_argument(
+        "-o", "--output", default="out", metavar="FOLDER", help="results folder (default: out)"
+    )
+    parser.add_argument(
+        "--protocol",
+        metavar="NAME",
+        help="start from a paper's settings, which other options override: step-10, step-5, or "
+        "lpdr- and one of mnist, cifar10, svhn, emnist, cifar100, cifar100-wrn, tiny-imagenet, "
+        "food101, ham10000",
+    )
+    _add_loop_options(parser.add_argument_group("the loop"))
+    _add_data_options(parser.add_argument_group("the data"))
+    _add_model_options(parser.add_argument_group("the model"))
+
+
+def _add_loop_options(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--strategies",
+        type=lambda text: [name.strip() for name in text.split(",") if name.strip()],
+        metavar="A,B",
+        help="names, with +evt for the rescaler or +ens to pick with an ensemble "
+        f"(default: {','.join(_DEFAULTS['strategies'])})",
+    )
+    _add_count(group, "--initial", "n_initial", "random labels to start from")
+    _add_count(group, "--batch", "batch_size", "labels bought in each round")
+    _add_count(group, "--rounds", "n_rounds", "rounds after the first fit")
+    _add_count(group, "--seeds", "seeds", "repetitions of each strategy (default: 5)")
+    _add_count(group, "--subsample", "subsample", "score only N random rows in each round")
+    group.add_argument(
+        "--metric",
+        choices=("balanced_accuracy", "accuracy", "auc"),
+        help="what to compare by (default: balanced_accuracy)",
+    )
+    group.add_argument("--jobs", type=int, metavar="N", help="runs at once; -1 is one a core")
+    group.add_argument("--quiet", action="store_true", help="show no progress bar")
+
+
+def _add_data_options(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--imbalance",
+        metavar="KIND",
+        help="step:RHO cuts the first half of the classes to 1/RHO of the others; step:RHO:MU, "
+        "that share of them; long-tail:RHO makes sizes fall from the first class to the last",
+    )
+    _add_count(group, "--pool", "n_pool", "cut the pool to N rows")
+    _add_count(group, "--test", "n_test", "cut the test set to N rows")
+    _add_count(group, "--validation", "n_validation", "keep the epoch best on N held-out rows", 0)
+    _add_count(group, "--image-size", "image_size", "resize image files to N by N")
+
+
+def _add_model_options(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--model",
+        metavar="NAME",
+        help="small-cnn (default for images), scnn, kcnn, resnet18, wrn-16-8; logistic (default "
+        "for features), forest, linear (dropout and one layer, so that bald works on features)",
+    )
+    _add_count(group, "--epochs", "max_epochs", "a net's epochs in each round")
+    _add_count(group, "--train-batch", "train_batch", "a net's rows in each step")
+    group.add_argument("--lr", type=float, help="a net's learning rate")
+    group.add_argument("--device", default="auto", help="cpu, cuda or mps (default: the best)")
+
+
+def _add_count(
+    group: argparse._ArgumentGroup, flag: str, dest: str, text: str, minimum: int = 1
+) -> None:
+    def count(value: str) -> int:
+        if not value.isdecimal() or int(value) < minimum:
+            raise argparse.ArgumentTypeError(f"{value} is not a whole number of {minimum} or more")
+        return int(value)
+
+    default = f" (default: {_DEFAULTS[dest]})" if dest in _DEFAULTS else ""
+    group.add_argument(flag, dest=dest, type=count, metavar="N", help=text + default)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Simulate, print the comparison and save the plots."""
+    if arguments.dataset is None and arguments.protocol is None:
+        raise ValueError("Give the data, such as digits or a path, or a --protocol.")
+
+    from skactive.datasets import load_dataset
+    from skactive.experiments import format_summary
+
+    protocol = _protocol(arguments)
+    data = load_dataset(protocol.dataset, image_size=protocol.image_size)
+    if not protocol.model:
+        protocol = replace(protocol, model="small-cnn" if data.X_train.ndim > 2 else "logistic")
+    results = protocol.run(
+        data,
+        device=arguments.device,
+        folder=arguments.output,
+        n_jobs=arguments.jobs,
+        verbose=not arguments.quiet,
+    )
+    print(format_summary(results, metric=protocol.metric))
+    plots = _save_plots(results, protocol.metric, Path(arguments.output).expanduser())
+    print(f"\nIn {arguments.output}: results.csv, {', '.join(plots)}")
+
+
+def _protocol(arguments: argparse.Namespace) -> "Protocol":
+    """The preset or the defaults, with the options that were given on top."""
+    from skactive.experiments import Protocol, load_protocol
+
+    if arguments.protocol is None:
+        base = Protocol(dataset="", model="", **_DEFAULTS)
+    else:
+        base = load_protocol(arguments.protocol)
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    changes = {field.name: given[field.name] for field in fields(base) if field.name in given}
+
+    training = {"max_epochs": "max_epochs", "train_batch": "batch_size", "lr": "lr"}
+    changes["training"] = dict(base.training)
+    changes["training"] |= {name: given[dest] for dest, name in training.items() if dest in given}
+    if "strategies" in given and isinstance(base.strategies, dict):
+        # A name that the preset defines keeps the paper's parameters.
+        changes["strategies"] = {s: base.strategies.get(s, s) for s in given["strategies"]}
+    return replace(base, **changes)
+
+
+def _save_plots(results: "pd.DataFrame", metric: str, folder: Path) -> list[str]:
+    from functools import partial
+
+    from matplotlib.figure import Figure
+
+    from skactive import experiments
+    from skactive._files import atomic_write
+
+    plots: dict[str, Any] = {
+        "learning_curves.png": partial(experiments.plot_learning_curves, metric=metric),
+        "ranks.png": partial(experiments.plot_rank_curves, metric=metric),
+        "dolan_more.png": partial(experiments.plot_dolan_more_curves, metric=metric),
+    }
+    optional: dict[str, Any] = {
+        "rare_share": partial(experiments.plot_learning_curves, metric="rare_share"),
+        "sigma": experiments.plot_sigma,
+        "disagreement": experiments.plot_disagreement,
+    }
+    plots |= {f"{name}.png": plot for name, plot in optional.items() if results[name].notna().any()}
+    for name, plot in plots.items():
+        figure = Figure(layout="constrained")  # Not through pyplot, which may want a display.
+        plot(results, ax=figure.subplots())
+        with atomic_write(folder / name) as file:
+            figure.savefig(file, format="png", dpi=120)
+    return list(plots)

@@ -1,0 +1,96 @@
+"""Settings as plain JSON that is the same in every process, to tell when they have changed."""
+
+import hashlib
+import inspect
+import re
+from collections.abc import Mapping
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from skactive._pool import Pool, to_host
+
+# These change where and how loudly a run happens, not what it is.
+_INCIDENTAL = {"device", "n_jobs", "verbose"}
+
+
+def describe(value: Any, depth: int = 0) -> Any:
+    """Return the parameters of `value`, recursively. Classes and functions go by name."""
+    inner = partial(describe, depth=depth + 1)
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return float(value) if np.isfinite(float(value)) else str(value)
+    if isinstance(value, np.ndarray | torch.Tensor):
+        return fingerprint(value[None])
+    if inspect.isclass(value) or inspect.isroutine(value):
+        return value.__qualname__
+    if depth > 12:  # Objects may refer to each other in a ring.
+        return type(value).__name__
+    if isinstance(value, Mapping):
+        return {str(key): inner(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [inner(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(str, value))
+    if parameters := _parameters(value):
+        return {"class": type(value).__name__, **inner(parameters)}
+    return re.sub(r" at 0x\w+", "", repr(value))
+
+
+def _parameters(value: Any) -> dict[str, Any]:
+    if isinstance(value, partial):
+        return {"function": value.func, "arguments": value.args, **value.keywords}
+    if isinstance(value, torch.nn.Module):
+        state = value.state_dict().items()
+        weights = {name: array for name, array in state if not torch.nn.parameter.is_lazy(array)}
+        return {"layers": repr(value), "weights": weights}
+    if isinstance(value, np.random.RandomState):
+        return {"state": value.get_state()}
+    has_params = hasattr(value, "get_params")
+    parameters = value.get_params(deep=False) if has_params else getattr(value, "__dict__", {})
+    return {
+        name: item
+        for name, item in parameters.items()
+        if name.strip("_") == name and name not in _INCIDENTAL
+    }
+
+
+def fingerprint(rows: Any) -> str:
+    """Return a digest of the values in any kind of pool, read a block at a time."""
+    pool, digest = Pool(rows), hashlib.sha256()
+    for start in range(0, len(pool), 1024):
+        block = to_host(pool.read(np.arange(start, min(start + 1024, len(pool)))))
+        for part in block.values() if isinstance(block, Mapping) else [block]:
+            for array in _arrays(part):
+                digest.update(str(array.shape).encode())
+                is_text = array.dtype.kind in "OUT"
+                digest.update(repr(array.tolist()).encode() if is_text else array.tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _arrays(block: Any) -> list[np.ndarray]:
+    return list(sparse.find(block)) if sparse.issparse(block) else [np.asarray(block)]
+
+
+def first_difference(old: Any, new: Any, path: str = "") -> str | None:
+    """Name the first setting that differs, with both of its values."""
+    if old == new:
+        return None
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return f"{path} was {_brief(old)} and is now {_brief(new)}"
+    differences = (
+        first_difference(old.get(key), new.get(key), f"{path}.{key}" if path else key)
+        for key in old | new
+    )
+    return next(filter(None, differences), None)
+
+
+def _brief(value: Any) -> str:
+    return value["class"] if isinstance(value, dict) and "class" in value else repr(value)

@@ -1,0 +1,124 @@
+"""What every strategy shares for one seed: the pool, the first labels and the test rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skactive._pool import Pool
+from skactive._random import derive
+from skactive._validation import check_count, check_labels, check_same_kind
+from skactive.datasets import DataSplit, long_tail_imbalance, step_imbalance
+from skactive.datasets._split import stratified_head
+
+
+class Draw(NamedTuple):
+    """One seed's rows, as positions in the training set (in the test set, for `test`)."""
+
+    pool: np.ndarray
+    initial: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+
+@dataclass(frozen=True)
+class Design:
+    """The sizes of a simulation. `simulate` documents them."""
+
+    n_initial: int
+    batch_size: int
+    n_rounds: int
+    imbalance: str | None
+    subsample: int | None
+    n_pool: int | None
+    n_validation: int
+    n_test: int | None
+    stratify_initial: bool
+
+    def __post_init__(self) -> None:
+        for name in ("n_initial", "batch_size", "n_rounds"):
+            check_count(getattr(self, name), name)
+        for name in ("subsample", "n_pool", "n_test"):
+            if getattr(self, name) is not None:
+                check_count(getattr(self, name), name)
+        check_count(self.n_validation, "n_validation", minimum=0)
+
+    def draw(self, data: DataSplit, seed: int) -> Draw:
+        """Choose the rows for a seed. No strategy has a say in them."""
+
+        def sample(y: np.ndarray, rows: np.ndarray, size: int | None, name: str) -> np.ndarray:
+            if size is None:
+                return rows
+            if size > len(rows):
+                raise ValueError(f"{name}={size} is more than the {len(rows)} rows there are.")
+            order = np.random.default_rng(derive(seed, name)).permutation(rows)
+            if name == "n_initial" and not self.stratify_initial:
+                return order[:size]
+            return stratified_head(y, order, size)
+
+        y = data.y_train
+        rows = np.arange(len(y))
+        if self.imbalance is not None:
+            rows = _parse_imbalance(self.imbalance)(y, random_state=derive(seed, "imbalance"))
+        validation = sample(y, rows, self.n_validation, "n_validation")
+        pool = sample(y, np.setdiff1d(rows, validation), self.n_pool, "n_pool")
+        self._check_budget(len(pool))
+        initial = sample(y, pool, self.n_initial, "n_initial")
+        test = sample(data.y_test, np.arange(len(data.y_test)), self.n_test, "n_test")
+        return Draw(pool, initial, validation, test)
+
+    def _check_budget(self, n_pool: int) -> None:
+        budget = self.n_initial + self.n_rounds * self.batch_size
+        if budget > n_pool:
+            raise ValueError(
+                f"{self.n_initial} first labels and {self.n_rounds} rounds of {self.batch_size} "
+                f"need {budget} rows, but the pool has {n_pool}. Use fewer or smaller rounds."
+            )
+
+
+def check_data(data: Any) -> DataSplit:
+    """Return `data` with flat label arrays, if its four parts fit together."""
+    if not isinstance(data, tuple | list) or len(data) != 4:
+        raise ValueError(
+            "data must be (X_train, y_train, X_test, y_test), as skactive.datasets.load_dataset "
+            f"returns, not {type(data).__name__!r}."
+        )
+    X_train, y_train, X_test, y_test = data
+    train, test = Pool(X_train, "X_train").check_not_empty(), Pool(X_test, "X_test")
+    if len(train) != len(y_train) or len(test.check_not_empty()) != len(y_test):
+        raise ValueError(
+            "data must be X_train, y_train, X_test and y_test, in that order and with a label for "
+            f"each row, but their lengths are {len(train)}, {len(y_train)}, {len(test)} and "
+            f"{len(y_test)}."
+        )
+    shapes = [tuple(getattr(X, "shape", ())[1:]) for X in (X_train, X_test)]
+    if all(shapes) and shapes[0] != shapes[1]:
+        raise ValueError(f"The training rows have shape {shapes[0]}, the test rows {shapes[1]}.")
+    y_train, y_test = check_labels(y_train, name="y_train"), check_labels(y_test, name="y_test")
+    check_same_kind(y_test, y_train, "the training labels")
+    if len(unknown := np.setdiff1d(y_test, y_train)):
+        raise ValueError(f"The test classes {unknown.tolist()} have no training rows.")
+    if len(np.unique(y_train)) < 2:
+        raise ValueError(f"Every training row has the label {y_train.item(0)!r}. Give two classes.")
+    return DataSplit(X_train, y_train, X_test, y_test)
+
+
+def _parse_imbalance(text: str) -> Callable[..., np.ndarray]:
+    kind, *parts = str(text).split(":")
+    try:
+        numbers = [float(part) for part in parts]
+    except ValueError:
+        numbers = []
+    match kind, numbers:
+        case "step", [rho]:
+            return partial(step_imbalance, rho=rho)
+        case "step", [rho, mu]:
+            return partial(step_imbalance, rho=rho, mu=mu)
+        case "long-tail", [rho]:
+            return partial(long_tail_imbalance, rho=rho)
+    raise ValueError(
+        f"The imbalance must be step:RHO, step:RHO:MU or long-tail:RHO, such as step:10, not "
+        f"{text!r}."
+    )

@@ -1,0 +1,110 @@
+"""One strategy's loop for one seed, with the true labels as the oracle."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from skactive._learner import ActiveLearner
+from skactive._pool import take
+from skactive.datasets import DataSplit
+from skactive.experiments._contenders import Contender
+from skactive.experiments._design import Design
+from skactive.experiments._measure import count_labels, measure_model
+from skactive.experiments._store import Record, RunFiles
+from skactive.experiments._validation_set import with_validation
+
+
+@dataclass
+class _Progress:
+    """All that is needed to go on from the last finished round."""
+
+    learner: ActiveLearner
+    labelled: np.ndarray  # Positions in the pool, in the order bought.
+    rows: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Run:
+    """The rounds of one contender and seed."""
+
+    def __init__(self, contender: Contender, seed: int, data: DataSplit, design: Design) -> None:
+        self.contender, self.seed, self.data, self.design = contender, seed, data, design
+        self.draw = design.draw(data, seed)
+        self.classes = np.unique(data.y_train)
+        self.X, self.y = _rows(data.X_train, data.y_train, self.draw.pool)
+        self.test_set = _rows(data.X_test, data.y_test, self.draw.test)
+
+    def finish(self, files: RunFiles | None, on_fits: Callable[[int], object] | None) -> Record:
+        """Run the rounds that are left, recording each and telling `on_fits` of it."""
+        progress = (files and files.load_checkpoint()) or self._start()
+        n_reported = 0
+        while len(progress.rows) <= self.design.n_rounds:
+            self._play_round(progress)
+            if files:
+                files.save(self._record(progress), progress)
+            if on_fits:
+                on_fits(len(progress.rows) - n_reported)
+                n_reported = len(progress.rows)
+        return self._record(progress)
+
+    def _start(self) -> _Progress:
+        initial = np.searchsorted(self.draw.pool, self.draw.initial)
+        return _Progress(self._prepared(self.contender.learner), initial)
+
+    def _prepared(self, learner: ActiveLearner) -> ActiveLearner:
+        learner = clone(learner).set_params(classes=self.classes, random_state=self.seed)
+        if len(self.draw.validation):
+            validation_set = _rows(self.data.X_train, self.data.y_train, self.draw.validation)
+            learner.set_params(estimator=with_validation(learner.estimator, *validation_set))
+        return learner
+
+    def _play_round(self, progress: _Progress) -> None:
+        """Buy a batch (except at first), train and test."""
+        learner, picks = progress.learner, progress.labelled
+        query_seconds, query_info = np.nan, {}
+        if progress.rows:
+            start = time.perf_counter()
+            picks = learner.query(self.X, self.design.batch_size, exclude=progress.labelled)
+            query_seconds, query_info = time.perf_counter() - start, learner.query_info_
+            progress.labelled = np.concatenate([progress.labelled, picks])
+
+        start = time.perf_counter()
+        learner.teach(*_rows(self.X, self.y, picks))
+        fit_seconds = time.perf_counter() - start
+
+        progress.rows.append(
+            {
+                "strategy": self.contender.label,
+                "seed": self.seed,
+                "round": len(progress.rows),
+                "n_labels": len(progress.labelled),
+                **measure_model(self._model_to_test(progress), *self.test_set),
+                "fit_seconds": fit_seconds,
+                "query_seconds": query_seconds,
+                "sigma": float(query_info.get("sigma", np.nan)),
+                "disagreement": float(query_info.get("disagreement", np.nan)),
+                **count_labels(self.y[progress.labelled], self.y, self.classes),
+            }
+        )
+
+    def _model_to_test(self, progress: _Progress) -> ActiveLearner:
+        if self.contender.tested is None:
+            return progress.learner
+        single = self._prepared(ActiveLearner(self.contender.tested, "random"))
+        return single.fit(*_rows(self.X, self.y, progress.labelled))
+
+    def _record(self, progress: _Progress) -> Record:
+        return {
+            "finished": len(progress.rows) > self.design.n_rounds,
+            "rows": progress.rows,
+            "labelled": self.draw.pool[progress.labelled].tolist(),
+        }
+
+
+def _rows(X: Any, y: np.ndarray, positions: np.ndarray) -> tuple[Any, np.ndarray]:
+    if np.array_equal(positions, np.arange(len(y))):
+        return X, y
+    return take(X, positions), y[positions]

@@ -1,0 +1,97 @@
+"""The comparisons as one table."""
+
+import textwrap
+
+import pandas as pd
+
+from skactive.experiments._compare import gap_from_best, labels_to_reach, mean_curves, paired_gain
+
+
+def summarize(
+    results: pd.DataFrame, baseline: str | None = None, *, metric: str = "balanced_accuracy"
+) -> pd.DataFrame:
+    """Return the main comparisons, with a row for each strategy.
+
+    Parameters
+    ----------
+    results : DataFrame
+        From :func:`simulate`.
+    baseline : str, optional
+        The strategy to compare with: by default ``"random"``, or else the first.
+    metric : str, default="balanced_accuracy"
+        The column to compare.
+
+    Returns
+    -------
+    DataFrame
+        ``final``, the mean at the last fit; the columns of :func:`paired_gain` and
+        :func:`gap_from_best`; ``labels_to_match``, the labels needed to reach the baseline's final
+        value; and ``rare_share`` at the last fit.
+    """
+    baseline = _default_baseline(results) if baseline is None else baseline
+    gain = paired_gain(results, baseline, metric=metric)
+    final = mean_curves(results, metric).iloc[-1].rename("final")
+    if pd.isna(final[baseline]):
+        raise ValueError(f"No run of the baseline {baseline!r} has finished. Resume it first.")
+    columns = [
+        final,
+        gain,
+        gap_from_best(results, metric=metric),
+        labels_to_reach(results, final[baseline], metric=metric).rename("labels_to_match"),
+        mean_curves(results, "rare_share").iloc[-1].rename("rare_share"),
+    ]
+    return pd.concat(columns, axis=1)
+
+
+def format_summary(
+    results: pd.DataFrame, baseline: str | None = None, *, metric: str = "balanced_accuracy"
+) -> str:
+    """Return :func:`summarize`'s table as text to print, in percentage points and with a key.
+
+    Parameters
+    ----------
+    results : DataFrame
+        From :func:`simulate`.
+    baseline : str, optional
+        The strategy to compare with: by default ``"random"``, or else the first.
+    metric : str, default="balanced_accuracy"
+        The column to compare.
+
+    Returns
+    -------
+    str
+        A title, the table, and what each column means.
+    """
+    baseline = _default_baseline(results) if baseline is None else baseline
+    summary = summarize(results, baseline, metric=metric)
+    gains = _text(100 * summary["gain"], "{:+.2f}") + _text(100 * summary["se"], " +/- {:.2f}", "")
+    columns = {
+        "final": _text(100 * summary["final"], "{:.1f}"),
+        "gain": gains.mask(summary.index == baseline, "-"),
+        "gap": _text(100 * summary["gap"], "{:.2f}"),
+        "labels": _text(summary["labels_to_match"], "{:.0f}", "never"),
+    }
+    key = (
+        f"final: at the last fit. gain: over {baseline} along the curve, with its standard error. "
+        "gap: behind the best of each round. "
+        f"labels: needed to reach {baseline}'s final {columns['final'][baseline]}."
+    )
+    if summary["rare_share"].notna().any():
+        columns["rare"] = _text(100 * summary["rare_share"], "{:.1f}%")
+        key += " rare: the rare classes' share of the labels."
+    n_seeds, n_labels = results["seed"].nunique(), results["n_labels"]
+    title = (
+        f"Test {metric.replace('_', ' ')} in points, from {n_labels.min()} to {n_labels.max()} "
+        f"labels, {n_seeds} seed{'s' if n_seeds > 1 else ''}"
+    )
+    table = pd.DataFrame(columns).rename_axis(None).to_string(col_space={"gain": 17} | {"final": 7})
+    return f"{title}\n\n{table}\n\n{textwrap.fill(key, 80)}"
+
+
+def _default_baseline(results: pd.DataFrame) -> str:
+    labels = results["strategy"].unique().tolist()
+    return "random" if "random" in labels else labels[0]
+
+
+def _text(values: pd.Series, template: str, missing: str = "-") -> pd.Series:
+    return values.map(lambda value: missing if pd.isna(value) else template.format(value))
