@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,10 +32,10 @@ def find_images(folder: Path) -> list[str]:
     if not folder.is_dir():
         reason = "is not a folder" if folder.exists() else "does not exist"
         raise ValueError(f"{folder} {reason}. Give the folder that holds the images.")
-    paths = []
+    paths, encoding = [], sys.getfilesystemencoding()
     for path in sorted(_walk(folder, "", frozenset())):
         if UNWRITABLE.search(path):
-            warnings.warn(f"Skipped {path!r}: its name is not plain text. Rename it.", stacklevel=2)
+            warnings.warn(f"Skipped {path!r}: its name is not plain {encoding} text.", stacklevel=2)
         else:
             paths.append(path)
     if not paths:

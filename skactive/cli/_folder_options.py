@@ -1,0 +1,78 @@
+"""The arguments and printing that ``skactive query`` and ``skactive predict`` share."""
+
+import argparse
+import csv
+import sys
+from typing import Any
+
+from skactive.labelling._defaults import BACKBONE, IMAGE_SIZE
+
+
+def add_folder_options(parser: argparse.ArgumentParser, output_help: str) -> None:
+    """Add the folder, the output, the label files and the model's settings."""
+    add = parser.add_argument
+    add("folder", help="folder of images; subfolders are searched too")
+    add("-o", "--output", required=True, metavar="FILE", help=output_help)
+    add("--force", action="store_true", help="replace the output, unless it holds labels")
+    add(
+        "--labels",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="CSV, .xlsx or Label Studio export; repeat it for each round, the latest last",
+    )
+    add(
+        "--classes",
+        action="extend",
+        nargs="+",
+        metavar="A,B,C",
+        help="all the classes, seen or not; any other label is then an error",
+    )
+    add(
+        "--backbone",
+        default=BACKBONE,
+        metavar="NAME",
+        help="timm model, or a weights file named after one (default: %(default)s)",
+    )
+    add(
+        "--image-size",
+        type=int,
+        default=IMAGE_SIZE,
+        metavar="PIXELS",
+        help="side at which the backbone sees images; smaller is faster (default: %(default)s)",
+    )
+    add("--cache", metavar="FOLDER", help="where features are kept (default: ~/.cache/skactive)")
+    add("--device", default="auto", help="cpu, cuda, cuda:1, mps... (default: the best present)")
+    add("--seed", type=int, default=0, help="seed of training and picking (default: %(default)s)")
+
+
+def folder_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return those arguments as the keywords of `query_folder` and `predict_folder`."""
+    from skactive.labelling import Backbone
+
+    classes = args.classes and [
+        name for names in csv.reader(args.classes, skipinitialspace=True) for name in names
+    ]
+    backbone = Backbone(
+        args.backbone,
+        image_size=args.image_size,
+        cache=args.cache or True,
+        device=args.device,
+        verbose=1,
+    )
+    return {
+        "folder": args.folder,
+        "output": args.output,
+        "labels": args.labels,
+        "classes": classes,
+        "backbone": backbone,
+        "random_state": args.seed,
+        "force": args.force,
+    }
+
+
+def show(report: object) -> None:
+    """Print a round's report, even where the terminal has no letter for a class's name."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(str(report).encode(encoding, "backslashreplace").decode(encoding))

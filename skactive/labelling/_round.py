@@ -1,0 +1,239 @@
+"""One round on a folder: read the labels, train, and write a batch or the predictions."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from skactive._images import find_images
+from skactive._learner import ActiveLearner, parse_strategy
+from skactive._random import draw_seed
+from skactive._validation import check_count
+from skactive.labelling._backbone import Backbone
+from skactive.labelling._head import cross_validated_accuracy, make_head, standardize
+from skactive.labelling._labels import check_and_merge, check_classes, merge, read_file
+from skactive.labelling._matching import Matcher
+from skactive.labelling._output import BATCH_SUFFIXES, Output
+from skactive.labelling._records import FilePath, Pick, as_paths, warn
+from skactive.labelling._report import Report
+from skactive.labelling._spreadsheet import to_csv
+
+
+def query_folder(
+    folder: FilePath,
+    output: FilePath,
+    n_instances: int = 50,
+    *,
+    labels: FilePath | Iterable[FilePath] = (),
+    exclude: FilePath | Iterable[FilePath] = (),
+    classes: Iterable[str] | None = None,
+    strategy: str = "auto",
+    backbone: Backbone | None = None,
+    random_state: int | None = 0,
+    force: bool = False,
+) -> Report:
+    """Write the batch of images to label next, as ``skactive query`` does.
+
+    Parameters
+    ----------
+    folder : path
+        The folder of images.
+    output : path
+        A page to label in (``.html``), a table to fill in (``.csv``), or Label Studio tasks
+        (``.json``) with their config beside them (``.xml``).
+    n_instances : int, default=50
+        How many images to pick.
+    labels : path or list of paths, optional
+        The label files so far, the latest last. With none, the batch spreads over the folder.
+    exclude : path or list of paths, optional
+        Earlier outputs, or lists of paths, whose images are not to be picked.
+    classes : list of str, optional
+        All the classes, seen or not. Any other label is then an error.
+    strategy : str, default="auto"
+        A strategy's name, with ``+evt`` to rescale its scores.
+    backbone : Backbone, optional
+        What turns images into features. Its device serves the whole round.
+    random_state : int or None, default=0
+        The seed of training and picking.
+    force : bool, default=False
+        Whether an existing output may be replaced. One that holds labels never is.
+
+    Returns
+    -------
+    Report
+        The round's figures, and the images picked.
+    """
+    check_count(n_instances, "The number of images to pick")
+    querying = parse_strategy(strategy)
+    label_files, exclude_files = as_paths(labels), as_paths(exclude)
+    out = Output(Path(output), BATCH_SUFFIXES, label_files + exclude_files, force)
+    job = _Round(Path(folder), label_files, classes, backbone, random_state)
+    job.hold_back(exclude_files)
+    job.taken(leaving=n_instances)  # Fail before the long wait if we can.
+    job.read_images()
+
+    learner = job.train(job.labels, **querying)
+    positions, scores = learner.query(
+        job.features, n_instances, exclude=job.taken(leaving=n_instances), return_scores=True
+    )
+    guesses = job.guesses(learner)
+    picks = [
+        Pick(job.paths[position], *(guesses[position] if guesses else (None, None)), float(score))
+        for position, score in zip(positions, scores, strict=True)
+    ]
+    report = job.report(guesses, [pick.path for pick in picks], out.paths)
+    out.write_batch(job.folder, picks, list(report.counts))
+    return report
+
+
+def predict_folder(
+    folder: FilePath,
+    output: FilePath,
+    *,
+    labels: FilePath | Iterable[FilePath],
+    classes: Iterable[str] | None = None,
+    backbone: Backbone | None = None,
+    random_state: int | None = 0,
+    force: bool = False,
+) -> Report:
+    """Write the model's prediction for every readable image, as ``skactive predict`` does.
+
+    Parameters
+    ----------
+    folder : path
+        The folder of images.
+    output : path
+        The CSV file to write, with the columns ``path``, ``predicted`` and ``confidence``.
+    labels : path or list of paths
+        The label files, the latest last.
+    classes, backbone, random_state, force
+        As in :func:`query_folder`.
+
+    Returns
+    -------
+    Report
+        The round's figures.
+    """
+    label_files = as_paths(labels)
+    out = Output(Path(output), (".csv",), label_files, force)
+    job = _Round(Path(folder), label_files, classes, backbone, random_state)
+    _require_two_classes(job.labels)
+    job.read_images()
+    _require_two_classes(job.labels)
+
+    guesses = job.guesses(job.train(job.labels))
+    report = job.report(guesses, job.paths, out.paths)
+    rows = [(path, *guess) for path, guess in zip(job.paths, guesses, strict=True)]
+    out.write(to_csv(("path", "predicted", "confidence"), rows))
+    return report
+
+
+def _has_two_classes(labels: dict[str, str]) -> bool:
+    return len(set(labels.values())) >= 2
+
+
+def _require_two_classes(labels: dict[str, str]) -> None:
+    if not _has_two_classes(labels):
+        found = f"only {min(labels.values())!r}" if labels else "none"
+        raise ValueError(
+            f"Predicting needs labels of two classes, but there are {found}. Add --labels FILE."
+        )
+
+
+class _Round:
+    """A folder's images, what the label files say of them, and the model's settings."""
+
+    def __init__(
+        self,
+        folder: Path,
+        label_files: list[Path],
+        classes: Iterable[str] | None,
+        backbone: Backbone | None,
+        random_state: int | None,
+    ) -> None:
+        self.folder = folder
+        self.classes = check_classes(classes)
+        self.backbone = (backbone or Backbone()).fit()
+        self.seed = draw_seed(random_state)
+        self.paths = find_images(folder)
+        self._matcher = Matcher(folder, self.paths)
+        files = [read_file(file, self._matcher) for file in label_files]
+        merged = check_and_merge([row for rows in files for row in rows], self.classes)
+        self.labels = merged.labels
+        self.earlier_labels = merge([row for rows in files[:-1] for row in rows]).labels
+        self.left_out = {"skipped": merged.skipped, "in conflict": set(merged.conflicting)}
+
+    def hold_back(self, files: list[Path]) -> None:
+        """Keep the images that these files list from being picked."""
+        rows = [row for file in files for row in read_file(file, self._matcher, need_labels=False)]
+        listed = {path for _, images in rows for path in images}
+        self.left_out["held back"] = listed.difference(self.labels, *self.left_out.values())
+
+    def taken(self, leaving: int) -> np.ndarray:
+        """Return the mask of images not to pick, if it leaves enough."""
+        taken = set(self.labels).union(*self.left_out.values())
+        mask = np.array([path in taken for path in self.paths])
+        if (left := np.sum(~mask)) < leaving:
+            raise ValueError(
+                f"Asked for {leaving} images, but {left} of the {len(mask)} in {self.folder} are "
+                "left to label." + f" Use -n {left}." * bool(left)
+            )
+        return mask
+
+    def read_images(self) -> None:
+        """Get every image's features, and forget the images that cannot be read."""
+        files = [os.path.join(self.folder, path) for path in self.paths]
+        features, problems = self.backbone._transform_readable(files)
+        for position, problem in problems.items():
+            warn(f"Skipped {self.paths[position]}: {problem}.")
+        if not len(features):
+            raise ValueError(f"None of the images in {self.folder} can be read.")
+        for path in (self.paths[position] for position in problems):
+            self.labels.pop(path, None)
+            self.earlier_labels.pop(path, None)
+        self.paths = [path for position, path in enumerate(self.paths) if position not in problems]
+        self.features = standardize(features)
+
+    def train(self, labels: dict[str, str], **querying: object) -> ActiveLearner:
+        """Return a learner that knows these labels."""
+        learner = self._learner(**querying)
+        return learner.fit(*self._labelled_set(labels)) if labels else learner
+
+    def guesses(self, learner: ActiveLearner) -> list[tuple[str, float]]:
+        """Return each image's likeliest class and its probability; nothing before two classes."""
+        if not _has_two_classes(self.labels):
+            return []
+        probs = learner.predict_proba(self.features)
+        names = learner.classes_[probs.argmax(axis=1)]
+        return list(zip(names.tolist(), probs.max(axis=1).tolist(), strict=True))
+
+    def report(
+        self, guesses: list[tuple[str, float]], paths: list[str], files: list[Path]
+    ) -> Report:
+        """Work out the round's figures."""
+        counts = Counter(self.labels.values())
+        n_changed = None
+        if guesses and _has_two_classes(self.earlier_labels):
+            before = self.train(self.earlier_labels).predict(self.features)
+            n_changed = int(np.sum(before != [name for name, _ in guesses]))
+        return Report(
+            n_images=len(self.paths),
+            counts={name: counts[name] for name in self.classes or sorted(counts)},
+            left_out={reason: len(images) for reason, images in self.left_out.items() if images},
+            balanced_accuracy=cross_validated_accuracy(
+                self._learner(), *self._labelled_set(self.labels)
+            ),
+            n_changed=n_changed,
+            paths=paths,
+            files=files,
+        )
+
+    def _learner(self, **querying: object) -> ActiveLearner:
+        head = make_head(self.backbone.device)
+        return ActiveLearner(head, classes=self.classes, random_state=self.seed, **querying)
+
+    def _labelled_set(self, labels: dict[str, str]) -> tuple[np.ndarray, np.ndarray]:
+        positions = [position for position, path in enumerate(self.paths) if path in labels]
+        return self.features[positions], np.array([labels[self.paths[p]] for p in positions])
