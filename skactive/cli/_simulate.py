@@ -116,6 +116,9 @@ def run(arguments: argparse.Namespace) -> None:
     """Simulate, print the comparison and save the plots."""
     if arguments.dataset is None and arguments.protocol is None:
         raise ValueError("Give the data, such as digits or a path, or a --protocol.")
+    output, source = Path(arguments.output).expanduser(), Path(arguments.dataset or "").expanduser()
+    if arguments.dataset and source.resolve() in output.resolve().parents:
+        raise ValueError(f"The plots in {output} would be read as a class of {source}. Change -o.")
 
     from skactive.datasets import load_dataset
     from skactive.experiments import format_summary
@@ -124,21 +127,27 @@ def run(arguments: argparse.Namespace) -> None:
     data = load_dataset(protocol.dataset, image_size=protocol.image_size)
     if not protocol.model:
         protocol = replace(protocol, model="small-cnn" if data.X_train.ndim > 2 else "logistic")
+    print(
+        f"{protocol.dataset}: {len(data.X_train):,} training and {len(data.X_test):,} test rows of "
+        f"shape {data.X_train.shape[1:]}. Model: {protocol.model}.",
+        flush=True,
+    )
     results = protocol.run(
         data,
         device=arguments.device,
-        folder=arguments.output,
+        folder=output,
         n_jobs=arguments.jobs,
         verbose=not arguments.quiet,
     )
     print(format_summary(results, metric=protocol.metric))
-    plots = _save_plots(results, protocol.metric, Path(arguments.output).expanduser())
+    plots = _save_plots(results, protocol.metric, output)
     print(f"\nIn {arguments.output}: results.csv, {', '.join(plots)}")
 
 
 def _protocol(arguments: argparse.Namespace) -> "Protocol":
     """The preset or the defaults, with the options that were given on top."""
     from skactive.experiments import Protocol, load_protocol
+    from skactive.experiments._models import NETS
 
     if arguments.protocol is None:
         base = Protocol(dataset="", model="", **_DEFAULTS)
@@ -148,7 +157,7 @@ def _protocol(arguments: argparse.Namespace) -> "Protocol":
     changes = {field.name: given[field.name] for field in fields(base) if field.name in given}
 
     training = {"max_epochs": "max_epochs", "train_batch": "batch_size", "lr": "lr"}
-    changes["training"] = dict(base.training)
+    changes["training"] = dict(base.training) if given.get("model", base.model) in NETS else {}
     changes["training"] |= {name: given[dest] for dest, name in training.items() if dest in given}
     if "strategies" in given and isinstance(base.strategies, dict):
         # A name that the preset defines keeps the paper's parameters.

@@ -22,6 +22,7 @@ def hold_out(X: np.ndarray, y: np.ndarray, test_share: float) -> DataSplit:
     """Split data that has no test set of its own, class by class and the same way each time."""
     order = np.random.RandomState(0).permutation(len(y))  # Its stream never changes.
     test = stratified_head(y, order, round(test_share * len(y)))
+    test = test[np.isin(y[test], np.delete(y, test))]  # A class of one row is needed for training.
     train = np.setdiff1d(order, test)
     return DataSplit(X[train], y[train], X[test], y[test])
 

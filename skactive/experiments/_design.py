@@ -47,27 +47,25 @@ class Design:
 
     def draw(self, data: DataSplit, seed: int) -> Draw:
         """Choose the rows for a seed. No strategy has a say in them."""
-
-        def sample(y: np.ndarray, rows: np.ndarray, size: int | None, name: str) -> np.ndarray:
-            if size is None:
-                return rows
-            if size > len(rows):
-                raise ValueError(f"{name}={size} is more than the {len(rows)} rows there are.")
-            order = np.random.default_rng(derive(seed, name)).permutation(rows)
-            if name == "n_initial" and not self.stratify_initial:
-                return order[:size]
-            return stratified_head(y, order, size)
-
-        y = data.y_train
-        rows = np.arange(len(y))
+        y, rows = data.y_train, np.arange(len(data.y_train))
         if self.imbalance is not None:
             rows = _parse_imbalance(self.imbalance)(y, random_state=derive(seed, "imbalance"))
-        validation = sample(y, rows, self.n_validation, "n_validation")
-        pool = sample(y, np.setdiff1d(rows, validation), self.n_pool, "n_pool")
+        validation = self._sample("n_validation", rows, y, seed)
+        pool = self._sample("n_pool", np.setdiff1d(rows, validation), y, seed)
         self._check_budget(len(pool))
-        initial = sample(y, pool, self.n_initial, "n_initial")
-        test = sample(data.y_test, np.arange(len(data.y_test)), self.n_test, "n_test")
+        initial = self._sample("n_initial", pool, y if self.stratify_initial else None, seed)
+        test = self._sample("n_test", np.arange(len(data.y_test)), data.y_test, seed)
         return Draw(pool, initial, validation, test)
+
+    def _sample(self, name: str, rows: np.ndarray, y: np.ndarray | None, seed: int) -> np.ndarray:
+        """As many of `rows` as the setting `name` says; with `y`, keeping its classes' shares."""
+        size = getattr(self, name)
+        if size is None:
+            return rows
+        if size > len(rows):
+            raise ValueError(f"{name}={size} is more than the {len(rows)} rows there are.")
+        order = np.random.default_rng(derive(seed, name)).permutation(rows)
+        return order[:size] if y is None else stratified_head(y, order, size)
 
     def _check_budget(self, n_pool: int) -> None:
         budget = self.n_initial + self.n_rounds * self.batch_size

@@ -27,7 +27,7 @@ class DropoutLinear(nn.Sequential):
         )
 
 
-_MODULES = {
+NETS = {
     "small-cnn": SmallCNN,
     "scnn": SCNN,
     "kcnn": KCNN,
@@ -53,10 +53,10 @@ _OPTIMIZERS: dict[str, dict[str, Any]] = {
 def make_model(name: str, training: Mapping[str, Any], device: str) -> Any:
     """Return the estimator of that name. `Protocol` documents `training`."""
     device = resolve_device(device)
-    if name in _MODULES:
-        return CNNClassifier(_MODULES[name], device=device, **_net_parameters(**training))
+    if name in NETS:
+        return CNNClassifier(NETS[name], device=device, **_net_parameters(**training))
     if name not in _CLASSIFIERS:
-        known = ", ".join([*_MODULES, *_CLASSIFIERS])
+        known = ", ".join([*NETS, *_CLASSIFIERS])
         raise ValueError(f"There is no model {name!r}. Choose from {known}.")
     if training:
         raise ValueError(

@@ -6,7 +6,6 @@ from typing import Any
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from skactive.experiments._compare import by_strategy, dolan_more_curves, rank_curves
 
@@ -51,7 +50,7 @@ def plot_learning_curves(
                 mean.index, mean - error, mean + error, color=style["color"], alpha=0.15, lw=0
             )
     if metric in _SHARES:
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(_percent)
     return _finish(ax, "Labels", (_SHARES | _OTHERS).get(metric, metric))
 
 
@@ -81,7 +80,7 @@ def plot_rank_curves(
     for label, style in _styles(curves):
         ax.plot(curves[label], **style)
     ax.set_ylim(curves.shape[1] + 0.2, 0.8)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(_percent)
     return _finish(ax, "Rounds done", "Mean rank")
 
 
@@ -110,7 +109,7 @@ def plot_dolan_more_curves(
     curves, ax = dolan_more_curves(results, metric=metric), axes_or_new(ax)
     for label, style in _styles(curves):
         ax.step(100 * curves.index, curves[label], where="post", **style)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(_percent)
     return _finish(ax, "Final gap from the best (points)", "Runs within that gap")
 
 
@@ -167,16 +166,20 @@ def axes_or_new(ax: Axes | None) -> Axes:
 
 def _styles(table: pd.DataFrame) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each column's line: random is grey, and "x+evt" is "x" dashed."""
-    plain = {label: str(label).removesuffix("+evt") for label in table}
+    plain = {label: label.removesuffix("+evt") for label in table.columns}
     families = [name for name in dict.fromkeys(plain.values()) if name != "random"]
     for label, family in plain.items():
         index = families.index(family) if family in families else 0
         yield label, {
             "label": label,
             "color": "0.4" if family == "random" else f"C{index}",
-            "linestyle": "-" if family == str(label) else "--",
+            "linestyle": "-" if family == label else "--",
             "marker": "." if index >= 10 else "",  # The colours repeat after ten.
         }  # fmt: skip
+
+
+def _percent(share: float, _position: int) -> str:
+    return f"{100 * share:g}%"
 
 
 def _finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:

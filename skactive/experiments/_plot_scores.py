@@ -86,16 +86,16 @@ def plot_fitted_distributions(
     if table.ndim != 2 or table.shape[1] != 2:
         raise ValueError(f"scored must hold a score and a pseudo-label a row, not {table.shape}.")
     ax, handles = axes_or_new(ax), []
-    for index, (label, distribution) in enumerate(rescaler.distributions_.items()):
+    for label, distribution in rescaler.distributions_.items():
         if distribution is None:
             continue
         low, high = distribution.support()
         scores = table[(table[:, 1] == label) & (table[:, 0] > low) & (table[:, 0] < high), 0]
         if len(scores):
-            name = f"class {label:g} ({len(scores):,} rows)"
-            handles.append(ax.ecdf(scores, color=f"C{index}", linewidth=1, label=name))
+            name, colour = f"class {label:g} ({len(scores):,} rows)", f"C{len(handles)}"
+            handles.append(ax.ecdf(scores, color=colour, linewidth=1, label=name))
             grid = np.linspace(scores.min(), scores.max(), 200)
-            ax.plot(grid, distribution.cdf(grid), "--", color=f"C{index}", linewidth=1)
+            ax.plot(grid, distribution.cdf(grid), "--", color=colour, linewidth=1)
     handles.append(Line2D([], [], color="black", linestyle="--", linewidth=1, label="fitted"))
     ax.set(xlabel="Score", ylabel="Share of the class below the score")
     ax.legend(handles=handles, frameon=False, fontsize="small", loc="lower right")

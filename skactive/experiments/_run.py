@@ -23,6 +23,7 @@ class _Progress:
     """All that is needed to go on from the last finished round."""
 
     learner: ActiveLearner
+    tested: ActiveLearner  # The learner itself, unless another model is trained on its picks.
     labelled: np.ndarray  # Positions in the pool, in the order bought.
     rows: list[dict[str, Any]] = field(default_factory=list)
 
@@ -51,8 +52,10 @@ class Run:
         return self._record(progress)
 
     def _start(self) -> _Progress:
-        initial = np.searchsorted(self.draw.pool, self.draw.initial)
-        return _Progress(self._prepared(self.contender.learner), initial)
+        learner = tested = self._prepared(self.contender.learner)
+        if self.contender.tested is not None:
+            tested = self._prepared(ActiveLearner(self.contender.tested, "random"))
+        return _Progress(learner, tested, np.searchsorted(self.draw.pool, self.draw.initial))
 
     def _prepared(self, learner: ActiveLearner) -> ActiveLearner:
         learner = clone(learner).set_params(classes=self.classes, random_state=self.seed)
@@ -71,9 +74,11 @@ class Run:
             query_seconds, query_info = time.perf_counter() - start, learner.query_info_
             progress.labelled = np.concatenate([progress.labelled, picks])
 
-        start = time.perf_counter()
-        learner.teach(*_rows(self.X, self.y, picks))
+        bought, start = _rows(self.X, self.y, picks), time.perf_counter()
+        learner.teach(*bought)
         fit_seconds = time.perf_counter() - start
+        if progress.tested is not learner:
+            progress.tested.teach(*bought)
 
         progress.rows.append(
             {
@@ -81,7 +86,7 @@ class Run:
                 "seed": self.seed,
                 "round": len(progress.rows),
                 "n_labels": len(progress.labelled),
-                **measure_model(self._model_to_test(progress), *self.test_set),
+                **measure_model(progress.tested, *self.test_set),
                 "fit_seconds": fit_seconds,
                 "query_seconds": query_seconds,
                 "sigma": float(query_info.get("sigma", np.nan)),
@@ -89,12 +94,6 @@ class Run:
                 **count_labels(self.y[progress.labelled], self.y, self.classes),
             }
         )
-
-    def _model_to_test(self, progress: _Progress) -> ActiveLearner:
-        if self.contender.tested is None:
-            return progress.learner
-        single = self._prepared(ActiveLearner(self.contender.tested, "random"))
-        return single.fit(*_rows(self.X, self.y, progress.labelled))
 
     def _record(self, progress: _Progress) -> Record:
         return {

@@ -1,10 +1,13 @@
 """Every strategy on every seed, in parallel and resumably."""
 
 import os
+import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 from tqdm.auto import tqdm
@@ -88,7 +91,7 @@ def simulate(
         stopped, and a call with more strategies or seeds runs only those. Other data or settings
         are refused. An unfinished run is kept as a pickle, so resume only folders that you trust.
     n_jobs : int, optional
-        How many runs go at once, through joblib and so through any of its backends.
+        How many runs go at once, through joblib, and so on a Dask cluster too.
     verbose : int, default=1
         Whether to show a progress bar.
 
@@ -126,7 +129,9 @@ def simulate(
         stratify_initial=stratify_initial,
     )
     data, seeds = check_data(data), _check_seeds(seeds)
-    design.draw(data, seeds[0])  # Sizes that cannot work are refused before a folder is made.
+    draw = design.draw(data, seeds[0])  # Sizes that cannot work are refused before any folder.
+    if untested := np.setdiff1d(data.y_train, data.y_test[draw.test]).tolist():
+        warnings.warn(f"The classes {untested} have no test rows, so go unscored.", stacklevel=2)
     contenders = make_contenders(estimator, strategies, subsample)
     labels = [contender.label for contender in contenders]
     store = None if folder is None else _open_store(folder, estimator, data, design, contenders)
@@ -178,11 +183,10 @@ def _run_all(
     yield from filter(None, finished)
 
     n_fits = design.n_rounds + 1
-    total, done = len(jobs) * n_fits, (len(jobs) - len(left)) * n_fits
-    with tqdm(total=total, initial=done, unit="fit", smoothing=0, disable=not verbose) as bar:
+    with _progress_bar(len(jobs) * n_fits, (len(jobs) - len(left)) * n_fits, verbose) as bar:
         if n_jobs == 1 or (n_jobs is None and effective_n_jobs(n_jobs) == 1):
             for job in left:
-                bar.set_description(f"{job.contender.label}, seed {job.seed}")
+                bar.set_description(f"{job.contender.label}, seed {job.seed}", refresh=False)
                 yield _run(job, data, design, bar.update)
             return
         parallel = Parallel(n_jobs, return_as="generator", batch_size=1)
@@ -192,6 +196,12 @@ def _run_all(
                 job.files.save(record)  # The worker may not share this disk.
             bar.update(n_fits)
             yield record
+
+
+def _progress_bar(total: int, done: int, verbose: int) -> tqdm:
+    pause = 0.2 if sys.stderr.isatty() else 10  # A log keeps every redraw.
+    options = {"unit": "fit", "smoothing": 0, "mininterval": pause, "miniters": 1}
+    return tqdm(total=total, initial=done, disable=not verbose, **options)
 
 
 def _run(

@@ -40,7 +40,7 @@ class RunFiles:
         return record if record and record["finished"] else None
 
     def load_checkpoint(self) -> Any:
-        if not self._checkpoint.exists():
+        if not (self._record.exists() and self._checkpoint.exists()):
             return None
         try:
             return pickle.loads(self._checkpoint.read_bytes())

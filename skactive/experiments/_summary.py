@@ -33,7 +33,7 @@ def summarize(
     final = mean_curves(results, metric).iloc[-1].rename("final")
     if pd.isna(final[baseline]):
         raise ValueError(f"No run of the baseline {baseline!r} has finished. Resume it first.")
-    columns = [
+    columns: list[pd.Series | pd.DataFrame] = [
         final,
         gain,
         gap_from_best(results, metric=metric),

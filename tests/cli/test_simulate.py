@@ -71,6 +71,17 @@ def test_after_a_kill_the_same_command_keeps_what_was_done(features, tmp_path):
     pd.testing.assert_frame_equal(resumed[columns], whole[columns])
 
 
+def test_a_protocols_training_is_dropped_for_a_model_that_is_not_a_net(features, tmp_path):
+    options = ["--model", "logistic", "--strategies", "random", "--rounds", 1, "--batch", 10]
+    assert simulate(features, "--protocol", "step-5", *options, "--seeds", 1, "-o", tmp_path) == 0
+    assert pd.read_csv(tmp_path / "results.csv")["n_labels"].tolist() == [100, 110]
+
+
+def test_results_are_not_written_among_the_class_folders(tmp_path, capsys):
+    assert simulate(tmp_path, "-o", tmp_path / "out") == 1
+    assert "would be read as a class" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -265,6 +265,12 @@ def test_images_end_at_one_size(tmp_path, train, test, image_size, expected):
     assert data.X_train.shape[2:] == data.X_test.shape[2:] == expected
 
 
+def test_a_class_of_one_image_is_not_lost_to_the_test_set(tmp_path):
+    for name in "abcdefghij":
+        write_image(tmp_path / name / "only.png", RED)
+    assert load_dataset(tmp_path).y_train.tolist() == list("abcdefghij")
+
+
 def test_a_corrupt_image_is_named_and_leaves_with_its_label(tmp_path):
     write_classes(tmp_path, 5)
     write(tmp_path / "cat" / "0-broken.jpg", b"not a picture")

@@ -4,6 +4,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, roc_auc_score
 from sklearn.naive_bayes import MultinomialNB
@@ -32,7 +33,8 @@ def test_a_run_is_the_loop_written_out_by_hand(flat_digits, tmp_path):
     X, y, X_test, y_test = flat_digits
     X_test, y_test = X_test[y_test != 3], y_test[y_test != 3]
     X_test, y_test = X_test[40:], y_test[40:]
-    results = run((X, y, X_test, y_test), ["entropy"], n_initial=80, folder=tmp_path)
+    with pytest.warns(UserWarning, match=r"classes \[3\] have no test rows"):
+        results = run((X, y, X_test, y_test), ["entropy"], n_initial=80, folder=tmp_path)
     bought = labelled(tmp_path, "entropy")
 
     assert results["n_labels"].tolist() == [80, 90, 100]
@@ -66,6 +68,12 @@ def test_strategies_share_a_seeds_first_labels_and_weights(tmp_path):
     assert (random[:30] == bald[:30]).all()
     assert set(random[30:]) != set(bald[30:])
     assert set(random[:30]) != set(labelled(tmp_path, "random", 8)[:30])
+
+
+def test_an_ensemble_only_picks_and_a_single_model_is_tested(flat_digits):
+    forest = ExtraTreesClassifier(3)
+    results = run(flat_digits, ["random", "random+ens"], forest).set_index("strategy")
+    assert results.loc["random+ens", "auc"].tolist() == results.loc["random", "auc"].tolist()
 
 
 @pytest.mark.parametrize(
