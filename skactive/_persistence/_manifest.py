@@ -1,0 +1,155 @@
+"""The learner's own state as JSON and arrays, which outlive renames and other libraries' pickles."""
+
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skactive._learner import ActiveLearner
+from skactive._persistence._names import admit, stored_name
+from skactive._rescaling import EVTRescaler, Fits
+from skactive.strategies import Strategy
+
+# The format's name for each attribute. When an attribute is renamed, change only the right side.
+_STATE = {
+    "X": "X_",
+    "y": "y_",
+    "classes": "classes_",
+    "round": "_round",
+    "drawn_seed": "_drawn_seed",
+    "pending_strategy_state": "_pending",
+    "query_info": "query_info_",
+    "n_features_in": "n_features_in_",
+    "feature_names_in": "feature_names_in_",
+    "estimator": "estimator_",
+    "strategy": "strategy_",
+}
+
+
+@dataclass
+class Store:
+    """What JSON cannot hold. The manifest refers to each by its index."""
+
+    arrays: list[np.ndarray] = field(default_factory=list)
+    pickled: list[Any] = field(default_factory=list)
+
+    def describe(self, learner: ActiveLearner) -> dict[str, Any]:
+        state = {key: vars(learner)[name] for key, name in _STATE.items() if name in vars(learner)}
+        if strategy := state.get("strategy"):
+            state["strategy_state"] = {
+                key: vars(strategy)[key] for key in strategy._initial_state()
+            }
+        if rescaler := getattr(learner, "rescaler_", None):
+            fits, labels = rescaler._fits, list(rescaler.class_counts_)
+            state["rescaler"] = [rescaler, labels, fits.upper, fits.count, fits.parameters]
+        sections = {"parameters": learner.get_params(deep=False), "state": state}
+        return {
+            section: {key: self.encode(value) for key, value in values.items()}
+            for section, values in sections.items()
+        }
+
+    def rebuild(self, manifest: dict[str, Any]) -> ActiveLearner:
+        parameters, state = (
+            {key: self.decode(node) for key, node in manifest[section].items()}
+            for section in ("parameters", "state")
+        )
+        learner = ActiveLearner(**parameters)
+        vars(learner).update({name: state[key] for key, name in _STATE.items() if key in state})
+        if "strategy_state" in state:
+            vars(learner.strategy_).update(state["strategy_state"])
+        if "rescaler" in state:
+            rescaler, labels, *fitted = state["rescaler"]
+            fits = Fits(rescaler.distribution, *fitted)
+            learner.rescaler_ = rescaler._adopt(fits, {label: label for label in labels})
+        return learner
+
+    def encode(self, value: Any) -> Any:
+        if value is None or type(value) in (bool, int, float, str):
+            return value
+        if isinstance(value, np.number | np.bool_ | np.str_):
+            return value.item()
+        if type(value) is list:
+            return [self.encode(item) for item in value]
+        if type(value) is tuple:
+            return {"tuple": self.encode(list(value))}
+        if type(value) is dict:
+            return {"dict": [self.encode(list(pair)) for pair in value.items()]}
+        if isinstance(value, PurePath):
+            return {"path": str(value)}
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            return {"objects": self.encode(list(value.flat)), "shape": value.shape}
+        if isinstance(value, np.ndarray):
+            self.arrays.append(value)
+            return {"array": len(self.arrays) - 1}
+        if sparse.issparse(value):
+            parts = self.encode([value.data, value.indices, value.indptr])
+            return {"csr": parts, "shape": value.shape, "is_matrix": sparse.isspmatrix(value)}
+        if hasattr(value, "iloc"):
+            return self._encode_pandas(value)
+        if isinstance(value, Strategy | EVTRescaler) and _is_ours(type(value)):
+            parameters = self.encode(value.get_params(deep=False))
+            return {"class": stored_name(type(value)), "parameters": parameters}
+        self.pickled.append(value)
+        return {"pickled": len(self.pickled) - 1}
+
+    def _encode_pandas(self, table: Any) -> dict[str, Any]:
+        if table.ndim == 2:
+            columns = [self._encode_pandas(column) for _, column in table.items()]
+            return {"frame": columns, "names": self.encode(list(table.columns))}
+        node = {"name": self.encode(table.name), "dtype": str(table.dtype)}
+        if node["dtype"] == "category":
+            categories = self._encode_pandas(table.cat.categories.to_series())
+            node |= {"categories": categories, "ordered": bool(table.cat.ordered)}
+            table = table.cat.codes
+        is_plain = isinstance(table.dtype, np.dtype)
+        values = table.to_numpy() if is_plain else table.to_numpy(object, na_value=None)
+        return node | {"series": self.encode(values)}
+
+    def decode(self, node: Any) -> Any:
+        match node:
+            case list():
+                return [self.decode(item) for item in node]
+            case {"tuple": items}:
+                return tuple(self.decode(items))
+            case {"dict": pairs}:
+                return dict(self.decode(pairs))
+            case {"path": text}:
+                return Path(text)
+            case {"objects": items, "shape": shape}:
+                return np.fromiter(self.decode(items), object, len(items)).reshape(shape)
+            case {"array": index}:
+                return self.arrays[index]
+            case {"csr": parts, "shape": shape, "is_matrix": is_matrix}:
+                kind = sparse.csr_matrix if is_matrix else sparse.csr_array
+                return kind(tuple(self.decode(parts)), shape=tuple(shape))
+            case {"frame": _} | {"series": _}:
+                return self._decode_pandas(node)
+            case {"class": name, "parameters": parameters}:
+                kind = admit(name, ()) if name.startswith("skactive.") else None
+                if kind is None or not issubclass(kind, Strategy | EVTRescaler):
+                    raise ValueError(f"The file names {name}, an untrusted or unknown class.")
+                return kind(**self.decode(parameters))
+            case {"pickled": index}:
+                return self.pickled[index]
+            case dict():
+                raise KeyError(f"unknown entry {list(node)}")
+        return node
+
+    def _decode_pandas(self, node: dict[str, Any]) -> Any:
+        import pandas as pd
+
+        if "frame" in node:
+            frame = pd.concat([self._decode_pandas(column) for column in node["frame"]], axis=1)
+            return frame.set_axis(self.decode(node["names"]), axis=1)
+        values = self.decode(node["series"])
+        if "categories" in node:
+            categories = pd.Index(self._decode_pandas(node["categories"]))
+            values = pd.Categorical.from_codes(values, categories.rename(None), node["ordered"])
+        return pd.Series(values, dtype=node["dtype"], name=self.decode(node["name"]))
+
+
+def _is_ours(kind: type) -> bool:
+    name = stored_name(kind)
+    return name.startswith("skactive.") and admit(name, ()) is kind
