@@ -7,7 +7,7 @@ import torch
 from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 from skorch import NeuralNet
 from tqdm.auto import tqdm
 
@@ -24,7 +24,7 @@ from skactive._training import (
     split_pipeline,
     transform_rows,
 )
-from skactive._validation import check_count, check_labels, encode
+from skactive._validation import check_count, check_labels, encode, record_features
 
 
 class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -99,7 +99,7 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         members = Parallel(self.n_jobs)(delayed(job.run)(derive(seed, i)) for i in indices)
         self.estimators_ = [map_final(member, lambda step: step.estimator) for member in members]
         self.classes_, self._first_row = classes, rows_of(X, np.arange(1))
-        validate_data(self, X, skip_check_array=True)
+        record_features(self, X)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -29,7 +29,15 @@ from skactive._training import (
     split_pipeline,
     transform_rows,
 )
-from skactive._validation import check_classes, check_count, check_labels, check_same_kind, encode
+from skactive._validation import (
+    NonFiniteRowError,
+    check_classes,
+    check_count,
+    check_labels,
+    check_same_kind,
+    encode,
+    record_features,
+)
 from skactive.strategies import RandomSampling, Strategy, get_strategy
 
 
@@ -237,7 +245,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         labels, is_first = check_labels(y, len(pool)), not hasattr(self, "y_")
         if is_first:
             self.X_, self.y_, self._round = pool.read_all(), labels, 0
-            validate_data(self, self.X_, skip_check_array=True)
+            record_features(self, self.X_)
         else:
             check_same_kind(labels, self.y_, "the earlier labels")
             self._check_names(pool.first_row)
@@ -246,6 +254,13 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.strategy_ = self._strategy()
         vars(self.strategy_).update(vars(self).pop("_pending", {}))
 
+        try:
+            self._train(pool)
+        except NonFiniteRowError as error:
+            row = error.args[0] - (len(self.y_) - len(pool))  # As the caller counts.
+            raise NonFiniteRowError(row, "X") if row >= 0 else error from error.__cause__
+
+    def _train(self, pool: Pool) -> None:
         before, self.classes_ = getattr(self, "classes_", None), self._classes(pool)
         if is_frozen(self.estimator) or (len(np.unique(self.y_)) < 2 and not self._keeps_columns()):
             # Nothing is trained, so nothing else would notice a row that later rounds choke on.

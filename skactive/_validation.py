@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import column_or_1d, validate_data
 
 
 def check_count(value: Any, name: str, minimum: int = 1) -> int:
@@ -118,9 +118,18 @@ def check_positions(positions: Any, n_rows: int, name: str) -> np.ndarray:
     return array.astype(np.int64, copy=False)
 
 
-def non_finite_error(row: int, source: str) -> ValueError:
-    """The error for a row that the estimator cannot take."""
-    return ValueError(
-        f"Row {row} of {source} contains NaN or infinity, which the estimator cannot take. "
-        "Leave the row out, or put an imputer before the estimator in a Pipeline."
-    )
+def record_features(estimator: Any, X: Any) -> None:
+    """Set ``n_features_in_`` and ``feature_names_in_``, where `X` has such things."""
+    if getattr(X, "ndim", 0) > 1:
+        validate_data(estimator, X, skip_check_array=True)
+
+
+class NonFiniteRowError(ValueError):
+    """A row that the estimator cannot take. The arguments are its position and its pool's name."""
+
+    def __str__(self) -> str:
+        row, source = self.args
+        return (
+            f"Row {row} of {source} contains NaN or infinity, which the estimator cannot take. "
+            "Leave the row out, or put an imputer before the estimator in a Pipeline."
+        )

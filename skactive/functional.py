@@ -25,7 +25,9 @@ def _on_arrays(members: bool) -> Callable[[Callable[[Tensor], Tensor]], Callable
                     f"{score.__name__} takes probabilities of shape (members, rows, classes), "
                     f"not {tuple(tensor.shape)}."
                 )
-            scores = score(tensor if tensor.is_floating_point() else tensor.float())
+            # BALD is a small difference of entropies, which float32 would blur.
+            scores = score(tensor.float() if tensor.device.type == "mps" else tensor.double())
+            scores = scores.to(torch.promote_types(tensor.dtype, torch.float32))
             return scores if isinstance(probs, Tensor) else scores.numpy()
 
         return wrapper

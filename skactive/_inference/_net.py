@@ -15,13 +15,13 @@ from skactive._inference._dropout import FoldedLinear, Masks, Pass
 from skactive._inference._model import LastLayer, Model, Need, Outputs, features_as_embeddings
 from skactive._inference._survey import Survey
 from skactive._inference._tuning import fold_batch_norm, inference_copy, put_channels_last
-from skactive._pool import Batch, first_non_finite
+from skactive._pool import Batch, first_non_finite, to_host
 from skactive._random import derive, seeded
 from skactive._training import NetReader
 
 # A batch's widest activation should stay in a CPU's cache, and give a GPU enough to do.
 CPU_BATCH_BYTES, GPU_BATCH_BYTES = 8 * 2**20, 512 * 2**20
-_FEWEST_TRUNK_ROWS, _MOST_PASS_BYTES = 8, 256 * 2**20
+_FEWEST_ROWS, _MOST_PASS_BYTES = 4, 256 * 2**20
 
 
 @dataclass
@@ -154,10 +154,25 @@ class NetModel(Model):
         outputs: Outputs = {}
         for n_passes in [need for need in needs if isinstance(need, int)] or [0]:
             outputs |= self._run_within_memory(features, n_passes, "embeddings" in needs)
+        if not type(self.reader.net).predict_proba.__module__.startswith(("skorch.", "skactive.")):
+            outputs["probs"] = self._own_probabilities(features)
         if "embeddings" in needs and not self.last:
             embeddings = features_as_embeddings(features, lambda: outputs["probs"])
             outputs["embeddings"] = embeddings.to(outputs["probs"].dtype).to(self.device)
         return outputs
+
+    def _own_probabilities(self, features: Batch) -> Tensor:
+        """A subclass may calibrate its predictions, so ask it."""
+        with self._running(), Pass():
+            probs = self.reader.net.predict_proba(to_host(self.reader.as_array(features)))
+        if probs.shape[1:] == (self.reader.width,):
+            probs = probs[:, self.outputs]
+        if (probs < 0).any():
+            raise ValueError(
+                f"{type(self.reader.net).__name__}.predict_proba gave negative values."
+            )
+        probs = torch.tensor(probs / probs.sum(axis=1, keepdims=True), dtype=torch.float32)
+        return self.spread(probs.to(self.device))
 
     def _run_within_memory(self, features: Batch, n_passes: int, embed: bool) -> Outputs:
         while True:
@@ -171,24 +186,33 @@ class NetModel(Model):
 
     def _batch_rows(self, n_passes: int) -> int:
         trunk, head = self.row_bytes
-        rows = max(_FEWEST_TRUNK_ROWS, self.batch_bytes // max(trunk, head))
+        rows = max(_FEWEST_ROWS, self.batch_bytes // max(trunk, head))
         if n_passes and (passes := self._plan(n_passes)).shared:
             unfolded = 0 if passes.folded else 4 * self.sites[0].shape[1:].numel()
-            rows = min(rows, max(1, self.batch_bytes // ((n_passes + 1) * max(head, unfolded))))
+            rows = min(
+                rows, max(_FEWEST_ROWS, self.batch_bytes // ((n_passes + 1) * max(head, unfolded)))
+            )
         return min(rows, self.most_rows)
 
     def _run(self, features: Batch, size: int, n_passes: int, embed: bool) -> Outputs:
         raw, embedded = [], []
         with self._running():
             for inputs in self.reader.batches(features, size):
+                # Tiny batches round differently, and one row loses its axis to `squeeze()`.
+                real = slice(None)
+                if isinstance(inputs, Tensor) and len(inputs) < _FEWEST_ROWS <= self.most_rows:
+                    real, inputs = (
+                        slice(len(inputs)),
+                        torch.cat([inputs] * _FEWEST_ROWS)[:_FEWEST_ROWS],
+                    )
                 if n_passes:
                     passes = self._plan(n_passes)
                     output, embeddings = self._many_passes(inputs, passes, range(n_passes + 1))
                 else:
                     output, embeddings = self._one_pass(inputs, Pass())
                     output = output[None]
-                raw.append(output)
-                embedded += [embeddings] if embed else []
+                raw.append(output[:, real])
+                embedded += [embeddings[real]] if embed else []
         probs = self.spread(self.reader.probabilities(torch.cat(raw, dim=1), self.outputs))
         outputs: Outputs = {"probs": probs[0]}
         if n_passes:
@@ -209,8 +233,9 @@ class NetModel(Model):
 
     def no_last_layer_error(self) -> ValueError:
         return ValueError(
-            f"This strategy perturbs the model's last linear layer, but the prediction of "
-            f'{self.name} does not come from one. End it with torch.nn.Linear, or use LPDR(layers="all").'
+            "This strategy perturbs the model's last linear layer, but the prediction of "
+            f"{self.name} does not come from one. End it with torch.nn.Linear, or use "
+            'LPDR(layers="all").'
         )
 
     def perturbed(self, features: Batch, seeds: list[int], sigmas: np.ndarray) -> Iterator[Tensor]:

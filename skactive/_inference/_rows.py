@@ -21,7 +21,7 @@ from skactive._pool import (
     rows_of,
 )
 from skactive._random import uniform_at
-from skactive._validation import check_count, non_finite_error
+from skactive._validation import NonFiniteRowError, check_count
 
 _NOT_FROM_THE_MODEL = {"features", "fingerprints"}
 
@@ -132,7 +132,7 @@ class Rows:
                 raise ValueError(f"The model gave {len(values)} results for {len(positions)} rows.")
             if not values.sum().isfinite() and (row := first_non_finite(values)) is not None:
                 if first_non_finite(rows_of(rows, slice(row, row + 1))) is not None:
-                    raise non_finite_error(positions[row], self._pool.name)
+                    raise NonFiniteRowError(positions[row], self._pool.name)
                 raise ValueError(
                     f"{self._model.name} returned NaN or infinity for row {positions[row]} of "
                     f"{self._pool.name}. Check the row's scale and the model's training."

@@ -94,7 +94,8 @@ class Survey(TorchFunctionMode):
     def _first_dropout_and_reshapes(self) -> list[Tensor]:
         chain: list[Tensor] = []
         for func, args, _, result in self._calls if self.sites else ():
-            if (not chain and func in DROPOUTS) or (chain and args and args[0] is chain[-1] and func.__name__ in _RESHAPES):
+            reshapes = chain and args and args[0] is chain[-1] and func.__name__ in _RESHAPES
+            if reshapes or (not chain and func in DROPOUTS):
                 chain.append(result)
             elif chain:
                 break

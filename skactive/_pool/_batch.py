@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from skactive._validation import non_finite_error
+from skactive._validation import NonFiniteRowError
 
 Batch = Any
 
@@ -106,11 +106,13 @@ def naming_bad_rows(batch: Batch, positions: np.ndarray, source: str) -> Iterato
     """If an estimator complains of NaN or infinity in `batch`, say which row it is."""
     try:
         yield
+    except NonFiniteRowError:
+        raise
     except ValueError as error:
         text = str(error)
         if "NaN" not in text and "infinit" not in text:
             raise
         row = first_non_finite(batch, allow_nan="NaN" not in text)
-        if row is None or text.startswith("Row "):
+        if row is None:
             raise
-        raise non_finite_error(int(positions[row]), source) from error
+        raise NonFiniteRowError(int(positions[row]), source) from error

@@ -36,6 +36,11 @@ class Pool:
     def check_not_empty(self) -> "Pool":
         if len(self) == 0:
             raise ValueError(f"{self.name} is empty: it has 0 rows, and at least 1 is required.")
+        if 0 in (shape := getattr(self.first_row, "shape", ())):
+            raise ValueError(
+                f"{self.name} has 0 feature(s) (shape={(len(self), *shape[1:])}) while a minimum "
+                "of 1 is required."
+            )
         return self
 
     def read(self, positions: np.ndarray) -> Batch:
@@ -110,14 +115,14 @@ class _Transformed:
 def _open(data: Any, name: str) -> Any:
     if isinstance(data, _Transformed):
         return data
+    if sparse.issparse(data):  # First, as one format is a dict.
+        return data.tocsr()
     if isinstance(data, Mapping):
         return {key: stack(v) if isinstance(v, list) else _open(v, name) for key, v in data.items()}
     if isinstance(data, str | bytes | os.PathLike | torch.utils.data.IterableDataset):
         pass
     elif isinstance(data, list | tuple) or hasattr(data, "iloc"):
         return data
-    elif sparse.issparse(data):
-        return data.tocsr()
     elif isinstance(data, np.ndarray | torch.Tensor | np.generic):
         if data.ndim and isinstance(data, torch.Tensor):
             return to_host(data) if data.is_cpu else data.detach()

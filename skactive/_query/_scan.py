@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +24,15 @@ CPU_CHUNK_BYTES, GPU_CHUNK_BYTES = 8 * 2**20, 256 * 2**20
 _MOST_CHUNK_ROWS = 8192
 _SHARDS_A_WORKER = 4  # Evens out the load, and limits what a lost worker takes with it.
 _TRIAL_ROWS = 4
+
+
+@contextmanager
+def full_precision_without_gradients() -> Iterator[None]:
+    """For the strategies' arithmetic. The model has noted the user's autocast, and restores it."""
+    with torch.no_grad(), ExitStack() as stack:
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps")):
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        yield
 
 
 @dataclass
@@ -66,7 +76,6 @@ class Scan:
             advance(len(chunk))
             start += len(chunk)
 
-    @torch.no_grad()
     def columns(self, chunk: Rows) -> dict[str, Any]:
         columns = {"position": chunk.positions, "score": self._checked_score(chunk)}
         if self.with_labels:
@@ -153,6 +162,7 @@ def scan_pool(
     return bool(scan.needs)
 
 
+@full_precision_without_gradients()
 def _run_shard(shard: Scan) -> tuple[int, Any]:
     return len(shard.selection), shard.run()
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from sklearn.base import clone
 
 from skactive._inference import Candidates, Context
 from skactive._pool import Pool, Selection, to_host
-from skactive._query._scan import scan_pool
+from skactive._query._scan import full_precision_without_gradients, scan_pool
 from skactive._query._shortlist import Shortlist, Table, are_copies
 from skactive._query._tally import Ledger, Rescaling, Tally
 from skactive._random import derive
@@ -45,15 +44,15 @@ def select_rows(
     return Selection(selection.sample(max(subsample, n_instances), rng))
 
 
+@full_precision_without_gradients()
 def score_all(context: Context, strategy: Strategy, **options: Any) -> Table:
     """Return each row's score and, `with_labels`, its pseudo-label."""
-    with torch.no_grad():
-        strategy.prepare(context)
+    strategy.prepare(context)
     scan_pool(context, strategy, ledger := Ledger(), **options)
     return ledger.in_pool_order()
 
 
-@torch.no_grad()
+@full_precision_without_gradients()
 def pick(
     context: Context, strategy: Strategy, rescaler: EVTRescaler | None, **options: Any
 ) -> Answer:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -169,6 +170,8 @@ class EVTRescaler(TransformerMixin, BaseEstimator):
         return fits.keys(scores, codes[indices])
 
     def _columns(self, X: Any) -> tuple[Array, Array]:
+        if sparse.issparse(X):
+            raise ValueError("EVTRescaler takes two dense columns, not sparse input.")
         table = X if isinstance(X, torch.Tensor) else np.asarray(X)
         if table.ndim != 2 or table.shape[1] != 2 or len(table) == 0:
             raise ValueError(

@@ -15,7 +15,7 @@ from skactive._pool import Batch, first_non_finite, naming_bad_rows
 from skactive._random import derive, seeded
 from skactive._training._estimators import Portable, final_step, map_final, split_pipeline
 from skactive._training._net import device_of, fit_net
-from skactive._validation import non_finite_error
+from skactive._validation import NonFiniteRowError
 
 
 def check_classifier(estimator: Any) -> None:
@@ -42,7 +42,7 @@ def check_finite_rows(estimator: Any, X: Batch, source: str, positions: np.ndarr
         hasattr(final, "__sklearn_tags__") and get_tags(final).input_tags.allow_nan
     )
     if (row := first_non_finite(X, allow_nan=allows_nan)) is not None:
-        raise non_finite_error(positions[row], source)
+        raise NonFiniteRowError(positions[row], source)
 
 
 def fit_clone(

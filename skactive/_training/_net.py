@@ -19,7 +19,7 @@ from tqdm.auto import tqdm
 
 from skactive._pool import Batch, rows_of
 from skactive._training._reader import NetReader, SelfPreparingNet, output_numbers
-from skactive._validation import encode, non_finite_error
+from skactive._validation import NonFiniteRowError, encode
 
 
 def fit_net(net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray, verbose: int) -> None:
@@ -47,7 +47,7 @@ def _prepare(net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray) -> tu
         net.initialize()
     reader = NetReader(net, rows_of(X, slice(8)), as_trained=True)
     if (row := reader.first_refused_row(X)) is not None:
-        raise non_finite_error(row, "the labelled set")
+        raise NonFiniteRowError(row, "the labelled set")
     X, targets = reader.as_array(X), output_numbers(classes, reader.width)[encode(y, classes)]
     if reader.is_binary:
         targets = targets.reshape((-1, 1)[: reader.output_ndim]).astype(np.float32)
@@ -71,7 +71,7 @@ def _check_binary_criterion(net: NeuralNet) -> None:
 
 def _match_criterion(net: NeuralNet, returns_probabilities: bool) -> None:
     """Swap a criterion that would train to NaN, or cap the confidence, for its right twin."""
-    if not type(net).get_loss.__module__.startswith("skorch."):
+    if not _has_stock_loss(net):
         return  # The user's own loss may expect anything.
     criterion = net.criterion_
     # Only NeuralNetClassifier takes the log for NLLLoss. Cross-entropy suits log-probabilities too.
@@ -152,10 +152,11 @@ class _Interrupted(BaseException):
 
 @contextmanager
 def _watched(net: NeuralNet, verbose: int) -> Iterator[None]:
-    """While the net trains, let Ctrl-C through and show progress."""
+    """While the net trains, let Ctrl-C through, unpack tuples for the loss and show progress."""
     total = net.max_epochs if isinstance(net.max_epochs, int) else None
     with tqdm(total=total, desc="Training", unit="epoch", leave=False, disable=not verbose) as bar:
         net.fit_loop = partial(_fit_loop, net)
+        net.get_loss = partial(_get_loss, net)
         if verbose:
             net.on_epoch_end = partial(_count_epoch, net, bar)
         try:
@@ -163,8 +164,18 @@ def _watched(net: NeuralNet, verbose: int) -> Iterator[None]:
         except _Interrupted as interrupted:
             raise interrupted.__cause__ from None  # type: ignore[misc]
         finally:
-            vars(net).pop("fit_loop")
-            vars(net).pop("on_epoch_end", None)
+            for name in ("fit_loop", "get_loss", "on_epoch_end"):
+                vars(net).pop(name, None)
+
+
+def _get_loss(net: NeuralNet, output: Any, /, *args: Any, **kwargs: Any) -> Any:
+    is_stock = _has_stock_loss(net) and type(net.criterion_).__module__.startswith("torch.")
+    output = output[0] if is_stock and isinstance(output, tuple) else output
+    return type(net).get_loss(net, output, *args, **kwargs)
+
+
+def _has_stock_loss(net: NeuralNet) -> bool:
+    return type(net).get_loss.__module__.startswith("skorch.")
 
 
 def _count_epoch(net: NeuralNet, bar: tqdm, /, *args: Any, **kwargs: Any) -> None:
@@ -194,7 +205,7 @@ def _is_early_stop(interrupt: KeyboardInterrupt) -> bool:
 
 def device_of(net: Any) -> torch.device | None:
     device = getattr(net, "device", None) if isinstance(net, NeuralNet) else None
-    return torch.device(device) if isinstance(device, str | torch.device) else None
+    return torch.device(resolve_device(device)) if isinstance(device, str | torch.device) else None
 
 
 def resolve_device(device: Any) -> str:

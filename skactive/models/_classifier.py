@@ -21,7 +21,7 @@ from skactive._training import (
     should_drop_last,
     to_array,
 )
-from skactive._validation import check_classes, check_count, check_labels, encode, non_finite_error
+from skactive._validation import NonFiniteRowError, check_classes, check_count, check_labels, encode
 from skactive.models._images import SlicedBatches, for_module, module_shape
 from skactive.models._modules import SCNN, ImageModule
 
@@ -138,7 +138,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             y = [X[index][1] for index in range(len(pool))]
         labels, rows = check_labels(y, len(pool)), pool.read_all()
         if (row := first_non_finite(rows)) is not None:
-            raise non_finite_error(row, "X")
+            raise NonFiniteRowError(row, "X")
         if not (self.initialized_ and hasattr(self, "labels_")):
             self._size_from(
                 rows, check_classes(self.classes if classes is None else classes, labels)

@@ -1,0 +1,39 @@
+"""scikit-learn's own checks. Those that cannot apply are listed with the reason."""
+
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import ExtraTreeClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from skactive import AcquisitionScorer, ActiveLearner, Ensemble, EVTRescaler
+from tests.nets import as_net, lazy
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+# The rescaler's input is a score and a class; these checks feed it tables of random numbers.
+NEED_OTHER_COLUMNS = ["complex_data", "dict_unchanged", "dont_overwrite_parameters", "dtype_object", "estimators_dtypes", "estimators_empty_data_messages", "estimators_fit_returns_self", "estimators_nan_inf", "estimators_overwrite_params", "estimators_pickle", "f_contiguous_array_estimator", "fit2d_1feature", "fit2d_1sample", "fit2d_predict1d", "fit_check_is_fitted", "fit_idempotent", "fit_score_takes_y", "methods_sample_order_invariance", "methods_subset_invariance", "n_features_in", "n_features_in_after_fitting", "pipeline_consistency", "positive_only_tag_during_fit", "readonly_memmap_input", "transformer_data_not_an_array", "transformer_general", "transformer_preserve_dtypes"]
+
+
+def cannot_apply(estimator):
+    if isinstance(estimator, EVTRescaler):
+        reason = "The rescaler takes exactly two columns: a score and a class."
+        return {f"check_{name}": reason for name in NEED_OTHER_COLUMNS}
+    if getattr(estimator, "strategy", None) == "lpdr":
+        return {"check_methods_subset_invariance": "LPDR's scores depend on the whole pool."}
+    return {}
+
+
+@parametrize_with_checks(
+    [
+        ActiveLearner(LogisticRegression()),
+        ActiveLearner(LogisticRegression(), "lpdr"),
+        ActiveLearner(as_net(lazy, max_epochs=10, lr=0.05), "bald"),
+        AcquisitionScorer(LogisticRegression()),
+        Ensemble(ExtraTreeClassifier(), 3),
+        EVTRescaler(),
+    ],
+    expected_failed_checks=cannot_apply,
+)
+def test_scikit_learn_check(estimator, check):
+    check(estimator)

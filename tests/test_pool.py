@@ -1,0 +1,179 @@
+import pickle
+import threading
+import time
+
+import dask.array
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import zarr
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from PIL import Image
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from torch.utils.data import Dataset, TensorDataset
+
+from skactive import ActiveLearner, take
+from skactive._pool import Pool, Selection
+from tests.nets import MLP, as_net
+
+
+def mapped(X, folder):
+    np.save(folder / "pool.npy", np.vstack([X[:7], X[::-1]]))
+    return np.load(folder / "pool.npy", mmap_mode="r")[7:][::-1]
+
+
+def stored(X, folder):
+    with h5py.File(folder / "pool.h5", "w") as file:
+        file.create_dataset("rows", data=X, chunks=(50, 64))
+    return h5py.File(folder / "pool.h5")["rows"]
+
+
+class Dicts(Dataset):
+    def __init__(self, X):
+        self.X = X
+
+    def __len__(self):
+        return len(self.X)
+
+    def __getitem__(self, index):
+        return {"image": self.X[index], "label": 3}
+
+
+POOLS = {
+    "float64": lambda X, _: X.astype(np.float64),
+    "float16": lambda X, _: X.astype(np.float16),
+    "uint8": lambda X, _: X.astype(np.uint8),
+    "int32": lambda X, _: X.astype(np.int32),
+    "big-endian": lambda X, _: X.astype(">f4"),
+    "negative strides": lambda X, _: X[::-1, ::-1].copy()[::-1, ::-1],
+    "fortran": lambda X, _: np.asfortranarray(X),
+    "tensor": lambda X, _: torch.tensor(X, requires_grad=True),
+    "bfloat16": lambda X, _: torch.tensor(X).bfloat16(),
+    "lists": lambda X, _: X.tolist(),
+    "list of tensors": lambda X, _: list(torch.tensor(X)),
+    "frame": lambda X, _: pd.DataFrame(X, index=range(len(X), 0, -1)),
+    "sparse": lambda X, _: sparse.coo_matrix(X),
+    "dataset": lambda X, _: TensorDataset(torch.tensor(X), torch.zeros(len(X))),
+    "dataset of dicts": lambda X, _: Dicts(X),
+    "memmap": mapped,
+    "hdf5": stored,
+    "zarr": lambda X, folder: zarr.create_array(folder / "pool.zarr", data=X, chunks=(50, 64)),
+    "dask": lambda X, _: dask.array.from_array(X, chunks=(50, 64)),
+}
+
+
+@pytest.fixture
+def X(flat_digits):
+    return flat_digits[0][:230] * 16  # Whole numbers, which every dtype holds exactly.
+
+
+@pytest.mark.parametrize("kind", POOLS)
+@pytest.mark.parametrize(
+    "estimator", [LogisticRegression(), as_net(MLP, lr=0.003)], ids=["sk", "net"]
+)
+def test_every_kind_of_pool_gives_the_same_loop(
+    kind, estimator, X, flat_digits, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("skactive._pool._pool.BLOCK_BYTES", 64 * 4 * 100)
+    y = flat_digits[1]
+
+    def loop(pool):
+        learner = ActiveLearner(estimator, "entropy", random_state=0)
+        first = learner.fit(take(pool, range(30)), y[:30]).query(pool, 3, exclude=range(30))
+        return [*first, *learner.teach(take(pool, first), y[first]).query(pool, 1, exclude=first)]
+
+    assert loop(POOLS[kind](X, tmp_path)) == loop(X)
+
+
+@pytest.mark.parametrize("kind", POOLS)
+def test_take_keeps_order_and_repeats(kind, X, tmp_path):
+    positions = [200, 3, 3, 4, 120]
+    rows = Pool(take(POOLS[kind](X, tmp_path), positions)).read_all()
+    assert_array_equal(rows.toarray() if sparse.issparse(rows) else rows, X[positions])
+
+
+@pytest.mark.parametrize("kind", ["memmap", "hdf5", "zarr"])
+def test_a_stored_pool_is_sent_by_address(kind, X, tmp_path):
+    sent = pickle.dumps(Pool(POOLS[kind](X, tmp_path)))
+    assert len(sent) < X.nbytes / 10
+    assert_array_equal(pickle.loads(sent).read_all(), X)
+
+
+class OnlySlices:
+    def __init__(self, X):
+        self.X, self.shape, self.reads = X, X.shape, []
+
+    def __getitem__(self, rows):
+        self.reads.append(rows.stop - rows.start)
+        return self.X[rows]
+
+
+def test_a_lazy_pool_is_read_once_and_never_whole(X, flat_digits, monkeypatch):
+    monkeypatch.setattr("skactive._pool._pool.BLOCK_BYTES", 64 * 4 * 40)
+    learner = ActiveLearner(LogisticRegression(), "entropy").fit(X[:30], flat_digits[1][:30])
+    learner.query(pool := OnlySlices(X), 5)
+    assert max(pool.reads) == 40
+    assert sum(pool.reads) < len(X) + 20
+    learner.set_params(strategy="random").query(pool := OnlySlices(X), 5)
+    assert sum(pool.reads) < 40
+
+
+def test_the_next_block_loads_while_this_one_is_in_use(X):
+    second_is_read = threading.Event()
+
+    class Watched(OnlySlices):
+        def __getitem__(self, rows):
+            if rows.start == 10:
+                second_is_read.set()
+            return super().__getitem__(rows)
+
+    stream = Pool(Watched(X)).stream([np.arange(10), np.arange(10, 20)])
+    next(stream)
+    assert second_is_read.wait(30)
+
+
+class Slow(Dicts):
+    def __getitem__(self, index):
+        self.threads.add(threading.get_ident())
+        time.sleep(0.001)
+        return self.X[index]
+
+
+@pytest.mark.parametrize("shares_a_file", [False, True])
+def test_slow_items_are_read_in_threads_unless_they_share_a_file(X, shares_a_file, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    dataset = Slow(X[:40])
+    dataset.threads = set()
+    with open(__file__) as file:
+        dataset.file = file if shares_a_file else None
+        assert_array_equal(Pool(dataset).read_all(), X[:40])
+    assert (len(dataset.threads) == 1) == shares_a_file
+
+
+def test_an_augmenting_dataset_reads_the_same_each_time(X):
+    class Noisy(Dicts):
+        def __getitem__(self, index):
+            return torch.tensor(self.X[index]) + torch.rand(64), 0
+
+    before = torch.get_rng_state()
+    assert_array_equal(take(Noisy(X), [5, 9]), take(Noisy(X), [9, 5])[::-1])
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_palette_images_are_read_as_colours():
+    image = Image.new("RGB", (2, 2), (255, 0, 0)).convert("P")
+    assert Pool([image]).read_all()[0, 0, 0].tolist() == [255, 0, 0]
+
+
+@given(st.sets(st.integers(5, 44)), st.integers(1, 50), st.booleans())
+def test_a_selection_is_the_obvious_list(skipped, size, listed):
+    base = np.arange(5, 45) if listed else range(5, 45)
+    selection = Selection(base).without(np.array(sorted(skipped), dtype=int))
+    expected = [position for position in range(5, 45) if position not in skipped]
+    assert selection.at(np.arange(len(selection))).tolist() == expected
+    assert [p for part in selection.split(size) for p in part.positions()] == expected
