@@ -15,7 +15,7 @@ from skactive.labelling._records import warn
 # Raise this whenever decoding or resizing changes, so that old features are not mixed with new.
 _VERSION = 1
 _SCHEMA = """
-    PRAGMA page_size = 16384;
+    PRAGMA page_size = 65536;
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, digest BLOB) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS features (digest BLOB PRIMARY KEY, vector BLOB);
 """

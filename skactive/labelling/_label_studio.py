@@ -46,9 +46,15 @@ def to_config(classes: Sequence[str]) -> bytes:
     """Return the labelling interface that the tasks' predictions refer to."""
     view = ElementTree.Element("View")
     ElementTree.SubElement(view, "Image", name="image", value="$image")
-    choices = ElementTree.SubElement(view, "Choices", name="label", toName="image", choice="single")
+    choices = ElementTree.SubElement(
+        view, "Choices", name="label", toName="image", choice="single", showInline="true"
+    )
     for name in classes:
-        ElementTree.SubElement(choices, "Choice", value=name)
+        # In a value, $5 is a variable. So a lookalike sign is shown, and the alias is exported.
+        shown = name.replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
+        choice = ElementTree.SubElement(choices, "Choice", value=shown)
+        if shown != name:
+            choice.set("alias", name)
     ElementTree.indent(view)
     return (ElementTree.tostring(view, encoding="unicode") + "\n").encode()
 
@@ -71,7 +77,7 @@ def choices_columns(names: Iterable[str]) -> list[str]:
     """Return those of a flat export's columns, or of a project's tags, that may hold the class."""
     unknown = [name for name in names if name.replace("_", "") not in _BOOKKEEPING]
     # Our config says "label", and Label Studio's own template "choice".
-    return [name for name in ("label", "choice") if name in unknown][:1] or unknown
+    return next(([name] for name in ("label", "choice") if name in unknown), unknown)
 
 
 def flat_entries(place: str, name: str, answer: Any, column: str) -> Iterator[Entry]:

@@ -48,9 +48,7 @@ class Output:
             return
         self.write(to_tasks(picks, urls), to_config(classes))
         if len(classes) < 2:
-            warn(
-                f"{self.paths[1]} lacks classes to choose from. Give --classes, or add them to it."
-            )
+            warn(f"{self.paths[1]} lacks classes, which Label Studio needs. Give --classes.")
 
     def _check(self) -> None:
         for path in self.paths:

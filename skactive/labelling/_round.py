@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -79,10 +80,10 @@ def query_folder(
         job.features, n_instances, exclude=job.taken(leaving=n_instances), return_scores=True
     )
     guesses = job.guesses(learner)
-    picks = [
-        Pick(job.paths[position], *(guesses[position] if guesses else (None, None)), float(score))
-        for position, score in zip(positions, scores, strict=True)
-    ]
+    picks = []
+    for position, score in zip(positions, scores, strict=True):
+        predicted, confidence = guesses[position] if guesses else (None, None)
+        picks.append(Pick(job.paths[position], predicted, confidence, float(score)))
     report = job.report(guesses, [pick.path for pick in picks], out.paths)
     out.write_batch(job.folder, picks, list(report.counts))
     return report
@@ -196,7 +197,7 @@ class _Round:
         self.paths = [path for position, path in enumerate(self.paths) if position not in problems]
         self.features = standardize(features)
 
-    def train(self, labels: dict[str, str], **querying: object) -> ActiveLearner:
+    def train(self, labels: dict[str, str], **querying: Any) -> ActiveLearner:
         """Return a learner that knows these labels."""
         learner = self._learner(**querying)
         return learner.fit(*self._labelled_set(labels)) if labels else learner
@@ -230,7 +231,7 @@ class _Round:
             files=files,
         )
 
-    def _learner(self, **querying: object) -> ActiveLearner:
+    def _learner(self, **querying: Any) -> ActiveLearner:
         head = make_head(self.backbone.device)
         return ActiveLearner(head, classes=self.classes, random_state=self.seed, **querying)
 

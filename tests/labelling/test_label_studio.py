@@ -98,6 +98,12 @@ def test_a_truncated_export_is_refused():
         read_labels("photos", "export.json")
 
 
+def test_a_dollar_sign_is_kept_out_of_label_studios_variables():
+    (choice,) = ElementTree.fromstring(to_config(["$5 note"])).iter("Choice")
+    assert "$" not in choice.get("value")
+    assert choice.get("alias") == "$5 note"
+
+
 def test_predictions_refer_to_the_config_and_are_not_labels():
     names = ['<b>"a"&', "=1+1"]
     picks = [Pick("plain.jpg", names[0], 0.75, 2.0), Pick("day1/img.jpg", None, None, 1.0)]
