@@ -18,6 +18,10 @@ Row = tuple[str, list[str]]
 _FORMULA = re.compile(r"(?!-[0-9]+(\.[0-9]+)?$)'*[=+\-@]")
 
 
+class UnclosedQuoteError(ValueError):
+    """A stray quote has made one cell of many rows."""
+
+
 def protect(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would take for a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
@@ -75,7 +79,9 @@ def _check_quotes(place: str, lines: list[str], delimiter: str) -> None:
     try:
         list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
-        raise ValueError(f'{place}: a quote (") is not closed. Close it or remove it.') from None
+        raise UnclosedQuoteError(
+            f'{place}: a quote (") is not closed. Close or remove it.'
+        ) from None
 
 
 def workbook_sheets(file: Path, data: bytes) -> list[list[Row]]:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from skactive.labelling import _label_studio
 from skactive.labelling._records import Entry, Naming, tidy
-from skactive.labelling._spreadsheet import Row, unprotect
+from skactive.labelling._spreadsheet import DELIMITERS, Row, UnclosedQuoteError, unprotect
 
 # Headers in lower case without spaces or punctuation. Of two path columns, the earlier one wins.
 _PATH_HEADERS = (
@@ -14,6 +15,8 @@ _PATH_HEADERS = (
     *("imagename", "image", "img", "photo", "picture"),
 )
 _LABEL_HEADERS = ("label", "labels", "class", "classname", "category")
+# Delimiters stay, or the unsplit line "image;path" would pass for one header.
+_NOT_IN_KEYS = re.compile(rf"[^\w{DELIMITERS}]|_")
 _SKIP_MARKS = {"yes": True, "y": True, "x": True, "true": True, "1": True}
 _SKIP_MARKS |= {"no": False, "n": False, "": False, "false": False, "0": False}
 
@@ -32,20 +35,23 @@ class _Header:
 
 def table_entries(rows: Iterable[Row], *, need_labels: bool) -> list[Entry] | None:
     """Return the entries under the table's header, or ``None`` if no row is a header."""
-    header = None
+    rows, header = iter(rows), None
+    with suppress(UnclosedQuoteError):  # Under the wrong delimiter, good quotes can look stray.
+        header = next(filter(None, (_as_header(*row, need_labels) for row in rows)), None)
+    if header is None:
+        return None
     entries: list[Entry] = []
     for place, cells in rows:
         # A header may come again, even in another order, where files were joined.
-        found = _as_header(place, cells, need_labels)
-        if found:
+        if found := _as_header(place, cells, need_labels):
             header = found
-        elif header and any(map(tidy, cells)):
+        elif any(map(tidy, cells)):
             entries.extend(_row_entries(place, cells, header))
-    return entries if header else None
+    return entries
 
 
 def _as_header(place: str, cells: list[str], need_labels: bool) -> _Header | None:
-    keys = [re.sub(r"[\W_]", "", cell[:100]).casefold() for cell in cells]
+    keys = [_NOT_IN_KEYS.sub("", cell[:100].strip()).casefold() for cell in cells]
     path = next((keys.index(key) for key in _PATH_HEADERS if key in keys), None)
     if path is None:
         return None

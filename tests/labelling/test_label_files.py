@@ -52,6 +52,9 @@ UNTIDY = {
     "old Mac lines": as_text(ROWS, lineterminator="\r"),
     "files joined": as_text(ROWS[:3] + [row[::-1] for row in [ROWS[0], *ROWS[3:]]]),
     "notes of two lines": as_text([[*row, "two\nlines"] for row in ROWS]),
+    "quotes after commas": as_text(
+        [[*row, "and,"] for row in ROWS], delimiter=";", quoting=csv.QUOTE_ALL
+    ),
     "repeated rows": as_text(ROWS + ROWS[1:]),
     "unfilled rows": as_text([*ROWS, ["day2/img.jpg", ""], ["gone.jpg"]]),
     "decomposed accents": unicodedata.normalize("NFD", as_text(ROWS)),
