@@ -1,15 +1,43 @@
-"""The learner's labelled set: what may join it, and which rows are like it."""
+"""The learner's labelled set: its classes, what may join it, and which rows are like it."""
 
 from typing import Any
 
 import numpy as np
 
+from skactive._inference import frozen_classes
 from skactive._pool import Batch, Pool, check_same_rows, concatenate, to_host
 from skactive._training import SelfPreparingNet, final_step
+from skactive._validation import check_classes, check_labels, check_same_kind
+
+
+def classes_of(estimator: Any, declared: Any, labels: np.ndarray) -> np.ndarray:
+    """Return the sorted classes: those declared on the learner or our net, else those labelled."""
+    final = final_step(estimator)
+    if declared is None and isinstance(final, SelfPreparingNet):
+        declared = final.classes
+    return check_classes(declared, labels)
+
+
+def columns_of_frozen(
+    trained: Any, declared: Any, labels: np.ndarray | None, pool: Pool
+) -> np.ndarray:
+    """Return a frozen model's own classes, followed by any others declared or labelled."""
+    own = frozen_classes(trained, pool)
+    others = [check_labels(list(each)) for each in (declared, labels) if each is not None]
+    for each in others:
+        check_same_kind(each, own, "the frozen model's classes")
+    return np.concatenate([own, np.setdiff1d(np.concatenate([own, *others]), own)])
 
 
 def check_like(estimator: Any, rows: Batch, labelled: Batch, name: str, *, joining: bool) -> None:
     """Refuse rows that a model trained on `labelled` would misread."""
+    if hasattr(rows, "columns") and hasattr(labelled, "columns"):
+        if list(rows.columns) != list(labelled.columns):
+            raise ValueError(
+                f"The columns of {name} must be those of the labelled rows, in the same order: "
+                f"{list(labelled.columns)}, not {list(rows.columns)}."
+            )
+        return
     final = final_step(estimator)
     scales_bytes = isinstance(getattr(final, "estimator", final), SelfPreparingNet)
     if scales_bytes and not joining and min(np.ndim(rows), np.ndim(labelled)) > 2:

@@ -10,19 +10,16 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
-from skactive._inference import Context, Model, Rows, frozen_classes, make_model
-from skactive._labelled import check_like, extended
-from skactive._pool import Batch, Pool, Selection, to_host
-from skactive._query import Answer, pick, score_all, select_rows, spread_over
+from skactive._inference import Context, Model, Rows, make_model
+from skactive._labelled import check_like, classes_of, columns_of_frozen, extended
+from skactive._pool import Pool, Selection, to_host
+from skactive._query import Answer, at_random, pick, score_all, select_rows, spread_over
 from skactive._random import derive, draw_seed
 from skactive._rescaling import EVTRescaler
 from skactive._training import (
-    SelfPreparingNet,
     check_classifier,
     check_finite_rows,
-    final_step,
     fit_clone,
     inherit_tags,
     is_frozen,
@@ -31,7 +28,6 @@ from skactive._training import (
 )
 from skactive._validation import (
     NonFiniteRowError,
-    check_classes,
     check_count,
     check_labels,
     check_same_kind,
@@ -39,6 +35,8 @@ from skactive._validation import (
     record_features,
 )
 from skactive.strategies import RandomSampling, Strategy, get_strategy
+
+_PRIVATE_STATE = ("_round", "_pending", "_drawn_seed")
 
 
 class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -128,8 +126,9 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self
         """
         with self._draft() as draft:
-            for name in [name for name in vars(draft) if name.endswith("_") or name in _PRIVATE]:
-                delattr(draft, name)
+            for name in vars(self):
+                if name.endswith("_") or name in _PRIVATE_STATE:
+                    delattr(draft, name)
             draft._learn(X, y)
         return self
 
@@ -248,54 +247,39 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             record_features(self, self.X_)
         else:
             check_same_kind(labels, self.y_, "the earlier labels")
-            self._check_names(pool.first_row)
             self.X_ = extended(self.estimator, self.X_, pool)
             self.y_, self._round = np.concatenate([self.y_, labels]), self._round + 1
         self.strategy_ = self._strategy()
-        vars(self.strategy_).update(vars(self).pop("_pending", {}))
+        self.strategy_.__dict__.update(self.__dict__.pop("_pending", {}))
 
         try:
             self._train(pool)
         except NonFiniteRowError as error:
-            row = error.args[0] - (len(self.y_) - len(pool))  # As the caller counts.
-            raise NonFiniteRowError(row, "X") if row >= 0 else error from error.__cause__
+            if (row := error.args[0] - (len(self.y_) - len(pool))) >= 0:
+                error.args = row, "X"  # As the caller counts.
+            raise
 
     def _train(self, pool: Pool) -> None:
-        before, self.classes_ = getattr(self, "classes_", None), self._classes(pool)
-        if is_frozen(self.estimator) or (len(np.unique(self.y_)) < 2 and not self._keeps_columns()):
+        estimator, keeps_columns = self.estimator, is_frozen(self.estimator, wholly=False)
+        classes = classes_of(estimator, self.classes, self.y_)
+        if is_frozen(estimator) or (len(np.unique(self.y_)) < 2 and not keeps_columns):
             # Nothing is trained, so nothing else would notice a row that later rounds choke on.
-            check_finite_rows(self.estimator, self.X_, "the labelled set", np.arange(len(self.y_)))
-            self.estimator_ = self.estimator if is_frozen(self.estimator) else None
-            return
-        self.estimator_ = fit_clone(
-            self.estimator,
-            self.X_,
-            self.y_,
-            self.classes_,
-            derive(self._seed(), "training", self._round),
-            previous=self.estimator_ if np.array_equal(before, self.classes_) else None,  # type: ignore[arg-type]
-            verbose=self.verbose,
-        )
-        if self._keeps_columns():
-            self.classes_ = self._classes(pool)
-
-    def _keeps_columns(self) -> bool:
-        return is_frozen(self.estimator, wholly=False)
-
-    def _classes(self, pool: Pool) -> np.ndarray:
-        final, labels = final_step(self.estimator), getattr(self, "y_", None)
-        declared = self.classes
-        if declared is None and isinstance(final, SelfPreparingNet):
-            declared = final.classes  # type: ignore[attr-defined]
-        trained = self.estimator if is_frozen(self.estimator) else getattr(self, "estimator_", None)
-        if not self._keeps_columns() or trained is None:
-            assert labels is not None
-            return check_classes(declared, labels)
-        own = frozen_classes(trained, pool)
-        if labels is not None:
-            check_same_kind(labels, own, "the frozen model's classes")
-        others = check_classes(declared, own if labels is None else np.concatenate([own, labels]))
-        return np.concatenate([own, np.setdiff1d(others, own)])
+            check_finite_rows(estimator, self.X_, "the labelled set", np.arange(len(self.y_)))
+            self.estimator_ = estimator if keeps_columns else None
+        else:
+            is_same_task = np.array_equal(getattr(self, "classes_", []), classes)
+            self.estimator_ = fit_clone(
+                estimator,
+                self.X_,
+                self.y_,
+                classes,
+                derive(self._seed(), "training", self._round),
+                previous=self.estimator_ if is_same_task else None,
+                verbose=self.verbose,
+            )
+        if keeps_columns:
+            classes = columns_of_frozen(self.estimator_, self.classes, self.y_, pool)
+        self.classes_ = classes
 
     def _answer(self, X_pool: Any, n_instances: int, exclude: Any) -> Answer:
         self._check_parameters()
@@ -304,14 +288,11 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         seed = self._query_seed()
         selection = select_rows(pool.check_not_empty(), n_instances, exclude, self.subsample, seed)
         strategy = self._strategy()
-        vars(self).pop("rescaler_", None)
+        self.__dict__.pop("rescaler_", None)
         if getattr(self, "estimator_", None) is None:
             self.query_info_ = {}
             if isinstance(strategy, RandomSampling):
-                rng = np.random.default_rng(seed)
-                return Answer(
-                    rng.permutation(selection.sample(n_instances, rng)), np.ones(n_instances)
-                )
+                return at_random(selection, n_instances, seed)
             return spread_over(self.estimator, pool, selection, n_instances, seed)
 
         self.strategy_ = copy.deepcopy(strategy)
@@ -339,19 +320,11 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             raise NotFittedError("This ActiveLearner is not fitted yet. Call fit or teach first.")
         pool = Pool(X, name).check_not_empty()
         if not hasattr(self, "y_"):
-            self.classes_, self.estimator_ = self._classes(pool), self.estimator
+            self.classes_ = columns_of_frozen(self.estimator, self.classes, None, pool)
+            self.estimator_ = self.estimator
             return pool
-        self._check_names(pool.first_row)
         check_like(self.estimator, pool.first_row, self.X_, name, joining=False)
         return pool
-
-    def _check_names(self, rows: Batch) -> None:
-        if hasattr(rows, "columns") and hasattr(self.X_, "columns"):
-            validate_data(self, rows, skip_check_array=True, reset=False)
-            if list(rows.columns) != list(self.X_.columns):  # Names that are not text.
-                raise ValueError(
-                    f"The columns {list(rows.columns)} are not those of the labelled rows."
-                )
 
     def _model(self, pool: Pool, n_rows: int, seed: int) -> Model:
         return make_model(self.estimator_, self.classes_, pool, n_rows, seed)
@@ -370,8 +343,8 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if type(state) is type(fresh) and repr(state.get_params()) == repr(fresh.get_params()):
             initial = {name: getattr(state, name, value) for name, value in initial.items()}
         else:
-            vars(self).pop("_pending", None)
-        vars(fresh).update(initial)
+            self.__dict__.pop("_pending", None)
+        fresh.__dict__.update(initial)
         return fresh
 
     def _seed(self) -> int:
@@ -400,9 +373,6 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         return inherit_tags(super().__sklearn_tags__(), self.estimator)
-
-
-_PRIVATE = ("_round", "_pending", "_drawn_seed")
 
 
 def query(estimator: Any, X_pool: Any, n_instances: int = 1, **options: Any) -> Any:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from skactive._learner import ActiveLearner
 from skactive._pool import Pool
 from skactive._training import inherit_tags, is_frozen
+from skactive._validation import record_features
 from skactive.strategies import Strategy
 
 
@@ -77,8 +78,7 @@ class AcquisitionScorer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             learner.estimator_,
             learner.classes_,
         )
-        if len(shape := getattr(Pool(X).first_row, "shape", ())) > 1:
-            self.n_features_in_ = shape[1]
+        record_features(self, Pool(X).first_row)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

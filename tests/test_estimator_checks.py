@@ -12,7 +12,35 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 # The rescaler's input is a score and a class; these checks feed it tables of random numbers.
-NEED_OTHER_COLUMNS = ["complex_data", "dict_unchanged", "dont_overwrite_parameters", "dtype_object", "estimators_dtypes", "estimators_empty_data_messages", "estimators_fit_returns_self", "estimators_nan_inf", "estimators_overwrite_params", "estimators_pickle", "f_contiguous_array_estimator", "fit2d_1feature", "fit2d_1sample", "fit2d_predict1d", "fit_check_is_fitted", "fit_idempotent", "fit_score_takes_y", "methods_sample_order_invariance", "methods_subset_invariance", "n_features_in", "n_features_in_after_fitting", "pipeline_consistency", "positive_only_tag_during_fit", "readonly_memmap_input", "transformer_data_not_an_array", "transformer_general", "transformer_preserve_dtypes"]
+NEED_OTHER_COLUMNS = [
+    "complex_data",
+    "dict_unchanged",
+    "dont_overwrite_parameters",
+    "dtype_object",
+    "estimators_dtypes",
+    "estimators_empty_data_messages",
+    "estimators_fit_returns_self",
+    "estimators_nan_inf",
+    "estimators_overwrite_params",
+    "estimators_pickle",
+    "f_contiguous_array_estimator",
+    "fit2d_1feature",
+    "fit2d_1sample",
+    "fit2d_predict1d",
+    "fit_check_is_fitted",
+    "fit_idempotent",
+    "fit_score_takes_y",
+    "methods_sample_order_invariance",
+    "methods_subset_invariance",
+    "n_features_in",
+    "n_features_in_after_fitting",
+    "pipeline_consistency",
+    "positive_only_tag_during_fit",
+    "readonly_memmap_input",
+    "transformer_data_not_an_array",
+    "transformer_general",
+    "transformer_preserve_dtypes",
+]
 
 
 def cannot_apply(estimator):

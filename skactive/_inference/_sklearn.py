@@ -114,7 +114,7 @@ class EnsembleModel(Model):
         self.device, self.free = members[0].device, members[0].free
 
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
-        each_needs: set[Need] = {"probs"} | ({"embeddings"} & needs)
+        each_needs: set[Need] = {"probs", "embeddings"} if "embeddings" in needs else {"probs"}
         each = [member.run(member.features(features), each_needs) for member in self.members]
         members = self.spread(torch.stack([outputs["probs"] for outputs in each], dim=1))
         outputs: Outputs = {need: members for need in needs if isinstance(need, int)}

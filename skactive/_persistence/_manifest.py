@@ -1,4 +1,4 @@
-"""The learner's own state as JSON and arrays, which outlive renames and other libraries' pickles."""
+"""The learner's own state as JSON and arrays, which outlive renames and library upgrades."""
 
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
@@ -56,9 +56,9 @@ class Store:
             for section in ("parameters", "state")
         )
         learner = ActiveLearner(**parameters)
-        vars(learner).update({name: state[key] for key, name in _STATE.items() if key in state})
+        learner.__dict__.update({name: state[key] for key, name in _STATE.items() if key in state})
         if "strategy_state" in state:
-            vars(learner.strategy_).update(state["strategy_state"])
+            learner.strategy_.__dict__.update(state["strategy_state"])
         if "rescaler" in state:
             rescaler, labels, *fitted = state["rescaler"]
             fits = Fits(rescaler.distribution, *fitted)

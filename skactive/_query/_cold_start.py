@@ -23,6 +23,11 @@ _FEWEST_SAMPLED_ROWS, _ROWS_A_CLUSTER = 2000, 10
 _MOST_FEATURES = 1024
 
 
+def at_random(selection: Selection, n: int, seed: int) -> Answer:
+    rng = np.random.default_rng(seed)
+    return Answer(rng.permutation(selection.sample(n, rng)), np.ones(n))
+
+
 def spread_over(estimator: Any, pool: Pool, selection: Selection, n: int, seed: int) -> Answer:
     """Pick the rows nearest the k-means centres of a sample. Scores are the clusters' shares."""
     rng = np.random.default_rng(seed)
@@ -63,7 +68,7 @@ def _points(estimator: Any, pool: Pool, positions: np.ndarray, seed: int) -> np.
 
 
 def _narrowed(rows: Batch, seed: int) -> np.ndarray:
-    matrix = rows if sparse.issparse(rows) else as_matrix(rows)
+    matrix: Any = rows if sparse.issparse(rows) else as_matrix(rows)
     if matrix is None:
         raise ValueError(
             "With fewer than two classes labelled, query clusters the rows, but these are not "

@@ -11,7 +11,7 @@ from skactive._query._shortlist import Shortlist, Table, best_first, join, subse
 from skactive._rescaling import Fits, Statistics, just_above
 
 # Chunks are gathered to this many rows, so that the fixed cost of each step is small beside them.
-_ROWS_AT_ONCE = 2**16
+_ROWS_AT_ONCE = 2**17
 
 
 @dataclass

@@ -78,7 +78,8 @@ def _match_criterion(net: NeuralNet, returns_probabilities: bool) -> None:
     takes_log = isinstance(net, NeuralNetClassifier)
     if type(criterion) not in (nn.NLLLoss, nn.CrossEntropyLoss):
         return
-    if returns_probabilities and (not takes_log or getattr(criterion, "label_smoothing", 0)):
+    smoothing = getattr(criterion, "label_smoothing", 0.0)
+    if returns_probabilities and (smoothing or not takes_log):
         raise ValueError(
             f"The module returns probabilities, but {type(criterion).__name__} here expects their "
             "logs. Remove the module's softmax."

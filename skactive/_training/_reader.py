@@ -26,6 +26,9 @@ _HARMLESS_LOADER_OPTIONS = {
 class SelfPreparingNet:
     """Marks our own net, which sizes itself and takes any labels and any dtype."""
 
+    classes: Any
+    classes_: Any
+
     def _as_array(self, rows: Batch) -> Any:
         raise NotImplementedError
 

@@ -67,6 +67,10 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
     (['even', 'odd'], (1697, 2))
     """
 
+    device: Any
+    labels_: np.ndarray
+    outputs_: np.ndarray
+
     def __init__(
         self,
         module: Any = SCNN,
@@ -151,7 +155,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         try:
             return super().partial_fit(self._as_array(rows), targets, **fit_params)
         finally:
-            self.labels_ = vars(self).pop("label_names_")
+            self.labels_ = self.__dict__.pop("label_names_")
 
     def _size_from(self, rows: Batch, classes: np.ndarray) -> None:
         rows = to_array(rows)
@@ -250,7 +254,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
     def initialize_module(self) -> Self:
         super().initialize_module()
         if isinstance(self.module_, ImageModule):
-            self.module_.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.module_.to(memory_format=torch.channels_last)
         return self
 
     def get_default_callbacks(self) -> list[tuple[str, Any]]:
@@ -291,11 +295,9 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
 
     def get_iterator(self, dataset: Any, training: bool = False) -> Any:
         name = "iterator_train" if training else "iterator_valid"
-        indices = None
+        inner, indices = dataset, None
         if isinstance(dataset, torch.utils.data.Subset):
             inner, indices = dataset.dataset, np.asarray(dataset.indices)
-        else:
-            inner = dataset
         if type(inner) is not skorch.dataset.Dataset or not has_plain_batches(self, name):
             return super().get_iterator(dataset, training)
         X, y = inner.X, inner.y

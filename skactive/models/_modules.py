@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 
 from skactive._validation import check_count
@@ -11,7 +12,7 @@ from skactive._validation import check_count
 class ImageModule(nn.Module):
     """A module that is sized from the data, and safe to run with channels last."""
 
-    layers: nn.Module
+    layers: nn.Sequential
 
     def forward(self, images: Tensor) -> Tensor:
         """Return the logits of a batch of images.
@@ -21,7 +22,19 @@ class ImageModule(nn.Module):
         images : Tensor of shape (n, channels, height, width)
             Floating-point images.
         """
-        return self.layers(images)
+        values = images
+        for layer in self.layers:
+            if (
+                isinstance(layer, nn.Flatten)
+                and values.requires_grad
+                and not values.is_contiguous()
+            ):
+                # Flatten hands back a channels-first gradient, which slows every layer before it.
+                values.register_hook(
+                    lambda grad: grad.contiguous(memory_format=torch.channels_last)
+                )
+            values = layer(values)
+        return values
 
     def _check(self, input_shape: Sequence[int], n_classes: int, smallest: int) -> Sequence[int]:
         check_count(n_classes, "n_classes")
@@ -162,7 +175,7 @@ class ResNet18(ImageModule):
         resnet.conv1 = nn.Conv2d(colours, 64, 3, padding=1, bias=False)
         resnet.maxpool = nn.Identity()
         resnet.fc = nn.Sequential(nn.Dropout(0.5), nn.Linear(512, n_classes))
-        self.layers = resnet
+        self.layers = nn.Sequential(resnet)
 
 
 class WideResNet(ImageModule):

@@ -1,0 +1,43 @@
+# Every target sets up what it needs, in a virtual environment of its own.
+PYTHON ?= python3
+VENV ?= .venv
+PEERS ?= .venv-peers
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint docs bench
+
+demo: $(VENV)/.has-experiments
+	$(BIN)/python examples/plot_demo.py
+
+test: $(VENV)/.has-test
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(ARGS)
+
+lint: $(VENV)/.has-test $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/.has-docs
+	$(BIN)/sphinx-build --fail-on-warning --keep-going --builder html docs docs/_build/html
+	$(BIN)/sphinx-build --fail-on-warning --builder doctest --doctree-dir docs/_build/html/.doctrees docs docs/_build/doctest
+
+bench: $(VENV)/.has-test $(PEERS)/.ready
+	$(PEERS)/bin/python benchmarks/speed.py $(ARGS)
+	$(BIN)/python benchmarks/scale.py $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable ".[$*]"
+	touch $@
+
+# The peers get an environment that also sees ours, so that everyone runs on the same torch.
+SITE := -c "import site; print(site.getsitepackages()[0])"
+$(PEERS)/.ready: $(VENV)/.has-test
+	$(PYTHON) -m venv $(PEERS)
+	echo "import site; site.addsitedir('$$($(BIN)/python $(SITE))')" > "$$($(PEERS)/bin/python $(SITE))/skactive.pth"
+	$(PEERS)/bin/python -m pip install --no-deps baal==2.1.0
+	$(PEERS)/bin/python -m pip install structlog h5py torchmetrics scikit-activeml
+	touch $@
