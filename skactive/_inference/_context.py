@@ -63,20 +63,16 @@ class Context:
             self._samples[n] = self._rows(self._selection.sample(n, rng))
         return self._samples[n]
 
-    def hypotheses(self, layers: str = "last") -> Hypotheses:
-        """Return the model with Gaussian noise on its weights, in as many draws as are wanted.
-
-        Parameters
-        ----------
-        layers : {"last", "all"}, default="last"
-            Which weights and biases get the noise.
-        """
+    def _hypotheses(self, layers: str = "last") -> Hypotheses:
+        """Return the model with Gaussian noise on its last layer, or on all of them."""
         seed = derive(self._seed, "hypotheses")
         if layers == "all":
             return AllLayers(self._model, seed)
         if layers != "last":
             raise ValueError(f'layers must be "last" or "all", not {layers!r}.')
         return OnlyLastLayer(self._model, seed, self.sample(max([64, *self._samples])))
+
+    hypotheses = _hypotheses
 
     def _rows(self, positions: np.ndarray) -> Rows:
         return Rows(self._model, self._pool, positions, self._seed)

@@ -87,6 +87,10 @@ def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:
     if isinstance(batch, Mapping):
         found = [first_non_finite(values, allow_nan=allow_nan) for values in batch.values()]
         return min((row for row in found if row is not None), default=None)
+    if isinstance(batch, torch.Tensor):
+        bad = batch.isinf() if allow_nan else ~batch.isfinite()
+        rows = torch.where(bad.reshape(len(bad), -1).any(dim=1))[0]
+        return int(rows[0]) if len(rows) else None
     is_bad = np.isinf if allow_nan else lambda values: ~np.isfinite(values)
     if sparse.issparse(batch):
         entries = batch.tocoo()
@@ -94,7 +98,7 @@ def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:
     else:
         if hasattr(batch, "select_dtypes"):
             batch = batch.select_dtypes("number").to_numpy(float, na_value=np.nan)
-        values = np.asarray(to_host(batch))
+        values = np.asarray(batch)
         if values.dtype.kind != "f":
             return None
         rows = np.flatnonzero(is_bad(values).any(axis=tuple(range(1, values.ndim))))

@@ -69,7 +69,7 @@ class LPDR(VoteStrategy):
         beta = check_between(self.beta, "beta", 0, allow_low=True)
         target = self._target(context)
         sample = context.sample(max(_FEWEST_SAMPLED_ROWS, math.ceil(20 / target)))
-        self._hypotheses = context.hypotheses(self.layers)
+        self._hypotheses = context._hypotheses(self.layers)
         disagreement = self._hypotheses.disagreement(sample, n)
 
         if self.sigma == "auto":

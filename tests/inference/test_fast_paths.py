@@ -17,7 +17,7 @@ from torch import nn
 
 from skactive import ActiveLearner, Ensemble, EVTRescaler
 from skactive._inference import Rows, make_model
-from skactive._pool import Pool
+from skactive._pool import Pool, Selection
 from skactive.models import SCNN, CNNClassifier, ResNet18, WideResNet
 from skactive.strategies import BALD, Entropy, VariationRatio
 from tests import nets
@@ -260,3 +260,22 @@ def test_a_module_that_samples_in_eval_repeats_itself(flat_digits):
     )
     assert_array_equal(learner.score_samples(X), learner.score_samples(X))
     assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize("name", ["functional", "residual", "in place"])
+def test_passes_and_hypotheses_never_wait_for_the_device(name, digit_images, device):
+    X, y = digit_images
+    net = as_net(MODULES[name], max_epochs=1, device=device)
+    learner = ActiveLearner(net, random_state=0).fit(X[:20], y[:20])
+    context = learner._context(Pool(X), Selection(range(len(X))), 5)
+    rows, hypotheses = context.sample(64), context._hypotheses()
+    rows.members(5)  # Plans the passes, which is done once a query.
+
+    def waits(work):
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+            work()
+        return {event.name for event in profile.events()} & {"aten::item", "aten::nonzero"}
+
+    assert waits(lambda: bool(rows.probs.sum())) == {"aten::item"}
+    assert not waits(lambda: context._model.run(X[:50], {5}))
+    assert not waits(lambda: list(hypotheses.predict(rows, range(10), 0.1)))

@@ -67,7 +67,7 @@ def context_of(learner, X, n_instances=None):
 @pytest.mark.parametrize("layers", ["last", "all"])
 def test_assumption_1_disagreement_rises_with_sigma(learner, digit_images, layers):
     context = context_of(learner, digit_images[0][:400])
-    rho = context.hypotheses(layers).disagreement(context.sample(400), 10)
+    rho = context._hypotheses(layers).disagreement(context.sample(400), 10)
     curve = [rho(range(10), sigma) for sigma in (0.003, 0.01, 0.03, 0.1, 0.3, 1)]
     assert (np.diff(curve) > 0).all()
 
@@ -75,7 +75,7 @@ def test_assumption_1_disagreement_rises_with_sigma(learner, digit_images, layer
 def test_assumption_2_the_ratio_falls_with_the_grid_searched_distance(learner, digit_images):
     X = digit_images[0][:600]
     context = context_of(learner, X)
-    rows, hypotheses = context.sample(600), context.hypotheses()
+    rows, hypotheses = context.sample(600), context._hypotheses()
     distance = np.ones(600)
     for sigma in np.geomspace(0.003, 1, 20):
         votes = torch.cat(list(hypotheses.predict(rows, range(1000, 1100), sigma)))
