@@ -5,30 +5,56 @@ from typing import Any
 from sklearn.base import clone
 
 from skactive._inference import Candidates, Context, Rows
+from skactive.strategies._badge import BADGE
+from skactive.strategies._balanced import BalancedSampling
 from skactive.strategies._base import Strategy
+from skactive.strategies._batchbald import BatchBALD
+from skactive.strategies._coreset import CoreSet
+from skactive.strategies._ldm import LDM
 from skactive.strategies._lpdr import LPDR
+from skactive.strategies._margin import LeastConfidence, Margin
+from skactive.strategies._power import PowerSampling
 from skactive.strategies._random import RandomSampling
+from skactive.strategies._typiclust import TypiClust
 from skactive.strategies._uncertainty import BALD, Entropy, VariationRatio
 
 __all__ = [
+    "BADGE",
     "BALD",
+    "LDM",
     "LPDR",
+    "BalancedSampling",
+    "BatchBALD",
     "Candidates",
     "Context",
+    "CoreSet",
     "Entropy",
+    "LeastConfidence",
+    "Margin",
+    "PowerSampling",
     "RandomSampling",
     "Rows",
     "Strategy",
+    "TypiClust",
     "VariationRatio",
 ]
 
 STRATEGIES: dict[str, type[Strategy]] = {
-    "auto": Entropy,
+    "auto": BalancedSampling,
+    "balanced": BalancedSampling,
     "random": RandomSampling,
     "entropy": Entropy,
     "bald": BALD,
     "variation_ratio": VariationRatio,
     "lpdr": LPDR,
+    "margin": Margin,
+    "least_confidence": LeastConfidence,
+    "power_bald": PowerSampling,
+    "batchbald": BatchBALD,
+    "badge": BADGE,
+    "coreset": CoreSet,
+    "typiclust": TypiClust,
+    "ldm": LDM,
 }
 
 
@@ -38,6 +64,5 @@ def get_strategy(strategy: Any) -> Strategy:
         return clone(strategy)
     if isinstance(strategy, str) and strategy in STRATEGIES:
         return STRATEGIES[strategy]()
-    raise ValueError(
-        f"Unknown strategy {strategy!r}. Pass a Strategy object, or one of: {', '.join(STRATEGIES)}."
-    )
+    names = ", ".join(STRATEGIES)
+    raise ValueError(f"Unknown strategy {strategy!r}. Pass a Strategy object, or one of: {names}.")

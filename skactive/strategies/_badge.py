@@ -1,0 +1,55 @@
+"""BADGE: k-means++ over the last layer's gradients."""
+
+from torch import Tensor
+
+from skactive._inference import Candidates, Context, Rows
+from skactive.strategies._base import Strategy
+from skactive.strategies._seeding import draw_apart
+
+
+class BADGE(Strategy):
+    """Spread the batch over the gradients that the rows' pseudo-labels would cause.
+
+    A row's score is the length of the last layer's gradient. The longest is picked first, and
+    k-means++ draws the rest. From Ash, Zhang, Krishnamurthy, Langford and Agarwal, "Deep Batch
+    Active Learning by Diverse, Uncertain Gradient Lower Bounds", ICLR 2020.
+
+    Parameters
+    ----------
+    shortlist : int or None, default=100
+        How many of the best-scored rows to draw from, as a multiple of ``n_instances``. ``None``
+        is the whole pool, as published.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from skactive import ActiveLearner
+    >>> learner = ActiveLearner(LogisticRegression(), BADGE()).fit([[0], [10]], ["a", "b"])
+    >>> learner.query([[1], [5], [9]])
+    array([1])
+    """
+
+    def __init__(self, *, shortlist: int | None = 100) -> None:
+        self.shortlist = shortlist
+
+    def score(self, chunk: Rows) -> Tensor:
+        return _residuals(chunk.probs).norm(dim=1) * chunk.embeddings.norm(dim=1)
+
+    def select(self, candidates: Candidates, n_instances: int, context: Context) -> list[int]:
+        embeddings = candidates.embeddings
+        residuals = _residuals(candidates.probs)
+        squared_norms = self.score(candidates).square()
+
+        # A gradient is the outer product of the two, so inner products factor and none is formed.
+        def squared_distances(row: int) -> Tensor:
+            inner = (residuals @ residuals[row]) * (embeddings @ embeddings[row])
+            return squared_norms + squared_norms[row] - 2 * inner
+
+        return draw_apart(int(squared_norms.argmax()), n_instances, squared_distances, context.rng)
+
+
+def _residuals(probs: Tensor) -> Tensor:
+    """The one-hot pseudo-label minus the probabilities."""
+    pseudo_labels = probs.argmax(dim=1, keepdim=True)
+    others = probs.scatter(1, pseudo_labels, 0)
+    return (-others).scatter(1, pseudo_labels, others.sum(dim=1, keepdim=True))

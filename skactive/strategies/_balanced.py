@@ -1,0 +1,172 @@
+"""The default strategy: labels go to the classes that have fewest."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize, one_hot
+
+from skactive._inference import Candidates, Context, Rows
+from skactive.strategies._base import Strategy
+from skactive.strategies._similarity import Sphere, nearest_cosine, neighbours_mean
+
+_NEIGHBOURS = 10
+_LEAST_EXPLORATION = 0.05
+_SHORTEST_SHORTLIST = 200
+
+# These bound time and memory.
+_MOST_SAMPLED_ROWS, _MOST_SAMPLED_NUMBERS = 3000, 2**23
+_MOST_LANDMARKS = 256
+
+
+class BalancedSampling(Strategy):
+    """Spend the batch on the classes with fewest labels, where the model is most likely wrong.
+
+    1. Dividing the probabilities by the root of each class's label count corrects the model's lean
+       towards common classes. A row's class is the likeliest after that, and its score is this
+       belief times the probability that the model gives to the other classes.
+    2. Each pick goes to the class with the fewest labels and picks.
+    3. A class's best-scored rows are weighed again, with their nearest neighbours' beliefs.
+    4. Its picks are the rows that best cover that weight where its labelled rows don't.
+
+    A twentieth of the batch looks for unseen classes, among the rows far from every label. That
+    share grows when declared classes have no label. An exact copy of a labelled or picked row is
+    taken only when nothing else is left. Any classifier with probabilities will do.
+
+    Parameters
+    ----------
+    shortlist : int or None, default=20
+        How many of a class's best-scored rows compete for each of its picks. ``None`` is all.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from skactive import ActiveLearner
+    >>> X, y = make_blobs([900, 70, 30], centers=[[0, 0], [5, 0], [0, 5]], random_state=0)
+    >>> learner = ActiveLearner(LogisticRegression(), BalancedSampling(), random_state=0)
+    >>> picks = learner.fit(X[:60], y[:60]).query(X, 20, exclude=range(60))
+    >>> bool((y[picks] > 0).mean() > 0.7)  # The rare classes are a tenth of the pool.
+    True
+    """
+
+    _avoids_copies = True
+
+    def __init__(self, *, shortlist: int | None = 20) -> None:
+        self.shortlist = shortlist
+
+    def prepare(self, context: Context) -> None:
+        self._counts = np.bincount(context.labels, minlength=context.n_classes)
+        if context.n_instances is None:
+            return
+        sample = context.sample(_sample_size(context))
+        self._sphere = Sphere(sample.embeddings)
+        evenly = _evenly_by_class(context)[: _sample_size(context)]
+        self._known = self._sphere(context.labelled[evenly].embeddings)
+        self._known_labels = torch.from_numpy(context.labels[evenly]).to(self._known.device)
+
+        # A frozen model can predict a class that has no label, and then needs no search for it.
+        predicted = self._beliefs(sample).argmax(dim=1).cpu().numpy()
+        unseen = np.setdiff1d(np.flatnonzero(self._counts == 0), predicted)
+        self._exploration = max(_LEAST_EXPLORATION, len(unseen) / context.n_classes / 2)
+        familiarity = self._familiarity(sample).sort().values
+        # The margin keeps rounding from deciding which of two equal rows is far.
+        self._far_below = float(familiarity[int(self._exploration * len(sample))]) - 1e-5
+        # Some far rows are set aside for the search. The rest may be what their class needs most.
+        room = self._shortlist_size(context.n_instances) or context.n_pool
+        self._set_aside = min(0.5, room / (self._exploration * context.n_pool))
+
+    def score(self, chunk: Rows) -> Tensor:
+        belief, classes = self._beliefs(chunk).max(dim=1, keepdim=True)
+        return belief[:, 0] * chunk.probs.scatter(1, classes, 0).sum(dim=1).clamp(max=1)
+
+    def select(self, candidates: Candidates, n_instances: int, context: Context) -> np.ndarray:
+        distinct = np.flatnonzero(~candidates.copies)
+        if len(distinct) <= n_instances:
+            return np.argsort(candidates.copies, kind="stable")[:n_instances]
+        groups = candidates.groups[distinct]
+        turns = self._take_turns(groups, n_instances, context.rng)
+        shares = np.bincount(turns, minlength=context.n_classes + 1)
+
+        # Only the rows that compete for a pick go through the model again.
+        room = shares * (self.shortlist or len(groups))
+        room[-1] = len(groups) if shares[-1] else 0
+        competing = _rank_within(groups) < room[groups]
+        indices, groups = distinct[competing], groups[competing]
+        rows = candidates[indices]
+        points = self._sphere(rows.embeddings)
+        missed = self._with_neighbours(rows, points, context) * (1 - rows.probs.float())
+
+        picks = np.empty(n_instances, dtype=np.int64)
+        for group in np.flatnonzero(shares).tolist():
+            members = np.flatnonzero(groups == group)
+            if group < context.n_classes:
+                # The floor still spreads the picks where a forest or a tree is sure of every row.
+                weights = missed[members, group] + 1e-9
+                known = self._known[self._known_labels == group]
+            else:
+                weights, known = points.new_ones(len(members)), self._known
+            chosen = self._sphere.cover(points[members], weights, known, shares[group])
+            picks[turns == group] = indices[members[chosen]]
+        return picks
+
+    def upper(self, n_classes: int) -> float:
+        return 1.0
+
+    def _group(self, chunk: Rows) -> Tensor:
+        """Each row's class, or one past the last class for a row set aside for the search."""
+        groups = self._beliefs(chunk).argmax(dim=1)
+        _ = chunk.embeddings  # Asked of every chunk, so that the scan knows to plan for them.
+        drawn = (chunk.noise < self._set_aside).nonzero()[:, 0]
+        groups[drawn[self._familiarity(chunk[drawn]) < self._far_below]] = len(self._counts)
+        return groups
+
+    def _shortlist_size(self, n_instances: int) -> int | None:
+        size = super()._shortlist_size(n_instances)
+        return None if size is None else max(size, _SHORTEST_SHORTLIST)
+
+    def _beliefs(self, rows: Rows) -> Tensor:
+        return normalize(rows.probs * rows.probs.new_tensor(self._counts + 1).rsqrt(), p=1, dim=1)
+
+    def _familiarity(self, rows: Rows) -> Tensor:
+        return nearest_cosine(self._sphere(rows.embeddings), self._known[:_MOST_LANDMARKS])
+
+    def _take_turns(self, groups: np.ndarray, n_picks: int, rng: np.random.Generator) -> np.ndarray:
+        """The group that each pick goes to, given the groups of the rows available."""
+        ranks = _rank_within(groups)
+        is_far = groups == len(self._counts)
+        # Chance rounds the search's share, so that batches of one get it too.
+        n_searches = min(int(self._exploration * n_picks + rng.random()), is_far.sum())
+        counts = np.append(self._counts + rng.random(len(self._counts)), np.inf)
+        by_need = groups[np.argsort(counts[groups] + ranks, kind="stable")]
+        return np.append(by_need[: n_picks - n_searches], np.full(n_searches, len(self._counts)))
+
+    def _with_neighbours(self, rows: Rows, points: Tensor, context: Context) -> Tensor:
+        """The geometric mean of each row's beliefs and its neighbours'."""
+        sample = context.sample(size := _sample_size(context))
+        others = sample[~np.isin(sample.positions, rows.positions[:size])]
+        own = self._beliefs(rows).float()
+        labels = one_hot(self._known_labels, context.n_classes)
+        voters = torch.cat([points[:size], self._sphere(others.embeddings), self._known])
+        votes = torch.cat([own[:size], self._beliefs(others).float(), labels])
+        # One more, as a row is its own nearest neighbour.
+        around = neighbours_mean(points, voters, votes, min(_NEIGHBOURS + 1, len(voters)))
+        return normalize((own * around).sqrt(), p=1, dim=1)
+
+
+def _sample_size(context: Context) -> int:
+    width = context.sample(1).embeddings.shape[1]
+    return int(np.clip(_MOST_SAMPLED_NUMBERS // width, 64, _MOST_SAMPLED_ROWS))
+
+
+def _evenly_by_class(context: Context) -> np.ndarray:
+    """The labelled rows, shuffled, with the classes taking turns: any start of it has them all."""
+    shuffled = context.rng.permutation(len(context.labels))
+    return shuffled[np.argsort(_rank_within(context.labels[shuffled]), kind="stable")]
+
+
+def _rank_within(groups: np.ndarray) -> np.ndarray:
+    """For each entry, the number of earlier ones in its group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks

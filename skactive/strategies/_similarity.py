@@ -1,0 +1,73 @@
+"""Likeness of embeddings: who a row's neighbours are, and which rows stand for the others."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize, pad
+
+_BLOCK_NUMBERS = 2**21
+_PICKS_A_BLOCK = 64
+_MOST_COVERED_ROWS = 1024
+
+
+class Sphere:
+    """Maps embeddings to unit vectors, so that an inner product says how alike two rows are.
+
+    The centre and the scale come from `sample`, so the features' units don't matter.
+    """
+
+    def __init__(self, sample: Tensor) -> None:
+        self.centre = sample.mean(dim=0)
+        self.radius = float((sample - self.centre).square().sum(dim=1).mean().sqrt()) or 1.0
+        self.width = max(1 - float(self(sample).mean(dim=0).square().sum()), 1e-3)
+
+    def __call__(self, embeddings: Tensor) -> Tensor:
+        # Angles suit wide embeddings best, but alone they would flatten two features to a circle.
+        # One more coordinate keeps rows apart that differ only in length.
+        centred = (embeddings - self.centre).div_(self.radius).float()
+        return normalize(pad(centred, (0, 1), value=0.5), dim=1)
+
+    def kernel(self, cosines: Tensor) -> Tensor:
+        """1 for equal rows, and about 1/e for two random ones."""
+        return ((cosines - 1) / self.width).exp()
+
+    def cover(self, points: Tensor, weights: Tensor, known: Tensor, n_picks: int) -> list[int]:
+        """Keep picking the point that most raises the weighted likeness of all to their nearest.
+
+        The `known` points count as picked already. `points` are in order of preference.
+        """
+        # A large batch is dealt into blocks, as the work in one is cubic in its size.
+        n_blocks = math.ceil(n_picks / _PICKS_A_BLOCK)
+        picks: list[int] = []
+        for block in range(n_blocks):
+            rows = points[block::n_blocks]
+            targets = rows[:_MOST_COVERED_ROWS]
+            worth = weights[block::n_blocks][:_MOST_COVERED_ROWS]
+            likeness = self.kernel(rows @ targets.T)
+            covered = self.kernel(nearest_cosine(targets, torch.cat([known, points[picks]])))
+            chosen: list[int] = []
+            for _ in range(block, n_picks, n_blocks):
+                gains = (likeness - covered).clamp_(min=0) @ worth
+                gains[chosen] = -1
+                chosen.append(int(gains.argmax()))
+                covered = covered.maximum(likeness[chosen[-1]])
+            picks += [block + row * n_blocks for row in chosen]
+        return picks
+
+
+def nearest_cosine(points: Tensor, others: Tensor) -> Tensor:
+    """Each point's largest inner product with any of `others`; minus infinity if there is none."""
+    if len(others) == 0:
+        return points.new_full((len(points),), -torch.inf)
+    return torch.cat([(block @ others.T).amax(dim=1) for block in _blocks(points, others)])
+
+
+def neighbours_mean(points: Tensor, others: Tensor, values: Tensor, n_neighbours: int) -> Tensor:
+    """For each point, the mean of the `values` of its nearest `others`."""
+    nearest = ((block @ others.T).topk(n_neighbours).indices for block in _blocks(points, others))
+    return torch.cat([values[indices].mean(dim=1) for indices in nearest])
+
+
+def _blocks(points: Tensor, others: Tensor) -> tuple[Tensor, ...]:
+    return points.split(max(1, _BLOCK_NUMBERS // len(others)))
