@@ -18,7 +18,7 @@ from skactive.models import CNNClassifier, SmallCNN
 results = simulate(
     CNNClassifier(SmallCNN, lr=0.01, batch_size=128, max_epochs=80),
     load_dataset("digits"),
-    ["random", "entropy", "entropy+evt", "bald", "bald+evt", "variation_ratio", "lpdr"],
+    ["random", "entropy", "entropy+evt", "bald", "bald+evt", "variation_ratio", "lpdr", "balanced"],
     imbalance="step:10",
     n_initial=20,
     batch_size=20,

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from skactive.experiments import Protocol
 
 _DEFAULTS: dict[str, Any] = {
-    "strategies": ["random", "entropy", "entropy+evt", "lpdr"],
+    "strategies": ["random", "entropy", "entropy+evt", "lpdr", "balanced"],
     "n_initial": 50,
     "batch_size": 50,
     "n_rounds": 5,
