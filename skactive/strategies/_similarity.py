@@ -20,13 +20,16 @@ class Sphere:
     def __init__(self, sample: Tensor) -> None:
         self.centre = sample.mean(dim=0)
         self.radius = float((sample - self.centre).square().sum(dim=1).mean().sqrt()) or 1.0
+        # Angles suit wide embeddings best, but would flatten two features to a circle. So rows are
+        # lifted into one more dimension, and the higher they are, the more length counts too.
+        directions = normalize((sample[:: 1 + len(sample) // 256] - self.centre) / self.radius)
+        dimensions = 1 / max(float((directions @ directions.T).square().mean()), 1e-3)
+        self.lift = max(0.5, 6 / dimensions)
         self.width = max(1 - float(self(sample).mean(dim=0).square().sum()), 1e-3)
 
     def __call__(self, embeddings: Tensor) -> Tensor:
-        # Angles suit wide embeddings best, but alone they would flatten two features to a circle.
-        # One more coordinate keeps rows apart that differ only in length.
         centred = (embeddings - self.centre).div_(self.radius).float()
-        return normalize(pad(centred, (0, 1), value=0.5), dim=1)
+        return normalize(pad(centred, (0, 1), value=self.lift), dim=1)
 
     def kernel(self, cosines: Tensor) -> Tensor:
         """1 for equal rows, and about 1/e for two random ones."""
