@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from skactive._ensemble import Ensemble
-    from skactive._learner import ActiveLearner, query
+    from skactive._learner import ActiveLearner
     from skactive._persistence import load, save
+    from skactive._pipeline import query
     from skactive._pool import take
     from skactive._rescaling import EVTRescaler, evt_transform
     from skactive._scorer import AcquisitionScorer
@@ -33,7 +34,7 @@ _HOMES = {
     "Ensemble": "_ensemble",
     "evt_transform": "_rescaling",
     "load": "_persistence",
-    "query": "_learner",
+    "query": "_pipeline",
     "save": "_persistence",
     "take": "_pool",
 }

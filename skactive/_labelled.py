@@ -6,13 +6,13 @@ import numpy as np
 
 from skactive._inference import frozen_classes
 from skactive._pool import Batch, Pool, check_same_rows, concatenate, to_host
-from skactive._training import SelfPreparingNet, final_step
+from skactive._training import SelfPreparingNet, split_template
 from skactive._validation import check_classes, check_labels, check_same_kind
 
 
 def classes_of(estimator: Any, declared: Any, labels: np.ndarray) -> np.ndarray:
     """Return the sorted classes: those declared on the learner or our net, else those labelled."""
-    final = final_step(estimator)
+    final = split_template(estimator)[1]
     if declared is None and isinstance(final, SelfPreparingNet):
         declared = final.classes
     return check_classes(declared, labels)
@@ -31,15 +31,7 @@ def columns_of_frozen(
 
 def check_like(estimator: Any, rows: Batch, labelled: Batch, name: str, *, joining: bool) -> None:
     """Refuse rows that a model trained on `labelled` would misread."""
-    if hasattr(rows, "columns") and hasattr(labelled, "columns"):
-        if list(rows.columns) != list(labelled.columns):
-            raise ValueError(
-                f"The columns of {name} must be those of the labelled rows, in the same order: "
-                f"{list(labelled.columns)}, not {list(rows.columns)}."
-            )
-        return
-    final = final_step(estimator)
-    scales_bytes = isinstance(getattr(final, "estimator", final), SelfPreparingNet)
+    scales_bytes = isinstance(split_template(estimator)[1], SelfPreparingNet)
     if scales_bytes and not joining and min(np.ndim(rows), np.ndim(labelled)) > 2:
         return  # It converts between layouts and dtypes itself, and checks that it can.
     check_same_rows(rows, labelled, name, "ActiveLearner")

@@ -3,13 +3,14 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.utils import Tags
+from skorch import NeuralNetBinaryClassifier
 
 from skactive._inference import Context, Model, Rows, make_model
 from skactive._labelled import check_like, classes_of, columns_of_frozen, extended
@@ -20,11 +21,10 @@ from skactive._rescaling import EVTRescaler
 from skactive._training import (
     check_classifier,
     check_finite_rows,
+    final_step,
     fit_clone,
     inherit_tags,
     is_frozen,
-    split_pipeline,
-    transform_rows,
 )
 from skactive._validation import (
     NonFiniteRowError,
@@ -208,7 +208,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         -------
         ndarray of shape (rows, classes)
         """
-        pool = self._ready_for(X, "X")
+        pool = self._ready_for(Pool(X))
         positions = np.arange(len(pool))
         if self.estimator_ is None:
             return np.tile(self.classes_ == self.y_[0], (len(pool), 1)).astype(np.float64)
@@ -217,7 +217,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         )
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable label of each row.
+        """Return each row's most probable label, or that given by the estimator's threshold.
 
         Parameters
         ----------
@@ -228,8 +228,12 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         -------
         ndarray of shape (rows,)
         """
-        positions = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[positions]
+        probs, final = self.predict_proba(X), final_step(self.estimator_)
+        if isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV):
+            return self.estimator_.predict(Pool(X).read_all())
+        if isinstance(final, NeuralNetBinaryClassifier):
+            return self.classes_[(probs[:, 1] > final.threshold).astype(int)]
+        return self.classes_[probs.argmax(axis=1)]
 
     @contextmanager
     def _draft(self) -> Iterator[Self]:
@@ -262,10 +266,12 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _train(self, pool: Pool) -> None:
         estimator, keeps_columns = self.estimator, is_frozen(self.estimator, wholly=False)
         classes = classes_of(estimator, self.classes, self.y_)
-        if is_frozen(estimator) or (len(np.unique(self.y_)) < 2 and not keeps_columns):
+        if is_frozen(estimator):
+            self.estimator_ = estimator
+        elif len(np.unique(self.y_)) < 2 and not keeps_columns:
             # Nothing is trained, so nothing else would notice a row that later rounds choke on.
             check_finite_rows(estimator, self.X_, "the labelled set", np.arange(len(self.y_)))
-            self.estimator_ = estimator if keeps_columns else None
+            self.estimator_ = None
         else:
             is_same_task = np.array_equal(getattr(self, "classes_", []), classes)
             self.estimator_ = fit_clone(
@@ -280,13 +286,15 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if keeps_columns:
             classes = columns_of_frozen(self.estimator_, self.classes, self.y_, pool)
         self.classes_ = classes
+        if is_frozen(estimator):
+            self.predict_proba(self.X_)  # Only to refuse rows that the model cannot take.
 
     def _answer(self, X_pool: Any, n_instances: int, exclude: Any) -> Answer:
         self._check_parameters()
-        has_labels = hasattr(self, "y_") or is_frozen(self.estimator)
-        pool = self._ready_for(X_pool, "X_pool") if has_labels else Pool(X_pool, "X_pool")
-        seed = self._query_seed()
-        selection = select_rows(pool.check_not_empty(), n_instances, exclude, self.subsample, seed)
+        pool, seed = Pool(X_pool, "X_pool").check_not_empty(), self._query_seed()
+        selection = select_rows(pool, n_instances, exclude, self.subsample, seed)
+        if self.__sklearn_is_fitted__():
+            self._ready_for(pool)
         strategy = self._strategy()
         self.__dict__.pop("rescaler_", None)
         if getattr(self, "estimator_", None) is None:
@@ -304,7 +312,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return answer
 
     def _score_table(self, X_pool: Any, *, with_labels: bool) -> dict[str, np.ndarray]:
-        pool = self._ready_for(X_pool, "X_pool")
+        pool = self._ready_for(Pool(X_pool, "X_pool"))
         if self.estimator_ is None:
             raise NotFittedError(
                 f"There are no scores yet: the only class labelled is {self.y_.item(0)!r}, so "
@@ -314,16 +322,16 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         options = {"with_labels": with_labels, "n_jobs": self.n_jobs, "verbose": self.verbose}
         return score_all(context, self._strategy(), **options)
 
-    def _ready_for(self, X: Any, name: str) -> Pool:
-        """Open rows for the trained model, having checked that they are like the labelled ones."""
+    def _ready_for(self, pool: Pool) -> Pool:
+        """Check that there is a model, and that the rows are like the labelled ones."""
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This ActiveLearner is not fitted yet. Call fit or teach first.")
-        pool = Pool(X, name).check_not_empty()
+        pool.check_not_empty()
         if not hasattr(self, "y_"):
             self.classes_ = columns_of_frozen(self.estimator, self.classes, None, pool)
             self.estimator_ = self.estimator
             return pool
-        check_like(self.estimator, pool.first_row, self.X_, name, joining=False)
+        check_like(self.estimator, pool.first_row, self.X_, pool.name, joining=False)
         return pool
 
     def _model(self, pool: Pool, n_rows: int, seed: int) -> Model:
@@ -373,37 +381,6 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         return inherit_tags(super().__sklearn_tags__(), self.estimator)
-
-
-def query(estimator: Any, X_pool: Any, n_instances: int = 1, **options: Any) -> Any:
-    """Query through a fitted ``Pipeline`` that ends in an :class:`ActiveLearner`.
-
-    Parameters
-    ----------
-    estimator : Pipeline or ActiveLearner
-        The pool passes through its transformers a block at a time.
-    X_pool : pool
-        The rows to pick from.
-    n_instances : int, default=1
-        How many rows to pick.
-    **options
-        ``exclude`` and ``return_scores``, as in :meth:`ActiveLearner.query`.
-
-    Returns
-    -------
-    ndarray of shape (n_instances,)
-        Positions in `X_pool`, best first.
-    """
-    transformers, learner = split_pipeline(estimator)
-    if not isinstance(learner, ActiveLearner):
-        raise ValueError(
-            f"query needs an ActiveLearner, or a Pipeline that ends in one, not {learner!r:.60}."
-        )
-    if transformers:
-        X_pool = (
-            Pool(X_pool, "X_pool").check_not_empty().through(partial(transform_rows, transformers))
-        )
-    return learner.query(X_pool, n_instances, **options)
 
 
 def parse_strategy(name: str) -> dict[str, Any]:

@@ -70,7 +70,7 @@ class AcquisitionScorer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         learner = ActiveLearner(self.estimator, self.strategy, random_state=self.random_state)
         if y is None and is_frozen(self.estimator):
             learner._check_parameters()
-            learner._ready_for(X, "X")
+            learner._ready_for(Pool(X))
         else:
             learner.fit(X, y)
         self._learner, self.estimator_, self.classes_ = (

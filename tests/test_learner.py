@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -20,7 +21,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import skactive
-from skactive import AcquisitionScorer, ActiveLearner, EVTRescaler
+from skactive import AcquisitionScorer, ActiveLearner, Ensemble, EVTRescaler
 from skactive.strategies import BALD, Strategy
 from tests.nets import MLP, as_net
 
@@ -275,6 +276,9 @@ def with_gap(X, row, value=np.nan):
         (lambda al, X: al.query(X, 0), "n_instances"),
         (lambda al, X: al.query(X, 2.0), "n_instances"),
         (lambda al, X: al.query(X, exclude=[600]), "position 600"),
+        (lambda al, X: al.query(X, exclude=np.arange(600) % 2), "mask of 0s and 1s"),
+        (lambda al, X: al.query([*X[:3].tolist(), [None] * 64]), "Row 3 of X_pool"),
+        (lambda al, X: al.query(pd.DataFrame(with_gap(X, 9)).astype("Float32")), "Row 9 of X_pool"),
         (lambda al, X: al.query(X, exclude=[-1]), "position -1"),
         (lambda al, X: al.query(X, exclude=[True, False]), "mask has 2"),
         (lambda al, X: al.query(X, exclude=X[:3]), "integer positions"),
@@ -344,6 +348,8 @@ def test_reordered_columns_are_refused(X, y):
     learner = ActiveLearner(as_net(MLP)).fit(frame[:20], y[:20])
     with pytest.raises(ValueError, match="same order"):
         learner.query(frame.iloc[:, ::-1])
+    with pytest.raises(ValueError, match="same order"):
+        Ensemble(as_net(MLP), 2).fit(frame[:20], y[:20]).predict(frame.iloc[:, ::-1])
 
 
 def test_bytes_beside_unit_floats_are_refused(digit_images):
@@ -358,3 +364,29 @@ def test_verbose_shows_progress(X, y, capsys):
     shown = capsys.readouterr().err
     assert "Training" in shown
     assert "Scoring" in shown
+
+
+def test_excluded_rows_never_reach_the_model(X, y):
+    rows = with_gap(X, [0, 2])
+    inside = ActiveLearner(make_pipeline(PCA(64), as_net(MLP)), "bald").fit(X[:70], y[:70])
+    assert len(inside.query(rows, 3, exclude=[0, 2])) == 3
+    outside = make_pipeline(PCA(8), ActiveLearner(LogisticRegression())).fit(X[:70], y[:70])
+    assert len(skactive.query(outside, rows, 3, exclude=[0, 2])) == 3
+
+
+def test_rows_that_would_block_later_rounds_are_refused_at_once(X, y):
+    with pytest.raises(ValueError, match="features"):
+        ActiveLearner(FrozenEstimator(LogisticRegression().fit(X, y))).teach(X[:2, :3], y[:2])
+    scaled = make_pipeline(StandardScaler(), LogisticRegression())
+    with pytest.raises(ValueError, match="Row 1 of X"):
+        ActiveLearner(scaled).teach(with_gap(X[:2], 1), [0, 0])
+
+
+def test_ragged_rows_join_whatever_their_lengths():
+    tokens = [["a", "b"], ["c", "d"], ["a"], ["c", "c", "e"]]
+    pipeline = Ensemble(make_pipeline(TfidfVectorizer(analyzer=list), LogisticRegression(C=99)), 2)
+    learner = ActiveLearner(pipeline)
+    assert len(learner.query(tokens, 2)) == 2
+    learner.fit(tokens[:2], [0, 1]).teach(tokens[2:3], [0])
+    assert learner.X_.tolist() == tokens[:3]
+    assert_array_equal(learner.predict(tokens), [0, 1, 0, 1])

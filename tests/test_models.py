@@ -75,6 +75,8 @@ def test_pixels_on_another_scale_are_refused(digit_images):
         learner.teach(pixels / 255, y)
     with pytest.raises(ValueError, match="shape"):
         learner.query(pixels[:, :, :7])
+    with pytest.raises(ValueError, match="one dtype"):
+        learner.fit(pixels / 64 - 2, y).query(pixels)
 
 
 def test_the_module_grows_with_the_classes(digit_images):
@@ -106,6 +108,11 @@ def test_balanced_class_weights_help_the_rare_class(digit_images):
     assert recalls[1] > recalls[0] + 0.3
 
 
+def test_class_weights_may_name_a_class_not_yet_seen(digit_images):
+    net = fitted(digit_images[0][:2], [0, 1], classes=[0, 1, 2], class_weight={1: 3, 2: 5})
+    assert net.criterion_.weight[:2].tolist() == [1, 3]
+
+
 def test_mixed_precision_is_opt_in(digit_images):
     X, y = digit_images[0][:40], digit_images[1][:40]
     full, mixed = (fitted(X, y, mixed_precision=flag).predict_proba(X) for flag in (False, True))
@@ -124,6 +131,8 @@ def test_a_softmax_and_an_absent_device_are_named(digit_images):
     X, y = digit_images
     with pytest.raises(ValueError, match="softmax"):
         fitted(X[:20], y[:20], MLP, module__finish=torch.softmax)
+    with pytest.raises(ValueError, match="train_split"):
+        fitted(X[:20], y[:20], callbacks=[skorch.callbacks.EarlyStopping()])
     with pytest.raises(ValueError, match="no device 'cuda:63'"):
         ActiveLearner(CNNClassifier(device="cuda:63")).fit(X[:20], y[:20])
 

@@ -82,7 +82,7 @@ def frozen_classes(estimator: Any, pool: Pool) -> np.ndarray:
 
 
 def _probe(transformers: list[Any], pool: Pool) -> Batch:
-    positions = np.arange(PROBE_ROWS) % len(pool)
+    positions = np.resize(pool.first_positions, PROBE_ROWS)
     rows = pool.read(positions)
     with naming_bad_rows(rows, positions, pool.name):
         return transform_rows(transformers, rows)

@@ -69,9 +69,10 @@ class OnlyLastLayer(Hypotheses):
 
     def __init__(self, model: Model, seed: int, sample: Rows) -> None:
         super().__init__(seed)
+        width = sample.embeddings.shape[1]
         self.layer = model.last_layer()
         # The last linear layer to run need not be what decides, so check that it is.
-        if sample.embeddings.shape[1] != self.layer.weight.shape[1]:
+        if width != self.layer.weight.shape[1]:
             raise model.no_last_layer_error()
         chosen = self.layer.columns[self._logits(sample).argmax(dim=0)]
         shortfall = sample.probs.amax(dim=1) - sample.probs.gather(1, chosen[:, None])[:, 0]

@@ -13,6 +13,9 @@ from torch import Tensor
 from skactive._pool import Batch, to_host
 from skactive._training import transform_rows
 
+MOST_SPARSE_COLUMNS = 2**15
+"""Embeddings are dense, so wider sparse rows are projected down."""
+
 Need = str | int
 """``"probs"``, ``"embeddings"``, or a number of passes for that many members' probabilities."""
 
@@ -83,6 +86,11 @@ class Model(ABC):
         return probs.new_zeros(*probs.shape[:-1], self.n_classes).index_copy_(-1, columns, probs)
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """MPS has no class of its own for this."""
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
+
+
 def as_matrix(features: Batch) -> np.ndarray | None:
     """Return one vector of floats a row, or ``None`` if the rows are not numbers."""
     if isinstance(features, dict):
@@ -102,6 +110,15 @@ def as_matrix(features: Batch) -> np.ndarray | None:
 
 def features_as_embeddings(features: Batch, probs: Callable[[], Tensor]) -> Tensor:
     """Embeddings for a model with no hidden layer. Gaps count as zero."""
+    if sparse.issparse(features):
+        features = features.astype(np.float32)
+        if (width := features.shape[1]) > MOST_SPARSE_COLUMNS:
+            # Adding columns together with random signs keeps distances, roughly.
+            rng = np.random.default_rng(0)
+            signs, targets = rng.choice(np.float32([-1, 1]), width), rng.integers(1024, size=width)
+            features = features @ sparse.csr_array(
+                (signs, targets, np.arange(width + 1)), (width, 1024)
+            )
     matrix = as_matrix(features)
     if matrix is None:
         return probs()

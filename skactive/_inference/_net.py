@@ -12,10 +12,17 @@ from skorch import NeuralNet
 from torch import Tensor, nn
 
 from skactive._inference._dropout import FoldedLinear, Masks, Pass
-from skactive._inference._model import LastLayer, Model, Need, Outputs, features_as_embeddings
-from skactive._inference._survey import Survey
+from skactive._inference._model import (
+    LastLayer,
+    Model,
+    Need,
+    Outputs,
+    features_as_embeddings,
+    is_out_of_memory,
+)
+from skactive._inference._survey import PROBE_ROWS, Survey
 from skactive._inference._tuning import fold_batch_norm, inference_copy, put_channels_last
-from skactive._pool import Batch, first_non_finite, to_host
+from skactive._pool import Batch, first_non_finite, rows_of, to_host
 from skactive._random import derive, seeded
 from skactive._training import NetReader
 
@@ -62,14 +69,12 @@ class NetModel(Model):
         self._survey(tune)
 
     def _survey(self, tune: bool) -> None:
-        inputs = self._probe_inputs()
-        with seeded(self.seed, self.device), Survey() as survey:
-            expected = self.reader.output(inputs)
-        self.sites, self.row_bytes, self.is_random = (
-            survey.sites,
-            survey.row_bytes,
-            survey.is_random,
-        )
+        survey, expected = self._watch(self.probe)
+        if any(list(site.shape).count(PROBE_ROWS) > 1 for site in survey.sites):
+            survey.settle_row_axes(self._watch(rows_of(self.probe, slice(1, None)))[0])
+        self.sites, self.row_bytes = survey.sites, survey.row_bytes
+        # A loader of the user's own may augment, and any DataLoader draws a seed.
+        self.is_random = survey.is_random or not self.reader.is_plain
         self.foldable = survey.linear_after_first_dropout()
         last = survey.linears[-1] if survey.linears else None
         self.last = last if last and last.input.shape[:-1] == expected.shape[:1] else None
@@ -84,6 +89,12 @@ class NetModel(Model):
                 put_channels_last(self.reader.net.module_)
             if not self._gives(expected, lambda: self._one_pass(self._probe_inputs(), Pass())[0]):
                 self.reader = self._untuned
+
+    def _watch(self, rows: Batch) -> tuple[Survey, Tensor]:
+        with seeded(self.seed, self.device):
+            inputs = self.reader.whole(rows)
+            with Survey() as survey:
+                return survey, self.reader.output(inputs)
 
     def _probe_inputs(self) -> Any:
         return self.reader.whole(self.probe)
@@ -179,8 +190,8 @@ class NetModel(Model):
             size = self._batch_rows(n_passes)
             try:
                 return self._run(features, size, n_passes, embed and self.last is not None)
-            except torch.OutOfMemoryError:
-                if size == 1:
+            except RuntimeError as error:
+                if size == 1 or not is_out_of_memory(error):
                     raise
                 self.most_rows = size // 2
 
@@ -240,8 +251,8 @@ class NetModel(Model):
 
     def perturbed(self, features: Batch, seeds: list[int], sigmas: np.ndarray) -> Iterator[Tensor]:
         reader = copy.copy(self._untuned)
-        reader.net = inference_copy(reader.net)
-        reader.net.module_ = module = copy.deepcopy(reader.net.module_)
+        reader.net = inference_copy(reader.net, own_weights=True)
+        module = reader.net.module_
         trained = list(self._untuned.net.module_.parameters())
         for seed, sigma in zip(seeds, sigmas.tolist(), strict=True):
             generator = torch.Generator(self.device).manual_seed(derive(seed, "all"))

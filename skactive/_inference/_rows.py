@@ -108,13 +108,12 @@ class Rows:
     def _compute(self, needs: Set[Need]) -> Outputs:
         assert self._pool is not None
         if len(self) == 0:  # A row of the pool gives the empty results their shapes.
-            outputs = self._run(self._pool.first_row, np.zeros(1, int), needs)
+            outputs = self._run(self._pool.first_row, self._pool.first_positions[:1], needs)
             return {need: rows_of(values, slice(0)) for need, values in outputs.items()}
         if self._loaded is not None:
             return self._run(self._loaded, self.positions, needs)
         order = np.argsort(self.positions)  # Stored pools read quickest in order.
-        size = min(self._pool.block_rows, 4096)
-        blocks = np.split(self.positions[order], range(size, len(self), size))
+        blocks = self._pool.blocks(self.positions[order], most_rows=4096)
         parts = [self._run(rows, block, needs) for block, rows in self._pool.stream(blocks)]
         outputs = {need: concatenate([part[need] for part in parts]) for need in parts[0]}
         if (np.diff(order) > 0).all():

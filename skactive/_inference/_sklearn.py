@@ -17,6 +17,7 @@ from sklearn.neural_network import MLPClassifier
 from torch import Tensor
 
 from skactive._inference._model import (
+    MOST_SPARSE_COLUMNS,
     LastLayer,
     Model,
     Need,
@@ -39,10 +40,10 @@ class SklearnModel(Model):
 
     def __init__(self, estimator: Any, *arguments: Any) -> None:
         super().__init__(type(estimator).__name__, *arguments)
-        self.estimator = estimator
+        self.estimator, self._saw_sparse = estimator, False
 
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
-        X = to_host(features)
+        X, self._saw_sparse = to_host(features), sparse.issparse(features)
 
         @cache
         def probs() -> Tensor:
@@ -97,6 +98,11 @@ class SklearnModel(Model):
             return super().last_layer()
         if len(weight) != (1 if len(self.columns) == 2 else len(self.columns)):
             return super().last_layer()  # One-against-one, whose rows are not classes.
+        if weight.shape[1] > MOST_SPARSE_COLUMNS and self._saw_sparse:
+            raise ValueError(
+                f"This strategy would make sparse rows of {weight.shape[1]:,} columns dense. Put "
+                'TruncatedSVD before the classifier, or use strategy="margin".'
+            )
         has_bias = getattr(estimator, "fit_intercept", True)
         return LastLayer(
             torch.tensor(weight),

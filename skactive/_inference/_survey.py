@@ -88,6 +88,12 @@ class Survey(TorchFunctionMode):
                 self.row_bytes[side] = max(self.row_bytes[side], result.nbytes // PROBE_ROWS)
         return result
 
+    def settle_row_axes(self, other: "Survey") -> None:
+        """Where another axis is as long as the probe, a pass on fewer rows tells them apart."""
+        for site, twin in zip(self.sites, other.sites, strict=False):
+            sizes = enumerate(zip(site.shape, twin.shape, strict=False))
+            site.row_axis = next((axis for axis, (ours, theirs) in sizes if ours != theirs), None)
+
     def _is_first_dropout(self, tensor: Tensor) -> bool:
         return any(tensor is result for result in self._first_dropout_and_reshapes())
 

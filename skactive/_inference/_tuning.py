@@ -1,7 +1,5 @@
 """A copy of a net for inference, and ways to make it quicker. The user's own is never changed."""
 
-import copy
-import itertools
 from typing import Any
 
 import torch
@@ -9,22 +7,17 @@ from skorch import NeuralNet
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from skactive._training import Portable
+from skactive._training import Portable, copy_modules
 
 _TRAINING_ONLY = ("history_", "callbacks", "callbacks_", "train_split")
 
 
-def inference_copy(net: NeuralNet) -> NeuralNet:
-    """Copy the net and its modules, sharing their tensors, without what only training needs."""
+def inference_copy(net: NeuralNet, *, own_weights: bool = False) -> NeuralNet:
+    """Copy the net and its modules, without what only training needs; tensors are shared."""
     modules = {name: value for name, value in vars(net).items() if isinstance(value, nn.Module)}
-    layers = [layer for module in modules.values() for layer in module.modules()]
-    held = itertools.chain.from_iterable(
-        [*layer.parameters(recurse=False), *layer.buffers(recurse=False), *vars(layer).values()]
-        for layer in layers
-    )
-    shared = {id(value): value for value in held if isinstance(value, Tensor)}
     plain = {name: _unwrapped(module) for name, module in modules.items()}
-    attributes = vars(net) | copy.deepcopy(plain, shared) | dict.fromkeys(_TRAINING_ONLY)
+    copies = copy_modules(plain, plain.values(), share_tensors=not own_weights)
+    attributes = vars(net) | copies | dict.fromkeys(_TRAINING_ONLY)
     for name, value in vars(net).items():
         if isinstance(value, torch.optim.Optimizer):
             attributes[name] = None

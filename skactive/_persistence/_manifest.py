@@ -88,6 +88,8 @@ class Store:
             return {"csr": parts, "shape": value.shape, "is_matrix": sparse.isspmatrix(value)}
         if hasattr(value, "iloc"):
             return self._encode_pandas(value)
+        if type(value).__module__.startswith("pandas") and hasattr(value, "__array__"):
+            return self.encode(np.asarray(value))  # An Index or a Categorical of classes.
         if isinstance(value, Strategy | EVTRescaler) and _is_ours(type(value)):
             parameters = self.encode(value.get_params(deep=False))
             return {"class": stored_name(type(value)), "parameters": parameters}

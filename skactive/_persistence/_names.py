@@ -34,7 +34,10 @@ _LISTED = {
     *(f"skorch.callbacks.scoring.{name}" for name in ("train_loss_score", "valid_loss_score")),
     *(f"skorch.utils.{name}" for name in ("_make_split", "noop", "to_numpy")),
     *(f"skorch.utils._indexing_{kind}" for kind in ("dict", "list_tuple_of_data", "none", "other")),
+    *(f"datetime.{name}" for name in ("date", "datetime", "timedelta", "timezone")),
+    *(f"torch.nn.functional.{name}" for name in ("elu", "leaky_relu", "relu", "silu")),
     "functools.partial",
+    "sklearn.compose._column_transformer._RemainderColsList",
     "numpy.random._mt19937.MT19937",
     "numpy.random._pcg64.PCG64",
     "numpy.random.bit_generator.SeedSequence",
@@ -87,6 +90,8 @@ def stored_name(kind: Any) -> str:
 def admit(name: str, trusted: Collection[str]) -> Any:
     """Return the object called `name`, or ``None`` if it is neither listed nor trusted."""
     module, _, attribute = name.rpartition(".")
+    if module == "_loss" and attribute.removeprefix("__pyx_unpickle_").startswith("Cy"):
+        return _imported(f"sklearn._loss.{name}")  # As scikit-learn 1.6 names its losses.
     if name in _PRIVATE_HOMES:
         module, attribute = _PRIVATE_HOMES[name]
         return getattr(import_module(module), attribute)

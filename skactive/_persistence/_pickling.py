@@ -174,7 +174,7 @@ def dumps(value: Any, arrays: list[np.ndarray], tensors: list[Tensor]) -> bytes:
     file = io.BytesIO()
     try:
         _Pickler(file, arrays, tensors).dump(value)
-    except (pickle.PicklingError, AttributeError, TypeError) as error:
+    except (pickle.PicklingError, AttributeError, TypeError, RuntimeError) as error:
         raise ValueError(
             f"The learner cannot be saved: {error}. Define its classes and functions at the top "
             "level of a module, and not as lambdas."

@@ -1,7 +1,7 @@
 """Rows held in memory: an array, a tensor, a DataFrame, a sparse matrix, or a dict of those."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,10 @@ def to_host(batch: Batch) -> Batch:
     if isinstance(batch, torch.Tensor):
         return (batch.float() if batch.dtype == torch.bfloat16 else batch).numpy(force=True)
     return batch
+
+
+def holds_objects(batch: Batch) -> bool:
+    return getattr(batch, "dtype", None) == np.dtype(object)
 
 
 def stack(items: Sequence[Any]) -> np.ndarray:
@@ -79,6 +83,9 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
         names = {"columns": first.columns} if first.ndim == 2 else {}
         frames = [b if hasattr(b, "iloc") else type(first)(b, **names) for b in batches]
         return pd.concat(frames, ignore_index=True)
+    if any(map(holds_objects, batches)) and len({b.shape[1:] for b in batches}) > 1:
+        # Ragged rows, of which one batch happened to be even.
+        return np.fromiter((row for b in batches for row in b.tolist()), dtype=object)
     return np.concatenate([b.toarray() if sparse.issparse(b) else b for b in batches])
 
 
@@ -99,6 +106,9 @@ def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:
         if hasattr(batch, "select_dtypes"):
             batch = batch.select_dtypes("number").to_numpy(float, na_value=np.nan)
         values = np.asarray(batch)
+        if values.dtype == object and values.ndim == 2:
+            with suppress(TypeError, ValueError):
+                values = values.astype(float)  # None is a gap.
         if values.dtype.kind != "f":
             return None
         rows = np.flatnonzero(is_bad(values).any(axis=tuple(range(1, values.ndim))))

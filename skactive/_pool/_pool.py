@@ -12,7 +12,15 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from skactive._pool._batch import Batch, n_rows, naming_bad_rows, rows_of, stack, to_host
+from skactive._pool._batch import (
+    Batch,
+    holds_objects,
+    n_rows,
+    naming_bad_rows,
+    rows_of,
+    stack,
+    to_host,
+)
 from skactive._pool._sources import Items, LazyArray, mapped_file
 from skactive._validation import check_positions
 
@@ -29,6 +37,8 @@ class Pool:
         self.is_lazy = isinstance(self._data, LazyArray | Items | _Transformed)
         sized = self.is_lazy or isinstance(self._data, list | tuple)
         self._length = len(self._data) if sized else n_rows(self._data)
+        self.first_positions = np.arange(min(8, self._length))
+        """Rows to try things out on. A query moves these off the rows that it excludes."""
 
     def __len__(self) -> int:
         return self._length
@@ -36,7 +46,7 @@ class Pool:
     def check_not_empty(self) -> "Pool":
         if len(self) == 0:
             raise ValueError(f"{self.name} is empty: it has 0 rows, and at least 1 is required.")
-        if 0 in (shape := getattr(self.first_row, "shape", ())):
+        if 0 in (shape := getattr(self._data, "shape", ())):
             raise ValueError(
                 f"{self.name} has 0 feature(s) (shape={(len(self), *shape[1:])}) while a minimum "
                 "of 1 is required."
@@ -59,7 +69,7 @@ class Pool:
 
     @cached_property
     def first_row(self) -> Batch:
-        return self.read(np.zeros(1, dtype=np.int64))
+        return self.read(self.first_positions[:1])
 
     @cached_property
     def block_rows(self) -> int:
@@ -72,6 +82,10 @@ class Pool:
         stored = self._data.stored_rows if self.is_lazy else 1
         # A stored chunk is decoded whole, however little of it is asked for.
         return max(1, min(rows, 2**16) // stored) * stored if stored <= 8 * rows else rows
+
+    def blocks(self, positions: np.ndarray, most_rows: int = 2**16) -> list[np.ndarray]:
+        size = min(self.block_rows, most_rows)
+        return np.split(positions, range(size, len(positions), size))
 
     def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, Batch]]:
         """Yield each block's positions and rows, loading the next while this one is in use."""
@@ -118,7 +132,7 @@ def _open(data: Any, name: str) -> Any:
     if sparse.issparse(data):  # First, as one format is a dict.
         return data.tocsr()
     if isinstance(data, Mapping):
-        return {key: stack(v) if isinstance(v, list) else _open(v, name) for key, v in data.items()}
+        return {key: _open_whole(values, name) for key, values in data.items()}
     if isinstance(data, str | bytes | os.PathLike | torch.utils.data.IterableDataset):
         pass
     elif isinstance(data, list | tuple) or hasattr(data, "iloc"):
@@ -143,6 +157,14 @@ def _open(data: Any, name: str) -> Any:
     )
 
 
+def _open_whole(values: Any, name: str) -> Batch:
+    """One input among several. A memory map still reads only the pages that are touched."""
+    if isinstance(values, np.ndarray):
+        return _plain(values)
+    pool = Pool(values, name)
+    return pool.read(np.arange(len(pool)))
+
+
 def _plain(array: Any) -> np.ndarray:
     if np.ma.is_masked(array):  # np.asarray would expose whatever lies under the mask.
         return array.astype(np.result_type(array.dtype, np.float32)).filled(np.nan)
@@ -152,7 +174,7 @@ def _plain(array: Any) -> np.ndarray:
 def _row_bytes(row: Batch) -> int:
     if isinstance(row, Mapping):
         return sum(_row_bytes(values) for values in row.values())
-    if row.ndim == 1 and getattr(row, "dtype", None) == np.dtype(object):
+    if row.ndim == 1 and holds_objects(row):
         return BLOCK_BYTES // 256  # Text or a path, which may stand for something large.
     return max(1, math.prod(row.shape[1:])) * max(4, getattr(row, "itemsize", 8))
 
@@ -166,8 +188,15 @@ def check_same_rows(rows: Batch, labelled: Batch, name: str, owner: str) -> None
         for key in rows:
             check_same_rows(rows[key], labelled[key], f"{name}[{key!r}]", owner)
         return
+    if hasattr(rows, "columns") and hasattr(labelled, "columns"):
+        if list(rows.columns) != list(labelled.columns):
+            raise ValueError(
+                f"The columns of {name} must be those of the labelled rows, in the same order: "
+                f"{list(labelled.columns)}, not {list(rows.columns)}."
+            )
+        return
     shape, expected = tuple(rows.shape[1:]), tuple(labelled.shape[1:])
-    if shape == expected or any(b.ndim == 1 and b.dtype == object for b in (rows, labelled)):
+    if shape == expected or holds_objects(rows) or holds_objects(labelled):
         return
     if len(shape) == len(expected) == 1:
         raise ValueError(

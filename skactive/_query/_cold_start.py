@@ -5,19 +5,17 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances
 from sklearn.pipeline import make_pipeline
 from sklearn.random_projection import SparseRandomProjection
-from sklearn.utils import get_tags
 
 from skactive._inference._model import as_matrix
 from skactive._pool import Batch, Pool, Selection, concatenate, naming_bad_rows, to_host
 from skactive._query._steps import Answer
 from skactive._random import seeded
-from skactive._training import check_finite_rows, split_pipeline
+from skactive._training import check_finite_rows, split_template, unsupervised
 
 _FEWEST_SAMPLED_ROWS, _ROWS_A_CLUSTER = 2000, 10
 _MOST_FEATURES = 1024
@@ -50,14 +48,9 @@ def spread_over(estimator: Any, pool: Pool, selection: Selection, n: int, seed: 
 
 def _points(estimator: Any, pool: Pool, positions: np.ndarray, seed: int) -> np.ndarray:
     """The sample as the classifier would see it, as far as that is possible without labels."""
-    steps = []
-    for step in split_pipeline(estimator)[0]:
-        if hasattr(step, "__sklearn_tags__") and get_tags(step).target_tags.required:
-            break
-        steps.append(clone(step))
-    blocks = np.split(positions, range(pool.block_rows, len(positions), pool.block_rows))
+    steps = unsupervised(split_template(estimator)[0])
     parts = []
-    for block, rows in pool.stream(blocks):
+    for block, rows in pool.stream(pool.blocks(positions)):
         check_finite_rows(estimator, rows, pool.name, block)
         parts.append(to_host(rows) if steps else _narrowed(rows, seed))
     if not steps:

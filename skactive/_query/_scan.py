@@ -14,7 +14,7 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from skactive._inference import Context, Model, Rows
-from skactive._inference._model import Need
+from skactive._inference._model import Need, is_out_of_memory
 from skactive._pool import Pool, Selection
 from skactive._query._tally import Ledger, Tally
 from skactive.strategies import Strategy
@@ -67,8 +67,8 @@ class Scan:
             chunk = rows[start : start + self.chunk_rows]
             try:
                 columns = self.columns(chunk)
-            except torch.OutOfMemoryError:
-                if len(chunk) == 1:
+            except RuntimeError as error:
+                if len(chunk) == 1 or not is_out_of_memory(error):
                     raise
                 self.chunk_rows = len(chunk) // 2
                 continue
@@ -92,8 +92,9 @@ class Scan:
     def _checked_score(self, chunk: Rows) -> Tensor:
         scores, name = self.strategy.score(chunk), type(self.strategy).__name__
         if not isinstance(scores, Tensor):
-            dtype = np.float32 if self.model.device.type == "mps" else np.float64
-            scores = torch.from_numpy(np.array(scores, dtype))
+            scores = torch.from_numpy(np.array(scores, np.float64))
+        if self.model.device.type == "mps":
+            scores = scores.float()
         if scores.shape != (len(chunk),):
             raise ValueError(
                 f"{name}.score must return one number a row, but gave shape "
@@ -104,8 +105,7 @@ class Scan:
             raise ValueError(
                 f"{name}.score gave NaN or infinity for row {row} of {self.pool.name}."
             )
-        # A copy, as a view would keep the whole chunk's outputs alive.
-        return scores.to(self.model.device, copy=True)
+        return scores.to(self.model.device)
 
     def shards(self, n_workers: int) -> Iterator["Scan"]:
         size, block = math.ceil(len(self.selection.base) / n_workers), self.pool.block_rows

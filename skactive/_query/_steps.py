@@ -31,13 +31,17 @@ def select_rows(
     """Return the rows to score: those not excluded, or a random `subsample` of them."""
     selection = Selection(range(len(pool)))
     if exclude is not None:
-        selection = selection.without(check_positions(exclude, len(pool), "exclude"))
+        positions = check_positions(exclude, len(pool), "exclude")
+        if len(positions) == len(pool) > 2 and positions.max() <= 1:
+            raise ValueError("exclude looks like a mask of 0s and 1s. Pass it as booleans.")
+        selection = selection.without(positions)
     if n_instances > len(selection):
         excluded = f" after exclude, of {len(pool)}" if len(selection) < len(pool) else ""
         raise ValueError(
             f"n_instances is {n_instances}, but only {len(selection)} rows are left in "
             f"{pool.name}{excluded}."
         )
+    pool.first_positions = selection.at(np.arange(min(len(pool.first_positions), len(selection))))
     if subsample is None or subsample >= len(selection):
         return selection
     rng = np.random.default_rng(derive(seed, "subsample"))

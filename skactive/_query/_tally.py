@@ -1,17 +1,14 @@
 """What is kept of the scores as they stream past: the shortlist and the rescaler's statistics."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from skactive._query._shortlist import Shortlist, Table, best_first, join, subset
+from skactive._query._sink import Columns, Sink
 from skactive._rescaling import Fits, Statistics, just_above
-
-# Chunks are gathered to this many rows, so that the fixed cost of each step is small beside them.
-_ROWS_AT_ONCE = 2**17
 
 
 @dataclass
@@ -22,7 +19,7 @@ class Rescaling:
 
 
 @dataclass
-class Tally:
+class Tally(Sink):
     """Per-row work stays on the scores' device: only rows that may be picked reach the host."""
 
     shortlist: Shortlist
@@ -32,21 +29,8 @@ class Tally:
     highest: float = -np.inf
     unbounded: list[tuple[Tensor, Tensor]] = field(default_factory=list)
     """Beta's statistics need its bound, so with none the scores must wait for the largest."""
-    _waiting: list[dict[str, Any]] = field(default_factory=list)
-    _n_waiting: int = 0
 
-    def add(self, columns: dict[str, Any]) -> None:
-        """Take a chunk: score, label, group and tie as tensors; the rest as arrays."""
-        self._waiting.append(columns)
-        self._n_waiting += len(columns["position"])
-        if self._n_waiting >= _ROWS_AT_ONCE:
-            self.flush()
-
-    def flush(self) -> None:
-        if not self._waiting:
-            return
-        columns = {name: _gather([c[name] for c in self._waiting]) for name in self._waiting[0]}
-        self._waiting, self._n_waiting = [], 0
+    def take(self, columns: Columns) -> None:
         scores = columns["score"] = columns["score"].double()
         self._widen(*map(float, scores.aminmax()))
         if self.rescaling and self.rescaling.family == "beta" and self.rescaling.upper is None:
@@ -110,18 +94,15 @@ class Tally:
 
 
 @dataclass
-class Ledger:
+class Ledger(Sink):
     """Keeps every row's columns, for when the scores themselves are the answer."""
 
     tables: list[Table] = field(default_factory=list)
 
-    def add(self, columns: dict[str, Any]) -> None:
+    def take(self, columns: Columns) -> None:
         kept = (name for name in ("score", "label") if name in columns)
         table = {name: columns[name].numpy(force=True) for name in kept}
         self.tables.append(table | {"position": columns["position"]})
-
-    def flush(self) -> None:
-        """Nothing waits."""
 
     def merge(self, other: "Ledger") -> None:
         self.tables += other.tables
@@ -129,10 +110,3 @@ class Ledger:
     def in_pool_order(self) -> Table:
         table = join(self.tables)
         return subset(table, np.argsort(table["position"], kind="stable"))
-
-
-def _gather(parts: list[Any]) -> Any:
-    if not isinstance(parts[0], Tensor):
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
-    tensor = parts[0] if len(parts) == 1 else torch.cat(parts)
-    return tensor.cpu() if tensor.device.type == "mps" else tensor  # MPS has no float64.

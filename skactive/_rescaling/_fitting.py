@@ -52,7 +52,7 @@ class Statistics:
                 count = torch.bincount(labels, minlength=n_classes)
 
         def mean(values: Tensor) -> Tensor:
-            return torch.bincount(labels, values, n_classes).double() / count.clamp(min=1)
+            return values.new_zeros(n_classes).scatter_add_(0, labels, values) / count.clamp(min=1)
 
         if family == "beta":
             x = scores / upper  # type: ignore[operator]

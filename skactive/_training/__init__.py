@@ -1,5 +1,6 @@
 """Seeded, restartable fitting of any estimator, and reading what a skorch net outputs."""
 
+from skactive._training._copying import copy_modules
 from skactive._training._estimators import (
     Portable,
     final_step,
@@ -7,10 +8,11 @@ from skactive._training._estimators import (
     is_frozen,
     map_final,
     split_pipeline,
+    split_template,
     transform_rows,
 )
-from skactive._training._fit import check_classifier, check_finite_rows, fit_clone
-from skactive._training._net import resolve_device, should_drop_last
+from skactive._training._fit import check_classifier, check_finite_rows, fit_clone, unsupervised
+from skactive._training._net import reads_hold_out, resolve_device, should_drop_last
 from skactive._training._reader import (
     NetReader,
     SelfPreparingNet,
@@ -26,6 +28,7 @@ __all__ = [
     "SelfPreparingNet",
     "check_classifier",
     "check_finite_rows",
+    "copy_modules",
     "final_step",
     "fit_clone",
     "has_plain_batches",
@@ -34,9 +37,12 @@ __all__ = [
     "map_final",
     "map_inputs",
     "output_numbers",
+    "reads_hold_out",
     "resolve_device",
     "should_drop_last",
     "split_pipeline",
+    "split_template",
     "to_array",
     "transform_rows",
+    "unsupervised",
 ]

@@ -24,6 +24,15 @@ def split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
     return first + transformers, classifier
 
 
+def split_template(estimator: Any) -> tuple[list[Any], Any]:
+    """As :func:`split_pipeline`, but going on into what an ``Ensemble`` clones."""
+    transformers, final = split_pipeline(estimator)
+    if not hasattr(final, "_fit_members"):
+        return transformers, final
+    inner, final = split_template(final.estimator)
+    return transformers + inner, final
+
+
 def final_step(estimator: Any) -> Any:
     return split_pipeline(estimator)[1]
 

@@ -3,17 +3,21 @@
 import copy
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 from skorch import NeuralNet, NeuralNetRegressor
+from torch import nn
 
 from skactive._pool import Batch, first_non_finite, naming_bad_rows
 from skactive._random import derive, seeded
-from skactive._training._estimators import Portable, final_step, map_final, split_pipeline
+from skactive._training._copying import copy_modules, has_closures
+from skactive._training._estimators import Portable, final_step, map_final, split_template
 from skactive._training._net import device_of, fit_net
 from skactive._validation import NonFiniteRowError
 
@@ -36,13 +40,27 @@ def check_classifier(estimator: Any) -> None:
 
 
 def check_finite_rows(estimator: Any, X: Batch, source: str, positions: np.ndarray) -> None:
-    """Refuse NaN and infinity without training, unless the estimator may deal with them."""
-    transformers, final = split_pipeline(estimator)
-    allows_nan = bool(transformers) or (
+    """Refuse NaN and infinity without training, unless the estimator deals with them."""
+    if first_non_finite(X) is None:
+        return
+    transformers, final = split_template(estimator)
+    if steps := unsupervised(transformers):
+        with seeded(0), naming_bad_rows(X, positions, source):
+            X = make_pipeline(*steps).fit_transform(copy.deepcopy(X))
+    allows_nan = len(steps) < len(transformers) or (
         hasattr(final, "__sklearn_tags__") and get_tags(final).input_tags.allow_nan
     )
     if (row := first_non_finite(X, allow_nan=allows_nan)) is not None:
         raise NonFiniteRowError(positions[row], source)
+
+
+def unsupervised(transformers: list[Any]) -> list[Any]:
+    """Return clones of the transformers up to the first that needs labels."""
+
+    def fits_alone(step: Any) -> bool:
+        return not (hasattr(step, "__sklearn_tags__") and get_tags(step).target_tags.required)
+
+    return [clone(step) for step in takewhile(fits_alone, transformers)]
 
 
 def fit_clone(
@@ -76,6 +94,9 @@ def fit_clone(
         return final
 
     fresh = clone(estimator)
+    for name, part in estimator.get_params(deep=True).items():
+        if isinstance(part, nn.Module) and has_closures(part):
+            vars(_owner(fresh, name))[name.rpartition("__")[2]] = copy_modules(part, [part])
     _set_random_states(fresh, seed, reseed)
     final = final_step(fresh)
     # An ensemble's members seed themselves, perhaps in threads that would wait on this one.
@@ -87,8 +108,10 @@ def fit_clone(
 
 
 def _resume(trained: NeuralNet, fresh: NeuralNet) -> NeuralNet:
-    net = copy.deepcopy(Portable(trained)).estimator
-    net.max_epochs = fresh.max_epochs
+    net = copy_modules(Portable(trained), [trained.module_]).estimator
+    net.max_epochs, net.batch_size = fresh.max_epochs, fresh.batch_size
+    if net.lr != fresh.lr:
+        net.set_params(lr=fresh.lr)
     # This was settled for the smaller labelled set.
     vars(net).pop("iterator_train__drop_last", None)
     if hasattr(fresh, "iterator_train__drop_last"):

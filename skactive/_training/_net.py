@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from sklearn.base import BaseEstimator
 from skorch import NeuralNet, NeuralNetClassifier
+from skorch.callbacks import InputShapeSetter
 from skorch.dataset import ValidSplit
 from torch import nn
 from torch.utils.data import DataLoader
@@ -34,9 +35,10 @@ def fit_net(net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray, verbos
         net.fit(X, y)
     net.warm_start = warm_start
     weights = (p for p in net.module_.parameters() if not nn.parameter.is_lazy(p))
-    if not all(weight.isfinite().all() for weight in weights):
+    losses = [epoch["train_loss"] for epoch in net.history[-1:] if "train_loss" in epoch]
+    if not (np.isfinite(losses).all() and all(weight.isfinite().all() for weight in weights)):
         raise ValueError(
-            "Training diverged: the net's weights are NaN or infinite. Lower lr, scale the "
+            "Training diverged: the loss or the weights are not finite. Lower lr, scale the "
             "inputs (pixels to 0..1), or check that the criterion suits the module's output."
         )
 
@@ -45,13 +47,16 @@ def _prepare(net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray) -> tu
     """Initialise and adjust a user's net, and return the data as it takes them."""
     if not net.initialized_:
         net.initialize()
+        for _, callback in net.callbacks_:
+            if isinstance(callback, InputShapeSetter):  # The probe needs the module at its size.
+                callback.on_train_begin(net, X, y)
     reader = NetReader(net, rows_of(X, slice(8)), as_trained=True)
     if (row := reader.first_refused_row(X)) is not None:
         raise NonFiniteRowError(row, "the labelled set")
     X, targets = reader.as_array(X), output_numbers(classes, reader.width)[encode(y, classes)]
     if reader.is_binary:
         targets = targets.reshape((-1, 1)[: reader.output_ndim]).astype(np.float32)
-        _check_binary_criterion(net)
+        _check_binary_criterion(net, reader.returns_probabilities)
     else:
         _match_criterion(net, reader.returns_probabilities)
     if isinstance(net, NeuralNetClassifier):
@@ -61,7 +66,9 @@ def _prepare(net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray) -> tu
     return X, targets
 
 
-def _check_binary_criterion(net: NeuralNet) -> None:
+def _check_binary_criterion(net: NeuralNet, returns_probabilities: bool) -> None:
+    if returns_probabilities and isinstance(net.criterion_, nn.BCEWithLogitsLoss):
+        raise ValueError("BCEWithLogitsLoss applies a sigmoid itself. Remove the module's.")
     if isinstance(net.criterion_, nn.NLLLoss | nn.CrossEntropyLoss):
         raise ValueError(
             f"The net has one output, which {type(net.criterion_).__name__} cannot train. Give it "
@@ -97,7 +104,7 @@ def _settle_hold_out(net: NeuralNet, targets: np.ndarray) -> None:
     if not isinstance(split, ValidSplit):
         return
     is_default = split.cv == 5 and split.random_state is None
-    if is_default and not any(_reads_hold_out(*named) for named in net.callbacks_):
+    if is_default and not any(reads_hold_out(*named) for named in net.callbacks_):
         net.train_split = None
         return
     try:
@@ -109,24 +116,24 @@ def _settle_hold_out(net: NeuralNet, targets: np.ndarray) -> None:
         ) from error
 
 
-def _reads_hold_out(name: str, callback: BaseEstimator) -> bool:
+def reads_hold_out(name: str, callback: BaseEstimator) -> bool:
     if name in ("valid_loss", "valid_acc"):
         return False  # skorch's defaults, which only report.
     if not type(callback).__module__.startswith("skorch."):
-        return any("valid_" in str(text) for text in _texts(callback))
+        return any("valid" in str(text) for text in _texts(callback))
     monitor = getattr(callback, "monitor", None)
     return callable(monitor) or "valid" in str(monitor) or not getattr(callback, "on_train", True)
 
 
 def _texts(callback: Any) -> Iterator[Any]:
-    """The strings that a user's callback holds or spells out, such as history keys."""
+    """The text that a callback holds or spells out, such as history keys and names."""
     yield from (value for value in vars(callback).values() if isinstance(value, str))
     for kind in type(callback).__mro__:
         for method in vars(kind).values():
             if hasattr(method, "__code__") and not kind.__module__.startswith("skorch."):
-                yield from method.__code__.co_consts
+                yield from (*method.__code__.co_consts, *method.__code__.co_varnames)
     if not getattr(callback, "on_train", True):
-        yield "valid_"
+        yield "valid"
 
 
 def _settle_batches(net: NeuralNet, n_train: int) -> None:

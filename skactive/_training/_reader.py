@@ -1,6 +1,7 @@
 """Getting rows into a skorch net, and class probabilities out of it."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch.utils.data import DataLoader
 
 from skactive._pool import Batch, first_non_finite, n_rows, rows_of, to_host
 from skactive._training._estimators import Portable
+from skactive._training._output_kind import Kind, OutputKinds
 
 Inputs = Any
 """What a module is called with: a tensor, or a dict or list of them."""
@@ -53,10 +55,14 @@ def to_array(rows: Batch, dtype: Any = None) -> Any:
         }
     if isinstance(rows, Tensor) and not rows.is_cpu:
         return rows if dtype is None else rows.to(getattr(torch, np.dtype(dtype).name))
+    if dtype is not None and hasattr(rows, "iloc"):
+        rows = rows.to_numpy(dtype, na_value=np.nan)
     array = rows.toarray() if sparse.issparse(rows) else np.asarray(to_host(rows))
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported.")
     dtype = dtype or array.dtype.newbyteorder("=")
+    if min(array.strides) < 0:  # NumPy ignores the stride of an axis of length 1; torch does not.
+        array = array.copy()
     return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
 
 
@@ -92,7 +98,7 @@ class NetReader:
         self.nonlinearity = None if as_trained else net.predict_nonlinearity
         self.parameter = next(net.module_.parameters(), torch.empty(0))
         self.device = torch.device(self.parameter.device if net.device is None else net.device)
-        self._is_plain = has_plain_batches(net, "iterator_valid")
+        self.is_plain = has_plain_batches(net, "iterator_valid")
         output = self._find_layout(probe)
         if output.ndim > 2 or len(output) != n_rows(probe):
             raise ValueError(
@@ -102,7 +108,10 @@ class NetReader:
         self.output_ndim = output.ndim
         self.is_binary = output.ndim == 1 or output.shape[1] == 1
         self.width = 2 if self.is_binary else output.shape[1]
-        self.returns_probabilities = self._are_probabilities(output)
+        kind = self._kind(probe, training=as_trained)
+        # Cross-entropy takes several sigmoids for logits, and so must we.
+        is_squashed = self.is_binary or isinstance(net.criterion_, nn.BCELoss)
+        self.returns_probabilities = kind == "softmax" or (kind == "sigmoid" and is_squashed)
 
     def _find_layout(self, probe: Batch) -> Tensor:
         """Try rows as they are, since a module may want bytes or indices, and then as floats."""
@@ -124,13 +133,17 @@ class NetReader:
             "module's first layer."
         ) from errors[1]
 
-    def _are_probabilities(self, output: Tensor) -> bool:
-        output = output[output.reshape(len(output), -1).isfinite().all(dim=1)].float()
-        in_range = len(output) > 0 and bool(((output >= 0) & (output <= 1)).all())
-        if isinstance(self.net.criterion_, nn.BCELoss) or self.is_binary:
-            logits = isinstance(self.net.criterion_, nn.BCEWithLogitsLoss)
-            return in_range and (callable(self.nonlinearity) or not logits)
-        return in_range and bool(((output.sum(dim=1) - 1).abs() < 0.02).all())
+    def _kind(self, probe: Batch, training: bool) -> Kind:
+        inputs, module = self.whole(probe), self.net.module_
+        buffers = [(buffer, buffer.clone()) for buffer in module.buffers()] if training else []
+        is_compiled = hasattr(module, "_orig_mod")
+        eager = torch.compiler.set_stance("force_eager") if is_compiled else nullcontext()
+        with eager, OutputKinds() as kinds:
+            output = self.output(inputs, training=training)
+        for buffer, before in buffers:  # Batch norm must not learn from a probe.
+            buffer.detach().copy_(before)
+        expects = isinstance(self.net.criterion_, nn.BCELoss) or callable(self.nonlinearity)
+        return kinds.of(output, is_binary=self.is_binary, expects_probabilities=expects)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"net": Portable(self.net)}
@@ -148,7 +161,7 @@ class NetReader:
 
     def batches(self, rows: Batch, size: int | None = None) -> Iterator[Inputs]:
         """Yield the module's inputs on its device, `size` rows at a time if they can be sliced."""
-        if not self._is_plain:
+        if not self.is_plain:
             dataset = self.net.get_dataset(to_host(self.as_array(rows)))
             for batch in self.net.get_iterator(dataset, training=False):
                 yield map_inputs(self._to_device, skorch.dataset.unpack_data(batch)[0])
@@ -172,8 +185,8 @@ class NetReader:
         # Always a copy, as a module that works in place would write into the user's pool.
         return tensor.to(self.device, copy=True)
 
-    def output(self, inputs: Inputs) -> Tensor:
-        output = self.net.evaluation_step((inputs, None))
+    def output(self, inputs: Inputs, *, training: bool = False) -> Tensor:
+        output = self.net.evaluation_step((inputs, None), training)
         output = output[0] if isinstance(output, tuple | list) else output
         if not isinstance(output, Tensor):
             raise TypeError(

@@ -17,6 +17,7 @@ from skactive._training import (
     SelfPreparingNet,
     has_plain_batches,
     output_numbers,
+    reads_hold_out,
     resolve_device,
     should_drop_last,
     to_array,
@@ -26,7 +27,6 @@ from skactive.models._images import SlicedBatches, for_module, module_shape
 from skactive.models._modules import SCNN, ImageModule
 
 _AUTO_EPOCHS, _AUTO_STEPS = 50, 300
-_BEYOND_UNIT_RANGE = 8  # Above any standardised pixel, and below the brightest raw one.
 
 
 class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
@@ -160,10 +160,18 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
     def _size_from(self, rows: Batch, classes: np.ndarray) -> None:
         rows = to_array(rows)
         self.input_shape_, self.labels_ = module_shape(rows.shape[1:]), classes
-        self.saw_bytes_, self.brightest_ = rows.dtype == np.uint8, float(rows.max(initial=0))
+        self.saw_bytes_, self.saw_unit_range_ = rows.dtype == np.uint8, _in_unit_range(rows)
         self.device = resolve_device(self.device)
         if not self.initialized_:
             self.initialize()
+        stock = [
+            named for named in self.callbacks_ if type(named[1]).__module__.startswith("skorch")
+        ]
+        if self.train_split is None and any(reads_hold_out(*named) for named in stock):
+            raise ValueError(
+                "A callback monitors a validation set, but CNNClassifier holds none out. Pass a "
+                'train_split, or monitor "train_loss".'
+            )
         output = self.evaluation_step((torch.as_tensor(self._as_array(rows[:2])), None))
         output = output[0] if isinstance(output, tuple) else output
         if bool(((output >= 0).all(dim=1) & ((output.sum(dim=1) - 1).abs() < 1e-5)).all()) and (
@@ -183,7 +191,10 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         if not hasattr(self.criterion_, "weight"):
             raise ValueError("class_weight needs a criterion that has a weight, or None.")
         seen, weights = np.unique(labels), torch.ones(self.width_)
-        by_class = compute_class_weight(self.class_weight, classes=seen, y=labels)
+        given = self.class_weight
+        if isinstance(given, dict):  # It may name classes that are still to be seen.
+            given = dict.fromkeys(seen.tolist(), 1) | given
+        by_class = compute_class_weight(given, classes=seen, y=labels)
         weights[self._targets(seen)] = torch.tensor(by_class, dtype=weights.dtype)
         self.criterion_.weight = weights.to(self.device)
 
@@ -199,13 +210,13 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
                 f"The net was trained on rows of shape {self.input_shape_}, not {shape}. "
                 "Reshape your data."
             )
-        if is_bytes != self.saw_bytes_:
-            brightest = self.brightest_ if is_bytes else float(rows.max())
-            if brightest > _BEYOND_UNIT_RANGE:
-                raise ValueError(
-                    "CNNClassifier divides uint8 images by 255, but not other dtypes, and here "
-                    f"uint8 meets other images with values up to {brightest:g}. Use one dtype."
-                )
+        if is_bytes != self.saw_bytes_ and not (
+            self.saw_unit_range_ if is_bytes else _in_unit_range(rows)
+        ):
+            raise ValueError(
+                "CNNClassifier divides uint8 images by 255, but not other dtypes, and here uint8 "
+                "meets other images whose values are not within 0 and 1. Use one dtype."
+            )
         return rows
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -216,6 +227,14 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         X : pool
             The images.
         """
+        if is_dataset(X) and not hasattr(self, "label_names_"):  # Else a callback is asking.
+            pool = Pool(X).check_not_empty()
+            return np.concatenate(
+                [
+                    self.predict_proba(rows)
+                    for _, rows in pool.stream(pool.blocks(np.arange(len(pool))))
+                ]
+            )
         probs = super().predict_proba(X)
         if len(self.outputs_) < self.width_:
             probs = probs[:, self.outputs_].clip(np.finfo(probs.dtype).tiny)
@@ -319,3 +338,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         with torch.autocast(x.device.type, torch.bfloat16):
             output = super().infer(x, **fit_params)
         return output.float() if isinstance(output, Tensor) else (output[0].float(), *output[1:])
+
+
+def _in_unit_range(rows: Any) -> bool:
+    return not (rows.min() < 0 or rows.max() > 1.001)

@@ -106,7 +106,10 @@ class LPDR(VoteStrategy):
         labels = torch.as_tensor(context.labels, device=probs.device)
         errors = (self._votes(context.labelled) != labels).to(probs.dtype).mean(dim=1)
         trained_error = (probs.argmax(dim=1) != labels).to(probs.dtype).mean()
-        return torch.exp(-(errors - trained_error).clamp(min=0))
+        gammas = torch.exp(-(errors - trained_error).clamp(min=0))
+        # On this grid float32 sums are exact, so a GPU's order of adding cannot decide a tie.
+        steps = 2 ** (24 - len(errors).bit_length())
+        return (gammas * steps).round() / steps
 
     def _initial_state(self) -> dict[str, float]:
         if self.sigma == "auto":

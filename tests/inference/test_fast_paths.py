@@ -8,10 +8,10 @@ import pytest
 import torch
 import torch.nn.functional as F
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import sparse, stats
 from sklearn import ensemble
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.linear_model import LogisticRegression, Perceptron, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 from torch import nn
 
@@ -143,7 +143,7 @@ def test_the_chunk_size_changes_nothing(strategy, digit_images, device, monkeypa
     )
     scores, picks = learner.score_samples(X[:500]), learner.query(X[:500], 10, exclude=[7])
     monkeypatch.setattr("skactive._query._scan._MOST_CHUNK_ROWS", 37)
-    monkeypatch.setattr("skactive._query._tally._ROWS_AT_ONCE", 50)
+    monkeypatch.setattr("skactive._query._sink._ROWS_AT_ONCE", 50)
     monkeypatch.setattr("skactive._pool._pool.BLOCK_BYTES", 256 * 101)
     assert_allclose(learner.score_samples(X[:500]), scores, atol=1e-5)
     assert_array_equal(learner.query(X[:500], 10, exclude=[7]), picks)
@@ -279,3 +279,19 @@ def test_passes_and_hypotheses_never_wait_for_the_device(name, digit_images, dev
     assert waits(lambda: bool(rows.probs.sum())) == {"aten::item"}
     assert not waits(lambda: context._model.run(X[:50], {5}))
     assert not waits(lambda: list(hypotheses.predict(rows, range(10), 0.1)))
+
+
+def test_masks_are_shared_when_a_sequence_is_as_long_as_the_probe(digit_images):
+    rows = np.repeat(digit_images[0][:1, :, :5], 4, axis=0)
+    members = rows_for(as_net(nets.SequenceFirst).initialize(), rows)[1].members(3)
+    assert_allclose(members, members[:, :1].expand(-1, 4, -1), atol=1e-6)
+
+
+def test_very_wide_sparse_rows_are_never_made_dense():
+    X = sparse.random(60, 2**20, 2e-5, "csr", random_state=np.random.default_rng(0))
+    learner = ActiveLearner(SGDClassifier("log_loss", max_iter=5, tol=None), "lpdr")
+    learner.fit(X[:10], [0, 1] * 5)
+    embeddings = learner._context(Pool(X), Selection(range(60)), 1).sample(60).embeddings
+    assert_allclose(embeddings.norm(dim=1), sparse.linalg.norm(X, axis=1), rtol=0.25)
+    with pytest.raises(ValueError, match="TruncatedSVD"):
+        learner.query(X)

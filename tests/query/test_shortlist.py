@@ -59,7 +59,7 @@ def test_a_score_with_no_bound_is_rescaled_as_the_transformer_would(flat_digits,
             return chunk.embeddings.sum(dim=1) + chunk.noise
 
     monkeypatch.setattr("skactive._query._scan._MOST_CHUNK_ROWS", 100)
-    monkeypatch.setattr("skactive._query._tally._ROWS_AT_ONCE", 100)
+    monkeypatch.setattr("skactive._query._sink._ROWS_AT_ONCE", 100)
     X, y = flat_digits
     learner = ActiveLearner(LogisticRegression(), Brightness(), rescaler=EVTRescaler()).fit(
         X[:50], y[:50]

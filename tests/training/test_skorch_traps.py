@@ -8,11 +8,13 @@ import skorch
 import torch
 import torch.nn.functional as F
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.frozen import FrozenEstimator
 from skorch import NeuralNet, NeuralNetBinaryClassifier, NeuralNetClassifier
 from skorch.callbacks import Callback, EarlyStopping
 from torch import nn
 
 from skactive import ActiveLearner
+from skactive.strategies import LPDR
 from tests.nets import MLP, Functional, as_net
 
 
@@ -228,3 +230,84 @@ def test_indices_stay_integers(data):
     _, y, *_ = data
     net = as_net(nn.Sequential(nn.Embedding(10, 10), nn.Flatten()), lr=0.5, max_epochs=20)
     assert ActiveLearner(net).fit(y[:, None], y).score(y[:, None], y) == 1
+
+
+def test_logits_that_look_like_probabilities_are_still_logits():
+    two, one = nn.Linear(2, 2, bias=False), nn.Linear(2, 1, bias=False)
+    two.weight.data, one.weight.data = torch.eye(2), torch.eye(2)[:1]
+    row = torch.tensor([[0.1, 0.9]])
+    for net, logits in [
+        (as_net(two), row),
+        (NeuralNetBinaryClassifier(one, criterion=nn.MSELoss), torch.tensor([[0, 0.1]])),
+    ]:
+        found = ActiveLearner(FrozenEstimator(net.initialize())).predict_proba(row)
+        assert_allclose(found, logits.softmax(1), atol=1e-6)
+
+
+class SoftmaxInEval(MLP):
+    def forward(self, x):
+        return super().forward(x) if self.training else super().forward(x).softmax(1)
+
+
+class Closures(nn.Module):
+    """A lambda and a hook that close over the module, and an activation kept in a tuple."""
+
+    def __init__(self):
+        super().__init__()
+        self.hidden, self.norm, self.last = nn.Linear(64, 24), nn.BatchNorm1d(24), nn.Linear(24, 10)
+        self.block = lambda x: self.norm(self.hidden(x))
+        self.norm.register_forward_hook(lambda _, i, output: setattr(self, "kept", (output,)))
+
+    def forward(self, x):
+        self.block(x)
+        return self.last(self.kept[0].relu())
+
+
+@pytest.mark.parametrize("module", [SoftmaxInEval, Closures, Closures()])
+def test_unusual_modules_train_and_predict_as_in_skorch(module, data):
+    X, y, X_test, y_test = data
+    net = as_net(module, max_epochs=25, warm_start=True)
+    learner = ActiveLearner(net, LPDR(n_hypotheses=5, layers="all"), random_state=0)
+    learner.fit(X[:50], y[:50]).teach(X[50:], y[50:])
+    weights = copy.deepcopy(learner.estimator_.module_.state_dict())
+    assert learner.score(X_test, y_test) > 0.7
+    assert learner.score_samples(X_test).max() > 0
+    torch.testing.assert_close(learner.estimator_.module_.state_dict(), weights)
+    assert_array_equal(learner.predict(X_test), learner.estimator_.predict(X_test))
+    assert isinstance(module, type) or module.norm.num_batches_tracked == 0
+
+
+def test_an_augmenting_dataset_is_seeded(data):
+    class Noisy(skorch.dataset.Dataset):
+        def transform(self, X, y):
+            return super().transform(torch.tensor(X) + torch.rand(64), y)
+
+    learner, before = ActiveLearner(as_net(MLP, dataset=Noisy, max_epochs=1)), torch.get_rng_state()
+    X, y, *_ = data
+    assert_array_equal(learner.fit(X, y).score_samples(X), learner.score_samples(X))
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_a_binary_nets_threshold_counts_and_its_sigmoid_is_refused(data):
+    X, y, *_ = data
+    net = NeuralNetBinaryClassifier(MLP(1), lr=0.5, threshold=0.9, verbose=0)
+    learner = ActiveLearner(net).fit(X, y > 2)
+    assert_array_equal(learner.predict(X), learner.estimator_.predict(X))
+    with pytest.raises(ValueError, match="sigmoid"):
+        ActiveLearner(NeuralNetBinaryClassifier(nn.Sequential(MLP(1), nn.Sigmoid()))).fit(X, y > 2)
+
+
+def test_a_warm_net_follows_a_new_learning_rate(data):
+    X, y, *_ = data
+    learner = ActiveLearner(as_net(MLP, warm_start=True)).fit(X, y)
+    before = learner.predict_proba(X)
+    assert_array_equal(learner.set_params(estimator__lr=0.0).teach(X, y).predict_proba(X), before)
+
+
+def test_skorchs_input_shape_setter_works(data):
+    class Sized(nn.Linear):
+        def __init__(self, input_dim=1):
+            super().__init__(input_dim, 10)
+
+    net = as_net(Sized, callbacks=[skorch.callbacks.InputShapeSetter()], max_epochs=20)
+    assert ActiveLearner(net).fit(*data[:2]).score(*data[:2]) > 0.8
