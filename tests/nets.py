@@ -51,7 +51,9 @@ class Residual(nn.Module):
 
     def forward(self, x):
         raw = self.first(x)
-        return self.last((self.branch(self.norm(raw).relu()) + raw).flatten(1))
+        total = raw * 1
+        total += self.branch(self.norm(raw).relu())
+        return self.last(total.flatten(1))
 
 
 class InPlace(nn.Module):
