@@ -112,7 +112,7 @@ class Backbone(TransformerMixin, BaseEstimator):
         self.fit()
         rows, problems = [], {}
         are_files = all(isinstance(source, str) for source in sources)
-        # The delay hides the bar when everything is in the cache.
+        # The delay hides the bar when there is little to do.
         bar = tqdm(desc="Reading images", total=len(sources), delay=3, disable=not self.verbose)
         with bar, quiet_pillow():
             outcomes = self._from_files(sources) if are_files else self._compute(sources)

@@ -92,8 +92,8 @@ def read_file(file: Path, matcher: Matcher, *, need_labels: bool = True) -> list
     entries = read_entries(file, need_labels=need_labels)
     if need_labels:
         entries = [entry for entry in entries if entry.label or entry.skipped]
-        if not entries:
-            warn(f"{file} holds no labels. Was it filled in and saved?")
+    if not entries:
+        warn(f"{file} holds no {'labels' if need_labels else 'paths'}. Was it filled in and saved?")
     rows = list(zip(entries, matcher.match(file, entries), strict=True))
     unmatched = [_no_match(entry, matcher) for entry, images in rows if not images]
     if need_labels and rows and len(unmatched) == len(rows):

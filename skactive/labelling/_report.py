@@ -17,8 +17,9 @@ class Report:
     left_out : dict of str to int
         Images that are neither trained on nor offered, by reason.
     balanced_accuracy : float or None
-        Cross-validated on the labels, over the classes that have at least two. It is pessimistic,
-        since the images picked are hard cases. ``None`` until two classes have two labels.
+        Cross-validated on the labels, over the classes that have at least two. Hard picks make
+        it pessimistic; the first batch's typical images, and classes not yet found, do the
+        opposite. ``None`` until two classes have two labels.
     n_changed : int or None
         How many images' predictions the last label file changed. ``None`` if the files before it
         have fewer than two classes.
@@ -54,8 +55,9 @@ class Report:
         tested = sum(count > 1 for count in self.counts.values())
         scope = f" on the {tested} classes with two labels" * (tested < len(self.counts))
         return (
-            f"Balanced accuracy: {self.balanced_accuracy:.0%}{scope} "
-            "(cross-validated; pessimistic, since the picks are hard cases)"
+            f"Balanced accuracy: {self.balanced_accuracy:.0%}{scope}, cross-validated\n"
+            "  This is pessimistic, since the picks are hard cases; but the first batch is easy\n"
+            "  and classes still to be found do not count, so early figures can flatter."
         )
 
     def _change_line(self) -> str:

@@ -86,7 +86,9 @@ def test_two_rounds_of_filled_in_tables_classify_the_folder(skactive, device):
         "  blue      4",
         "  green     6",
         "  red      20",
-        "Balanced accuracy: 100% (cross-validated; pessimistic, since the picks are hard cases)",
+        "Balanced accuracy: 100%, cross-validated",
+        "  This is pessimistic, since the picks are hard cases; but the first batch is easy",
+        "  and classes still to be found do not count, so early figures can flatter.",
         "Predictions changed by the latest labels: 0 of 30 (0.0%)",
         "Wrote all.csv (30 images)",
     ]
@@ -139,9 +141,13 @@ def test_batches_out_for_labelling_are_held_back_in_every_format(skactive, backb
     left = sorted(set(PATHS) - set(out))
     assert len(left) == 6
     Path("list.txt").write_text(f"{left[0]}\n\nphotos/{left[1]}\n")
-    printed = skactive("query photos -n 4 -o d.csv --exclude a.html b.json c.csv list.txt").out
+    Path("empty.txt").touch()
+    printed = skactive(
+        "query photos -n 4 -o d.csv --exclude a.html b.json c.csv list.txt empty.txt"
+    )
     assert sorted(picked("d.csv")) == left[2:]
-    assert "26 held back" in printed
+    assert "26 held back" in printed.out
+    assert "empty.txt holds no paths" in printed.err
 
 
 def test_skipped_and_conflicting_images_are_not_offered_again(skactive):
