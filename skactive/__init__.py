@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from skactive._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from skactive._ensemble import Ensemble
     from skactive._learner import ActiveLearner
@@ -11,8 +13,6 @@ if TYPE_CHECKING:
     from skactive._pool import take
     from skactive._rescaling import EVTRescaler, evt_transform
     from skactive._scorer import AcquisitionScorer
-
-__version__ = "0.1.0"
 
 __all__ = [
     "AcquisitionScorer",

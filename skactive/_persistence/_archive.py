@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import torch
 
-import skactive
 from skactive._files import atomic_write
 from skactive._learner import ActiveLearner
 from skactive._persistence._manifest import Store
 from skactive._persistence._pickling import dumps, loads
+from skactive._version import __version__
 
 FORMAT = 1
 
@@ -49,7 +49,7 @@ def save(learner: ActiveLearner, path: str | os.PathLike[str]) -> None:
         )
     store, tensors = Store(), list[torch.Tensor]()
     versions = {name: version(name) for name in ("numpy", "scikit-learn", "skorch", "torch")}
-    manifest = {"format": FORMAT, "versions": {"skactive": skactive.__version__, **versions}}
+    manifest = {"format": FORMAT, "versions": {"skactive": __version__, **versions}}
     manifest |= store.describe(learner)
     pickled = dumps(store.pickled, store.arrays, tensors)
     manifest["n_arrays"] = len(store.arrays)
@@ -119,5 +119,5 @@ def _read(path: Any) -> tuple[dict[str, Any], list[np.ndarray], list[torch.Tenso
             ) from error
     raise ValueError(
         f"{path} is in format {manifest['format']}, which is newer than the format {FORMAT} of "
-        f"skactive {skactive.__version__}. Upgrade skactive."
+        f"skactive {__version__}. Upgrade skactive."
     )

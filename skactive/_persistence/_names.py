@@ -10,7 +10,7 @@ import skorch
 import torch
 from sklearn.base import BaseEstimator
 
-import skactive
+from skactive._version import __version__
 
 # These are part of the file format: when one moves, change only the right-hand side.
 _PRIVATE_HOMES = {"skactive.models.WideBlock": ("skactive.models._modules", "_WideBlock")}
@@ -122,5 +122,5 @@ def _imported(name: str) -> Any:
     except (ImportError, AttributeError) as error:
         raise ValueError(
             f"The file needs {name}, which cannot be imported here ({error}). Define or install it "
-            f"before loading. This is skactive {skactive.__version__}."
+            f"before loading. This is skactive {__version__}."
         ) from error
