@@ -115,7 +115,10 @@ def features_as_embeddings(features: Batch, probs: Callable[[], Tensor]) -> Tens
         if (width := features.shape[1]) > MOST_SPARSE_COLUMNS:
             # Adding columns together with random signs keeps distances, roughly.
             rng = np.random.default_rng(0)
-            signs, targets = rng.choice(np.float32([-1, 1]), width), rng.integers(1024, size=width)
+            signs, targets = (
+                rng.choice([-1, 1], width).astype(np.int8),
+                rng.integers(1024, size=width),
+            )
             features = features @ sparse.csr_array(
                 (signs, targets, np.arange(width + 1)), (width, 1024)
             )

@@ -96,8 +96,8 @@ def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:
         return min((row for row in found if row is not None), default=None)
     if isinstance(batch, torch.Tensor):
         bad = batch.isinf() if allow_nan else ~batch.isfinite()
-        rows = torch.where(bad.reshape(len(bad), -1).any(dim=1))[0]
-        return int(rows[0]) if len(rows) else None
+        by_row = bad.reshape(len(bad), -1).any(dim=1)
+        return int(by_row.int().argmax()) if by_row.any() else None
     is_bad = np.isinf if allow_nan else lambda values: ~np.isfinite(values)
     if sparse.issparse(batch):
         entries = batch.tocoo()
