@@ -35,7 +35,7 @@ class CoreSet(Strategy):
         self.shortlist = shortlist
 
     def prepare(self, context: Context) -> None:
-        self._origin = self._labelled = None
+        self._labelled = None
         if len(context.labelled):
             # Distances come from inner products, which lose their digits far from the origin.
             self._origin = context.labelled.embeddings.mean(dim=0)
