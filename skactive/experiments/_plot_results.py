@@ -178,7 +178,7 @@ def _styles(table: pd.DataFrame) -> Iterator[tuple[str, dict[str, Any]]]:
         }  # fmt: skip
 
 
-def _percent(share: float, _position: int) -> str:
+def _percent(share: float, _position: float) -> str:
     return f"{100 * share:g}%"
 
 

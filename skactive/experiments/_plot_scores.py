@@ -85,7 +85,8 @@ def plot_fitted_distributions(
     table = np.asarray(scored, dtype=float)
     if table.ndim != 2 or table.shape[1] != 2:
         raise ValueError(f"scored must hold a score and a pseudo-label a row, not {table.shape}.")
-    ax, handles = axes_or_new(ax), []
+    ax = axes_or_new(ax)
+    handles: list[Line2D] = []
     for label, distribution in rescaler.distributions_.items():
         if distribution is None:
             continue
