@@ -72,7 +72,5 @@ class Context:
             raise ValueError(f'layers must be "last" or "all", not {layers!r}.')
         return OnlyLastLayer(self._model, seed, self.sample(max([64, *self._samples])))
 
-    hypotheses = _hypotheses
-
     def _rows(self, positions: np.ndarray) -> Rows:
         return Rows(self._model, self._pool, positions, self._seed)

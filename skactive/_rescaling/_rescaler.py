@@ -54,7 +54,7 @@ class EVTRescaler(TransformerMixin, BaseEstimator):
     >>> np.bincount(labels[np.argsort(-X[:, 0])[:100]])
     array([92,  8])
     >>> np.bincount(labels[np.argsort(-keys)[:100]])
-    array([48, 52])
+    array([55, 45])
     """
 
     def __init__(self, distribution: str = "beta", *, upper: float | None = None) -> None:

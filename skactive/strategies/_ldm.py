@@ -64,7 +64,7 @@ class LDM(Strategy):
         max_draws = sys.maxsize if self.max_draws is None else self.max_draws
         check_count(max_draws, "max_draws")
         sample = context.sample(check_count(self.n_samples, "n_samples"))
-        self._hypotheses = context.hypotheses()
+        self._hypotheses = context._hypotheses()
         least = torch.ones(len(sample), device=sample.probs.device)
         sigmas: list[float] = []
         disagreements = []

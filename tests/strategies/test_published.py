@@ -177,7 +177,7 @@ def test_ldm_follows_the_paper_s_two_loops(max_draws):
     strategy, seen = watched(LDM, patience=3, max_draws=max_draws)
     picks, scores = fitted(strategy).query(POOL, 6, return_scores=True)
     rows = seen.context.sample(len(POOL))
-    hypotheses, trained = seen.context.hypotheses(), rows.probs.argmax(dim=1)
+    hypotheses, trained = seen.context._hypotheses(), rows.probs.argmax(dim=1)
 
     least, numbers = np.ones(len(POOL)), itertools.count()
     for sigma in 10 ** np.linspace(-5, 0, 51):
