@@ -15,6 +15,7 @@ templates_path = ["_templates"]
 default_role = "literal"
 
 autosummary_ignore_module_all = False
+doctest_test_doctest_blocks = ""  # pytest runs the docstrings.
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 

@@ -142,7 +142,7 @@ class Pass(TorchFunctionMode):
                 return pick(self.folded(self.embeddings), self.number)
         if func is Tensor.view and len(args) > 1 and not isinstance(args[1], torch.dtype):
             return args[0].reshape(*args[1:])  # A view wherever `view` works, channels last or not.
-        if func is Tensor.add_ and isinstance(self.number, Tensor):
+        if func is Tensor.add_ and self.n_sites and isinstance(self.number, Tensor):
             return torch.add(*args, **kwargs)  # In `x += branch(x)`, x has no room for every pass.
         return func(*args, **kwargs)
 

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from skorch import NeuralNet
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
 from skactive._inference._dropout import FoldedLinear, Masks, Pass
 from skactive._inference._model import (
@@ -62,6 +63,9 @@ class NetModel(Model):
         kind = self.device.type
         self.autocast = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
         self.batch_bytes = CPU_BATCH_BYTES if kind == "cpu" else GPU_BATCH_BYTES
+        weight_bytes = sum(p.nbytes for p in net.module_.parameters() if not is_lazy(p))
+        if weight_bytes > 4 * self.batch_bytes:
+            self.batch_bytes *= 2  # Each batch lays the weights out anew, so have fewer.
         self.most_rows = 2**16
         self.probe = probe
         self._passes: dict[int, _Passes] = {}

@@ -60,7 +60,7 @@ def _describe(error: Exception) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name:
         package = error.name.partition(".")[0]
         if package in _EXTRAS:
-            return f'This command needs {package}: pip install "skactive[{_EXTRAS[package]}]"'
+            return f'This command needs {package}. In a clone: pip install ".[{_EXTRAS[package]}]"'
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
     return str(error) or type(error).__name__

@@ -1,6 +1,6 @@
 """Simulate active learning on labelled data, and compare strategies.
 
-Needs the ``experiments`` extra: ``pip install "skactive[experiments]"``.
+Needs the ``experiments`` extra: in a clone, ``pip install ".[experiments]"``.
 """
 
 from skactive.experiments._compare import (

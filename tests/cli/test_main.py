@@ -25,7 +25,7 @@ def test_help_imports_nothing_heavy(command):
         (
             ModuleNotFoundError(name="matplotlib.pyplot"),
             1,
-            'error: This command needs matplotlib: pip install "skactive[experiments]"',
+            'error: This command needs matplotlib. In a clone: pip install ".[experiments]"',
         ),
         (KeyboardInterrupt(), 130, "interrupted"),
     ],
