@@ -19,8 +19,8 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/lint-imports
 
 docs: $(VENV)/.has-docs
-	$(BIN)/sphinx-build --fail-on-warning --keep-going --builder html docs docs/_build/html
-	$(BIN)/sphinx-build --fail-on-warning --builder doctest --doctree-dir docs/_build/html/.doctrees docs docs/_build/doctest
+	OMP_NUM_THREADS=1 $(BIN)/sphinx-build --fail-on-warning --keep-going --builder html docs docs/_build/html
+	OMP_NUM_THREADS=1 $(BIN)/sphinx-build --fail-on-warning --builder doctest --doctree-dir docs/_build/html/.doctrees docs docs/_build/doctest
 
 bench: $(VENV)/.has-test $(PEERS)/.ready
 	$(PEERS)/bin/python benchmarks/speed.py $(ARGS)

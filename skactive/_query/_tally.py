@@ -62,7 +62,7 @@ class Tally(Sink):
     def fit(self) -> tuple[Fits, np.ndarray]:
         """Return the fits, and the pseudo-labels that occurred."""
         for scores, labels in self.unbounded:
-            self._summarise(scores, labels, just_above(self.highest))
+            self._summarise(scores, labels.long(), just_above(self.highest))
         self.unbounded = []
         assert self.statistics is not None
         return Fits.of(self.statistics), np.flatnonzero(self.statistics.present)
