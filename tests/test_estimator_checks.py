@@ -3,7 +3,7 @@
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import ExtraTreeClassifier
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from skactive import AcquisitionScorer, ActiveLearner, Ensemble, EVTRescaler
 from tests.nets import as_net, lazy
@@ -52,16 +52,26 @@ def cannot_apply(estimator):
     return {}
 
 
-@parametrize_with_checks(
-    [
-        ActiveLearner(LogisticRegression()),
-        ActiveLearner(LogisticRegression(), "lpdr"),
-        ActiveLearner(as_net(lazy, max_epochs=10, lr=0.05), "bald"),
-        AcquisitionScorer(LogisticRegression()),
-        Ensemble(ExtraTreeClassifier(), 3),
-        EVTRescaler(),
-    ],
-    expected_failed_checks=cannot_apply,
-)
+ESTIMATORS = {
+    "learner": ActiveLearner(LogisticRegression()),
+    "lpdr": ActiveLearner(LogisticRegression(), "lpdr"),
+    "skorch": ActiveLearner(as_net(lazy, max_epochs=10, lr=0.05), "bald"),
+    "scorer": AcquisitionScorer(LogisticRegression()),
+    "ensemble": Ensemble(ExtraTreeClassifier(), 3),
+    "rescaler": EVTRescaler(),
+}
+
+
+def checks():
+    """As parametrize_with_checks, whose ids hold addresses that differ between test workers."""
+    for name, template in ESTIMATORS.items():
+        for estimator, check in estimator_checks_generator(template):
+            check_name = getattr(check, "func", check).__name__
+            reason = cannot_apply(estimator).get(check_name)
+            marks = [pytest.mark.xfail(reason=reason, strict=True)] if reason else []
+            yield pytest.param(estimator, check, id=f"{name}-{check_name}", marks=marks)
+
+
+@pytest.mark.parametrize(("estimator", "check"), list(checks()))
 def test_scikit_learn_check(estimator, check):
     check(estimator)
