@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.utils import Tags
@@ -35,11 +35,12 @@ from skactive._validation import (
     record_features,
 )
 from skactive.strategies import RandomSampling, Strategy, get_strategy
+from skactive.strategies._named import HoldsStrategy
 
 _PRIVATE_STATE = ("_round", "_pending", "_drawn_seed")
 
 
-class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsStrategy):
     """A classifier that says which rows to label next.
 
     Parameters

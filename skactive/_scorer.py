@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin
+from sklearn.base import MetaEstimatorMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,9 +12,10 @@ from skactive._pool import Pool
 from skactive._training import inherit_tags, is_frozen
 from skactive._validation import record_features
 from skactive.strategies import Strategy
+from skactive.strategies._named import HoldsStrategy
 
 
-class AcquisitionScorer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
+class AcquisitionScorer(TransformerMixin, MetaEstimatorMixin, HoldsStrategy):
     """Turn rows into the score and pseudo-label that :class:`EVTRescaler` takes.
 
     Parameters

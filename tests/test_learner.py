@@ -134,6 +134,16 @@ def test_a_changed_strategy_takes_effect_at_once(X, y):
     assert not np.allclose(learner.set_params(strategy__n_passes=3).score_samples(X), many)
 
 
+@pytest.mark.parametrize("holder", [ActiveLearner, AcquisitionScorer])
+def test_a_named_strategy_takes_nested_parameters(holder):
+    named = holder(LogisticRegression(), "bald").set_params(strategy__n_passes=3)
+    assert repr(named.strategy) == "BALD(n_passes=3)"
+    named.set_params(strategy="power_bald", strategy__strategy__n_passes=4)
+    assert repr(named.strategy) == "PowerSampling(strategy=BALD(n_passes=4))"
+    with pytest.raises(ValueError, match="Invalid parameter 'n_passes' for estimator Margin"):
+        named.set_params(strategy="margin", strategy__n_passes=3)
+
+
 @pytest.mark.parametrize("estimator", [LogisticRegression(), as_net(MLP, max_epochs=40)])
 def test_classes_may_be_declared_or_arrive_late(estimator, X, y):
     names = np.array(["zero", "one", "two"])[y[y < 3]]

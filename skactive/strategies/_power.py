@@ -9,9 +9,10 @@ from torch import Tensor
 from skactive._inference import Candidates, Context, Rows
 from skactive._validation import check_between
 from skactive.strategies._base import Strategy
+from skactive.strategies._named import HoldsStrategy
 
 
-class PowerSampling(Strategy):
+class PowerSampling(HoldsStrategy, Strategy):
     """Draw the batch, without replacement, in proportion to a power of another strategy's score.
 
     Chance keeps near-copies apart at no cost. Rows that score zero or less go last. A rescaler
