@@ -19,6 +19,7 @@ from torch.utils.data import Dataset, TensorDataset
 
 from skactive import ActiveLearner, take
 from skactive._pool import Pool, Selection
+from skactive.models import CNNClassifier, SmallCNN
 from tests.nets import MLP, as_net
 
 
@@ -177,3 +178,20 @@ def test_a_selection_is_the_obvious_list(skipped, size, listed):
     expected = [position for position in range(5, 45) if position not in skipped]
     assert selection.at(np.arange(len(selection))).tolist() == expected
     assert [p for part in selection.split(size) for p in part.positions()] == expected
+
+
+@pytest.mark.parametrize("step", ["first query", "fit", "teach", "query", "predict"])
+@pytest.mark.parametrize("kind", ["regression", "net", "our net"])
+def test_rows_that_do_not_stack_are_named(flat_digits, kind, step):
+    X, y = (values[:40] for values in flat_digits)
+    estimator = LogisticRegression() if kind == "regression" else as_net(MLP, max_epochs=1)
+    if kind == "our net":
+        X, estimator = X.reshape(-1, 8, 8), CNNClassifier(SmallCNN, max_epochs=1)
+    learner = ActiveLearner(estimator, random_state=0)
+    if step not in ("first query", "fit"):
+        learner.fit(X, y)
+    method, labels = getattr(learner, step.split()[-1]), [y] if step in ("fit", "teach") else []
+    with pytest.raises(ValueError, match=r"2 parts of different shapes.*\(input, label\) pairs"):
+        method(list(zip(X, y, strict=True)), *labels)
+    with pytest.raises(ValueError, match=r"has shape \(4,.*Resize the rows"):
+        method([*X[:30], X[30, :4], *X[31:]], *labels)

@@ -50,9 +50,9 @@ def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, see
     else:
         own, outputs_for = classes, partial(output_numbers, classes)
     probe, tune = _probe(transformers, pool), n_rows >= _FEWEST_ROWS_TO_TUNE
-    return NetModel(
-        final, probe, outputs_for, seed, tune, transformers, encode(own, classes), len(classes)
-    )
+    columns = encode(own, classes)
+    with naming_bad_rows(probe, np.resize(pool.first_positions, PROBE_ROWS), pool.name):
+        return NetModel(final, probe, outputs_for, seed, tune, transformers, columns, len(classes))
 
 
 def frozen_classes(estimator: Any, pool: Pool) -> np.ndarray:

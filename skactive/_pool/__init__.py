@@ -1,11 +1,11 @@
 """Reading rows from any kind of pool."""
 
+from skactive._pool._bad_rows import check_even_rows, first_non_finite, naming_bad_rows
 from skactive._pool._batch import (
     Batch,
     concatenate,
-    first_non_finite,
+    holds_objects,
     n_rows,
-    naming_bad_rows,
     rows_of,
     to_host,
 )
@@ -16,9 +16,11 @@ __all__ = [
     "Batch",
     "Pool",
     "Selection",
+    "check_even_rows",
     "check_same_rows",
     "concatenate",
     "first_non_finite",
+    "holds_objects",
     "n_rows",
     "naming_bad_rows",
     "rows_of",

@@ -1,14 +1,11 @@
 """Rows held in memory: an array, a tensor, a DataFrame, a sparse matrix, or a dict of those."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
-
-from skactive._validation import NonFiniteRowError
 
 Batch = Any
 
@@ -87,46 +84,3 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
         # Ragged rows, of which one batch happened to be even.
         return np.fromiter((row for b in batches for row in b.tolist()), dtype=object)
     return np.concatenate([b.toarray() if sparse.issparse(b) else b for b in batches])
-
-
-def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:
-    """Return the index of the first row that holds NaN or infinity, if there is one."""
-    if isinstance(batch, Mapping):
-        found = [first_non_finite(values, allow_nan=allow_nan) for values in batch.values()]
-        return min((row for row in found if row is not None), default=None)
-    if isinstance(batch, torch.Tensor):
-        bad = batch.isinf() if allow_nan else ~batch.isfinite()
-        by_row = bad.reshape(len(bad), -1).any(dim=1)
-        return int(by_row.int().argmax()) if by_row.any() else None
-    is_bad = np.isinf if allow_nan else lambda values: ~np.isfinite(values)
-    if sparse.issparse(batch):
-        entries = batch.tocoo()
-        rows = np.sort(entries.row[is_bad(entries.data)])
-    else:
-        if hasattr(batch, "select_dtypes"):
-            batch = batch.select_dtypes("number").to_numpy(float, na_value=np.nan)
-        values = np.asarray(batch)
-        if values.dtype == object and values.ndim == 2:
-            with suppress(TypeError, ValueError):
-                values = values.astype(float)  # None is a gap.
-        if values.dtype.kind != "f":
-            return None
-        rows = np.flatnonzero(is_bad(values).any(axis=tuple(range(1, values.ndim))))
-    return int(rows[0]) if len(rows) else None
-
-
-@contextmanager
-def naming_bad_rows(batch: Batch, positions: np.ndarray, source: str) -> Iterator[None]:
-    """If an estimator complains of NaN or infinity in `batch`, say which row it is."""
-    try:
-        yield
-    except NonFiniteRowError:
-        raise
-    except ValueError as error:
-        text = str(error)
-        if "NaN" not in text and "infinit" not in text:
-            raise
-        row = first_non_finite(batch, allow_nan="NaN" not in text)
-        if row is None:
-            raise
-        raise NonFiniteRowError(int(positions[row]), source) from error

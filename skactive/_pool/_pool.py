@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from skactive._pool._bad_rows import naming_bad_rows
 from skactive._pool._batch import (
     Batch,
     holds_objects,
     n_rows,
-    naming_bad_rows,
     rows_of,
     stack,
     to_host,

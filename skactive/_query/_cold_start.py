@@ -12,7 +12,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.random_projection import SparseRandomProjection
 
 from skactive._inference._model import as_matrix
-from skactive._pool import Batch, Pool, Selection, concatenate, naming_bad_rows, to_host
+from skactive._pool import (
+    Batch,
+    Pool,
+    Selection,
+    check_even_rows,
+    concatenate,
+    naming_bad_rows,
+    to_host,
+)
 from skactive._query._steps import Answer
 from skactive._random import seeded
 from skactive._training import check_finite_rows, split_template, unsupervised
@@ -52,6 +60,8 @@ def _points(estimator: Any, pool: Pool, positions: np.ndarray, seed: int) -> np.
     parts = []
     for block, rows in pool.stream(pool.blocks(positions)):
         check_finite_rows(estimator, rows, pool.name, block)
+        if not steps:
+            check_even_rows(rows, block, pool.name)
         parts.append(to_host(rows) if steps else _narrowed(rows, seed))
     if not steps:
         return np.concatenate(parts)

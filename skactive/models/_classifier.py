@@ -12,7 +12,7 @@ from skorch import NeuralNetClassifier
 from skorch.utils import is_dataset, to_tensor
 from torch import Tensor, nn
 
-from skactive._pool import Batch, Pool, first_non_finite, to_host
+from skactive._pool import Batch, Pool, first_non_finite, holds_objects, to_host
 from skactive._training import (
     SelfPreparingNet,
     has_plain_batches,
@@ -158,7 +158,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             self.labels_ = self.__dict__.pop("label_names_")
 
     def _size_from(self, rows: Batch, classes: np.ndarray) -> None:
-        rows = to_array(rows)
+        rows = to_array(rows, np.float32 if holds_objects(rows) else None)
         self.input_shape_, self.labels_ = module_shape(rows.shape[1:]), classes
         self.saw_bytes_, self.saw_unit_range_ = rows.dtype == np.uint8, _in_unit_range(rows)
         self.device = resolve_device(self.device)

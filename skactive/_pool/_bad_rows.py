@@ -1,0 +1,80 @@
+"""Finding the row that an estimator cannot take, so that the error can name it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from skactive._pool._batch import Batch, holds_objects
+from skactive._validation import NonFiniteRowError
+
+# How NumPy and torch refuse to make one array of uneven rows.
+_UNEVEN = ("setting an array element with a sequence", "of type numpy.object_")
+
+
+def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:
+    """Return the index of the first row that holds NaN or infinity, if there is one."""
+    if isinstance(batch, Mapping):
+        found = [first_non_finite(values, allow_nan=allow_nan) for values in batch.values()]
+        return min((row for row in found if row is not None), default=None)
+    if isinstance(batch, torch.Tensor):
+        bad = batch.isinf() if allow_nan else ~batch.isfinite()
+        by_row = bad.reshape(len(bad), -1).any(dim=1)
+        return int(by_row.int().argmax()) if by_row.any() else None
+    is_bad = np.isinf if allow_nan else lambda values: ~np.isfinite(values)
+    if sparse.issparse(batch):
+        entries = batch.tocoo()
+        rows = np.sort(entries.row[is_bad(entries.data)])
+    else:
+        if hasattr(batch, "select_dtypes"):
+            batch = batch.select_dtypes("number").to_numpy(float, na_value=np.nan)
+        values = np.asarray(batch)
+        if values.dtype == object and values.ndim == 2:
+            with suppress(TypeError, ValueError):
+                values = values.astype(float)  # None is a gap.
+        if values.dtype.kind != "f":
+            return None
+        rows = np.flatnonzero(is_bad(values).any(axis=tuple(range(1, values.ndim))))
+    return int(rows[0]) if len(rows) else None
+
+
+@contextmanager
+def naming_bad_rows(batch: Batch, positions: np.ndarray, source: str) -> Iterator[None]:
+    """If an estimator complains of NaN, infinity or uneven rows in `batch`, say which it is."""
+    try:
+        yield
+    except NonFiniteRowError:
+        raise
+    except (TypeError, ValueError) as error:
+        text = str(error)
+        if any(phrase in text for phrase in _UNEVEN):
+            check_even_rows(batch, positions, source)
+        if "NaN" not in text and "infinit" not in text:
+            raise
+        row = first_non_finite(batch, allow_nan="NaN" not in text)
+        if row is None:
+            raise
+        raise NonFiniteRowError(int(positions[row]), source) from error
+
+
+def check_even_rows(batch: Batch, positions: np.ndarray, source: str) -> None:
+    """Refuse rows that cannot be stacked. Only a transformer or a custom dataset takes those."""
+    if not holds_objects(batch):
+        return
+    shapes: list[tuple[int, ...]] = []
+    for position, row in zip(positions, batch, strict=True):
+        try:
+            shapes.append(np.asarray(list(row) if holds_objects(row) else row).shape)
+        except ValueError:
+            raise ValueError(
+                f"Row {position} of {source} has {len(row)} parts of different shapes. If the rows "
+                "are (input, label) pairs, pass only the inputs; give several inputs as a dict."
+            ) from None
+        if shapes[-1] != shapes[0]:
+            raise ValueError(
+                f"Row {position} of {source} has shape {shapes[-1]}, but row {positions[0]} has "
+                f"shape {shapes[0]}. Resize the rows to one shape. If {source} is a list of whole "
+                "inputs, give them as a dict."
+            )
