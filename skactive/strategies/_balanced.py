@@ -9,12 +9,15 @@ from skactive._inference import Candidates, Context, Rows
 from skactive.strategies._base import Strategy
 from skactive.strategies._similarity import Sphere, nearest_cosine, neighbours_mean
 
-_NEIGHBOURS = 10
-_LEAST_EXPLORATION = 0.05
+_NEIGHBOURS, _NEIGHBOURS_WEIGHT = 10, 0.75
+_LEAST_EXPLORATION = 0.05  # Of the batch.
+_FAR_SHARE = (
+    0.05  # Of the pool. In a wider search, the known classes' fringes hide a small new one.
+)
 _SHORTEST_SHORTLIST = 200
 
 # These bound time and memory.
-_MOST_SAMPLED_ROWS, _MOST_SAMPLED_NUMBERS = 3000, 2**23
+_MOST_SAMPLED_ROWS, _MOST_SAMPLED_NUMBERS = 6000, 2**23
 _MOST_LANDMARKS = 256
 
 
@@ -70,10 +73,10 @@ class BalancedSampling(Strategy):
         self._exploration = max(_LEAST_EXPLORATION, len(unseen) / context.n_classes / 2)
         familiarity = self._familiarity(sample).sort().values
         # The margin keeps rounding from deciding which of two equal rows is far.
-        self._far_below = float(familiarity[int(self._exploration * len(sample))]) - 1e-5
+        self._far_below = float(familiarity[int(_FAR_SHARE * len(sample))]) - 1e-5
         # Some far rows are set aside for the search. The rest may be what their class needs most.
         room = self._shortlist_size(context.n_instances) or context.n_pool
-        self._set_aside = min(0.5, room / (self._exploration * context.n_pool))
+        self._set_aside = min(0.5, room / (_FAR_SHARE * context.n_pool))
 
     def score(self, chunk: Rows) -> Tensor:
         belief, classes = self._beliefs(chunk).max(dim=1, keepdim=True)
@@ -141,7 +144,7 @@ class BalancedSampling(Strategy):
         return np.append(by_need[: n_picks - n_searches], np.full(n_searches, len(self._counts)))
 
     def _with_neighbours(self, rows: Rows, points: Tensor, context: Context) -> Tensor:
-        """The geometric mean of each row's beliefs and its neighbours'."""
+        """A weighted geometric mean of each row's beliefs and its neighbours'."""
         sample = context.sample(size := _sample_size(context))
         others = sample[~np.isin(sample.positions, rows.positions[:size])]
         own = self._beliefs(rows).float()
@@ -150,7 +153,7 @@ class BalancedSampling(Strategy):
         votes = torch.cat([own[:size], self._beliefs(others).float(), labels])
         # One more, as a row is its own nearest neighbour.
         around = neighbours_mean(points, voters, votes, min(_NEIGHBOURS + 1, len(voters)))
-        return normalize((own * around).sqrt(), p=1, dim=1)
+        return normalize(own ** (1 - _NEIGHBOURS_WEIGHT) * around**_NEIGHBOURS_WEIGHT, p=1, dim=1)
 
 
 def _sample_size(context: Context) -> int:

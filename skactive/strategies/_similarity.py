@@ -9,27 +9,34 @@ from torch.nn.functional import normalize, pad
 _BLOCK_NUMBERS = 2**21
 _PICKS_A_BLOCK = 64
 _MOST_COVERED_ROWS = 1024
+_MOST_AXES, _MOST_ROWS_FOR_AXES = 64, 1024
 
 
 class Sphere:
     """Maps embeddings to unit vectors, so that an inner product says how alike two rows are.
 
-    The centre and the scale come from `sample`, so the features' units don't matter.
+    The centre and the scale come from `sample`, so the features' units don't matter. Its longest
+    axes are shortened: they tell the common classes apart, and would drown what marks a rare one.
     """
 
     def __init__(self, sample: Tensor) -> None:
         self.centre = sample.mean(dim=0)
-        self.radius = float((sample - self.centre).square().sum(dim=1).mean().sqrt()) or 1.0
+        self.radius = _radius(sample - self.centre)
+        self.axes, self.cuts = _long_axes(((sample - self.centre) / self.radius).float())
+        self.radius *= _radius(shortened := self._shortened(sample))
         # Angles suit wide embeddings best, but would flatten two features to a circle. So rows are
         # lifted into one more dimension, and the higher they are, the more length counts too.
-        directions = normalize((sample[:: 1 + len(sample) // 256] - self.centre) / self.radius)
+        directions = normalize(shortened[:: 1 + len(sample) // 256])
         dimensions = 1 / max(float((directions @ directions.T).square().mean()), 1e-3)
         self.lift = max(0.5, 6 / dimensions)
         self.width = max(1 - float(self(sample).mean(dim=0).square().sum()), 1e-3)
 
     def __call__(self, embeddings: Tensor) -> Tensor:
+        return normalize(pad(self._shortened(embeddings), (0, 1), value=self.lift), dim=1)
+
+    def _shortened(self, embeddings: Tensor) -> Tensor:
         centred = (embeddings - self.centre).div_(self.radius).float()
-        return normalize(pad(centred, (0, 1), value=self.lift), dim=1)
+        return centred - (centred @ self.axes.T * self.cuts) @ self.axes
 
     def kernel(self, cosines: Tensor) -> Tensor:
         """1 for equal rows, and about 1/e for two random ones."""
@@ -57,6 +64,20 @@ class Sphere:
                 covered = covered.maximum(likeness[chosen[-1]])
             picks += [block + row * n_blocks for row in chosen]
         return picks
+
+
+def _radius(centred: Tensor) -> float:
+    return float(centred.square().sum(dim=1).mean().sqrt()) or 1.0
+
+
+def _long_axes(centred: Tensor) -> tuple[Tensor, Tensor]:
+    """The main directions of the rows, as (axes, width), and the share to cut from each."""
+    rows = normalize(centred[:: math.ceil(len(centred) / _MOST_ROWS_FOR_AXES)])
+    _, lengths, axes = torch.linalg.svd(rows.cpu(), full_matrices=False)  # MPS has no SVD.
+    variances = lengths.square() / lengths.square().mean().clamp(min=1e-12)
+    # Whitening in full would blow up the noise, so only axes well above the mean lose much.
+    cuts = 1 - (1 + variances / 3).rsqrt()
+    return axes[:_MOST_AXES].to(rows.device), cuts[:_MOST_AXES].to(rows.device)
 
 
 def nearest_cosine(points: Tensor, others: Tensor) -> Tensor:

@@ -67,6 +67,17 @@ def test_cover_is_the_greedy_maximum_of_weighted_likeness():
     assert sphere.cover(points[:30], weights, points[30:], 6) == rows[3:]
 
 
+def test_one_long_axis_does_not_decide_who_is_a_neighbour():
+    generator = torch.Generator().manual_seed(0)
+    embeddings = torch.randn(600, 200, generator=generator)
+    embeddings[:, 0] *= 100
+    embeddings[:12, 1:30] += 2  # A rare class, strewn along the long axis like all the rest.
+    points = Sphere(embeddings)(embeddings)
+    plain = torch.cdist(embeddings[:12], embeddings).topk(6, largest=False).indices[:, 1:]
+    ours = (points[:12] @ points.T).topk(6).indices[:, 1:]
+    assert (plain < 12).float().mean() < 0.2 < 0.5 < (ours < 12).float().mean()
+
+
 def test_neighbours_overrule_strays_in_the_rare_class(monkeypatch):
     rng = np.random.default_rng(0)
     # The model sees only the first feature. By it, the rare rows and the strays look alike.
@@ -96,7 +107,8 @@ def test_an_unseen_class_is_found_where_the_model_is_sure(classes, size):
     pool, truth = make_blobs([size, size, size // 50], centers=centres, random_state=1)
     X, y = make_blobs([15, 15], centers=centres[:2], random_state=0)
     assert 2 not in truth[fitted(X, y, strategy="margin", classes=classes).query(pool, 20)]
-    assert 2 in truth[fitted(X, y, classes=classes).query(pool, 20)]
+    for seed in range(4):
+        assert 2 in truth[fitted(X, y, seed=seed, classes=classes).query(pool, 20)]
 
 
 def test_a_declared_class_that_the_pool_lacks_does_not_take_the_batch():
