@@ -13,7 +13,12 @@ IMAGES = Path(__file__).parents[2] / "docs" / "images"
 IMBALANCED = [name for name, task in TASKS.items() if task.imbalance]
 PLAIN_STEP = ["mnist-step", "cifar-step"]
 PLOTTED = ["balanced", "margin", "entropy+evt", "badge", "lpdr", "random"]
-N_SEEDS = 5
+FEWEST_SEEDS = 5
+
+
+def read(name: str) -> pd.DataFrame:
+    results = pd.read_csv(RESULTS / f"{name}.csv")
+    return results.groupby("strategy").filter(lambda runs: runs["seed"].nunique() >= FEWEST_SEEDS)
 
 
 def points(results: dict[str, pd.DataFrame], column: str, **options: str) -> pd.DataFrame:
@@ -22,22 +27,12 @@ def points(results: dict[str, pd.DataFrame], column: str, **options: str) -> pd.
     return pd.DataFrame(tasks)
 
 
-def seed_counts(results: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {n: runs.groupby("strategy")["seed"].nunique() for n, runs in results.items()}
-    )
-
-
 def write_table(results: dict[str, pd.DataFrame]) -> None:
     gains, errors = (points(results, column).drop("random") for column in ("gain", "se"))
     cells = gains.map("{:.1f}".format) + " ± " + errors.map("{:.1f}".format)
-    n_seeds = seed_counts(results).reindex_like(gains)
-    short = n_seeds < N_SEEDS
-    cells = cells.mask(gains == gains.mask(short).max(), "**" + cells + "**")
-    cells = cells.mask(short, gains.map("{:.1f}".format) + n_seeds.map(" ({:.0f})".format))
-    cells = cells.mask(gains.isna(), "")
+    cells = cells.mask(gains == gains.max(), "**" + cells + "**").mask(gains.isna(), "")
     cells = cells.replace(" ", "\N{NO-BREAK SPACE}", regex=True)
-    order = gains.mask(short).filter(like="cifar").mean(axis=1).sort_values(ascending=False).index
+    order = gains.filter(like="cifar").mean(axis=1).sort_values(ascending=False).index
     cells = cells.loc[order].rename(columns=lambda name: TASKS[name].title)
     cells.rename_axis("strategy").to_csv(RESULTS / "gains.csv")
 
@@ -50,10 +45,6 @@ def labels_needed(runs: pd.DataFrame) -> tuple[float, float]:
 
 
 def print_targets(results: dict[str, pd.DataFrame]) -> None:
-    results = {
-        name: runs.groupby("strategy").filter(lambda each: each["seed"].nunique() >= N_SEEDS)
-        for name, runs in results.items()
-    }
     gains = points(results, "gain").drop("random")
     print("Mean gain over the imbalanced tasks that a rival ran on (target: a ratio of 1.3)")
     rivals = gains[IMBALANCED].drop("balanced")
@@ -97,7 +88,7 @@ def plot(results: dict[str, pd.DataFrame], names: list[str], path: Path) -> None
 
 
 if __name__ == "__main__":
-    suite = {name: pd.read_csv(RESULTS / f"{name}.csv") for name in TASKS}
+    suite = {name: read(name) for name in TASKS}
     write_table(suite)
     print_targets(suite)
     IMAGES.mkdir(exist_ok=True)
