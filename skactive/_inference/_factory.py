@@ -51,7 +51,7 @@ def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, see
         own, outputs_for = classes, partial(output_numbers, classes)
     probe, tune = _probe(transformers, pool), n_rows >= _FEWEST_ROWS_TO_TUNE
     columns = encode(own, classes)
-    with naming_bad_rows(probe, np.resize(pool.first_positions, PROBE_ROWS), pool.name):
+    with naming_bad_rows(probe, _probe_positions(pool), pool.name):
         return NetModel(final, probe, outputs_for, seed, tune, transformers, columns, len(classes))
 
 
@@ -81,8 +81,12 @@ def frozen_classes(estimator: Any, pool: Pool) -> np.ndarray:
     return np.asarray(known)
 
 
+def _probe_positions(pool: Pool) -> np.ndarray:
+    return np.resize(pool.first_positions, PROBE_ROWS)
+
+
 def _probe(transformers: list[Any], pool: Pool) -> Batch:
-    positions = np.resize(pool.first_positions, PROBE_ROWS)
+    positions = _probe_positions(pool)
     rows = pool.read(positions)
     with naming_bad_rows(rows, positions, pool.name):
         return transform_rows(transformers, rows)

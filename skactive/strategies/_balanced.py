@@ -11,9 +11,8 @@ from skactive.strategies._similarity import Sphere, nearest_cosine, neighbours_m
 
 _NEIGHBOURS, _NEIGHBOURS_WEIGHT = 10, 0.75
 _LEAST_EXPLORATION = 0.05  # Of the batch.
-_FAR_SHARE = (
-    0.05  # Of the pool. In a wider search, the known classes' fringes hide a small new one.
-)
+# In a wider search, the known classes' fringes hide a small new one.
+_FAR_SHARE = 0.05  # Of the pool.
 _SHORTEST_SHORTLIST = 200
 
 # These bound time and memory.

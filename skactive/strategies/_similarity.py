@@ -21,8 +21,8 @@ class Sphere:
 
     def __init__(self, sample: Tensor) -> None:
         self.centre = sample.mean(dim=0)
-        self.radius = _radius(sample - self.centre)
-        self.axes, self.cuts = _long_axes(((sample - self.centre) / self.radius).float())
+        self.radius = _radius(centred := sample - self.centre)
+        self.axes, self.cuts = _long_axes((centred / self.radius).float())
         self.radius *= _radius(shortened := self._shortened(sample))
         # Angles suit wide embeddings best, but would flatten two features to a circle. So rows are
         # lifted into one more dimension, and the higher they are, the more length counts too.
