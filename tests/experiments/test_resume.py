@@ -1,7 +1,12 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.datasets import load_iris
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -126,3 +131,19 @@ def test_any_text_is_a_label(run, tmp_path):
     run(dict.fromkeys(labels, "random"), MultinomialNB(), seeds=1, n_rounds=1)
     assert read_results(tmp_path)["strategy"].unique().tolist() == labels
     assert len(list(tmp_path.glob("runs/*/seed-0.json"))) == len(labels)
+
+
+@pytest.mark.filterwarnings("error:Starting")
+def test_a_folder_that_the_first_release_left_unfinished_goes_on(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "data" / "stopped_simulation", tmp_path / "old")
+    strategies = {"random+evt": "random+evt", "lpdr": LPDR(sigma=0.5, n_hypotheses=10)}
+    sizes = {"n_initial": 12, "batch_size": 3, "n_rounds": 3, "seeds": 1, "verbose": 0}
+    data, stopped = 2 * load_iris(return_X_y=True), read_results(tmp_path / "old")
+    resumed, whole = (
+        simulate(LinearDiscriminantAnalysis(), data, strategies, folder=folder, **sizes)
+        for folder in (tmp_path / "old", None)
+    )
+    times = ["fit_seconds", "query_seconds"]
+    pd.testing.assert_frame_equal(resumed.drop(columns=times), whole.drop(columns=times))
+    # The same times to the digit show that the finished rounds were not run again.
+    np.testing.assert_allclose(resumed[times][:6], stopped[times], rtol=1e-5)
