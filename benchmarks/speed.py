@@ -16,8 +16,8 @@ from skorch import NeuralNetClassifier
 from torch import nn
 
 from skactive import ActiveLearner
-from skactive._query._shortlist import Shortlist
-from skactive._query._tally import Rescaling, Tally
+from skactive._query._collector import Rescaling, ScoreCollector
+from skactive._query._top_k import TopK
 from skactive.models import SCNN, CNNClassifier, ResNet18
 
 N_INSTANCES, N_LABELLED = 100, 100
@@ -141,13 +141,13 @@ def literal_top(scores, labels, upper, n):
 
 def rescaled_top(scores, labels, upper, n, n_classes):
     """What a query does with its scores, which arrive in chunks."""
-    tally = Tally(Shortlist(n, seed=0), Rescaling("beta", upper, n_classes))
+    collector = ScoreCollector(TopK(n, seed=0), Rescaling(n_classes, "beta", upper))
     for start in range(0, len(scores), 8192):
         part = slice(start, start + 8192)
         positions = np.arange(start, min(part.stop, len(scores)))
-        tally.add({"position": positions, "score": scores[part], "label": labels[part]})
-    tally.flush()
-    return tally.best(tally.fit()[0])["position"]
+        collector.add({"position": positions, "score": scores[part], "label": labels[part]})
+    collector.flush()
+    return collector.top.best(collector.fit()[0])["position"]
 
 
 def time_rescaling(arguments):

@@ -3,31 +3,27 @@
 from typing import Any, Self
 
 import numpy as np
-import torch
 from joblib import Parallel, delayed
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
-from skorch import NeuralNet
 from tqdm.auto import tqdm
 
-from skactive._pool import Batch, Pool, check_same_rows, rows_of, to_host
+from skactive._inference import EnsembleModel, make_model, predict_probs
+from skactive._pool import Batch, Pool, check_same_rows, rows_of
 from skactive._random import derive, draw_seed
 from skactive._training import (
-    NetReader,
+    Committee,
     Portable,
     check_classifier,
     fit_clone,
     inherit_tags,
     map_final,
-    output_numbers,
-    split_pipeline,
-    transform_rows,
 )
-from skactive._validation import check_count, check_labels, encode, record_features
+from skactive._validation import check_count, check_labels, record_features
 
 
-class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee):
     """Differently seeded clones of an estimator, as a committee for BALD and the variation ratio.
 
     Parameters
@@ -115,9 +111,11 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         ndarray of shape (rows, classes)
         """
         check_is_fitted(self)
-        rows = Pool(X).check_not_empty().read_all()
-        check_same_rows(rows, self._first_row, "X", "Ensemble")
-        return np.mean([self._probabilities(member, rows) for member in self.estimators_], axis=0)
+        pool = Pool(X).check_not_empty()
+        check_same_rows(pool.first_row, self._first_row, "X", "Ensemble")
+        members = [make_model(each, self.classes_, pool, len(pool), 0) for each in self.estimators_]
+        columns = np.arange(len(self.classes_))
+        return predict_probs(EnsembleModel(members, [], columns, len(columns)), pool)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the class of highest mean probability.
@@ -134,28 +132,12 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         positions = self.predict_proba(X).argmax(axis=1)
         return self.classes_[positions]
 
-    def _probabilities(self, member: Any, rows: Batch) -> np.ndarray:
-        transformers, final = split_pipeline(member)
-        rows = transform_rows(transformers, rows)
-        if isinstance(final, NeuralNet):
-            reader = NetReader(final, rows_of(rows, slice(8)))
-            output = torch.cat([reader.output(inputs) for inputs in reader.batches(rows, 256)])
-            probs = reader.probabilities(output, output_numbers(self.classes_, reader.width))
-            if not probs.isfinite().all():
-                row = int(probs.isfinite().all(dim=1).int().argmin())
-                raise ValueError(f"A member returned NaN or infinity for row {row} of X.")
-            return to_host(probs)
-        seen = final.predict_proba(rows)
-        spread = np.zeros((len(seen), len(self.classes_)))
-        spread[:, encode(final.classes_, self.classes_)] = seen
-        return spread
-
     def __sklearn_tags__(self) -> Tags:
         return inherit_tags(super().__sklearn_tags__(), self.estimator)
 
 
 class _Job:
-    """One object, which Dask sends with each task and so does not lose with a worker."""
+    """Trains one member. As one object, Dask sends it with each task and cannot lose it."""
 
     def __init__(self, estimator: Any, X: Batch, y: np.ndarray, classes: np.ndarray) -> None:
         self.packed, self.data = map_final(estimator, Portable), (X, y, classes)

@@ -1,5 +1,6 @@
 """The learner's labelled set: its classes, what may join it, and which rows are like it."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,20 @@ from skactive._inference import frozen_classes
 from skactive._pool import Batch, Pool, check_same_rows, concatenate, to_host
 from skactive._training import SelfPreparingNet, split_template
 from skactive._validation import check_classes, check_labels, check_same_kind
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    """Copies of the labelled rows, and their labels."""
+
+    X: Batch
+    y: np.ndarray
+
+    def extended(self, new: "LabelledSet", estimator: Any) -> "LabelledSet":
+        """Return these rows followed by the `new` ones, if `estimator` would read them alike."""
+        check_same_kind(new.y, self.y, "the earlier labels")
+        check_like(estimator, new.X, self.X, "X", joining=True)
+        return LabelledSet(concatenate([self.X, new.X]), np.concatenate([self.y, new.y]))
 
 
 def classes_of(estimator: Any, declared: Any, labels: np.ndarray) -> np.ndarray:
@@ -49,10 +64,3 @@ def check_like(estimator: Any, rows: Batch, labelled: Batch, name: str, *, joini
 
 def _dtype(rows: Batch) -> Any:
     return getattr(rows, "dtype", None)
-
-
-def extended(estimator: Any, labelled: Batch, pool: Pool) -> Batch:
-    """Return the labelled rows followed by all of `pool`."""
-    rows = pool.read_all()
-    check_like(estimator, rows, labelled, pool.name, joining=True)
-    return concatenate([labelled, rows])

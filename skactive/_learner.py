@@ -1,8 +1,6 @@
 """The active learner."""
 
-import copy
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +10,11 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.utils import Tags
 from skorch import NeuralNetBinaryClassifier
 
-from skactive._inference import Context, Model, Rows, make_model
-from skactive._labelled import check_like, classes_of, columns_of_frozen, extended
-from skactive._pool import Pool, Selection, to_host
-from skactive._query import Answer, at_random, pick, score_all, select_rows, spread_over
+from skactive._inference import make_model, predict_probs
+from skactive._labelled import LabelledSet, check_like, classes_of, columns_of_frozen
+from skactive._learnt import HoldsLearnt, LastQuery, Learnt, carrying
+from skactive._pool import Pool, Selection
+from skactive._query import Query, at_random, select_rows, spread_over
 from skactive._random import derive, draw_seed
 from skactive._rescaling import EVTRescaler
 from skactive._training import (
@@ -30,17 +29,14 @@ from skactive._validation import (
     NonFiniteRowError,
     check_count,
     check_labels,
-    check_same_kind,
     encode,
-    record_features,
+    feature_attributes,
 )
 from skactive.strategies import RandomSampling, Strategy, get_strategy
 from skactive.strategies._named import HoldsStrategy
 
-_PRIVATE_STATE = ("_round", "_pending", "_drawn_seed")
 
-
-class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsStrategy):
+class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrategy):
     """A classifier that says which rows to label next.
 
     Parameters
@@ -126,11 +122,8 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsStrategy):
         -------
         self
         """
-        with self._draft() as draft:
-            for name in vars(self):
-                if name.endswith("_") or name in _PRIVATE_STATE:
-                    delattr(draft, name)
-            draft._learn(X, y)
+        with self._teaching():
+            self._learnt, self._last_query = self._with_labels(Learnt(), X, y), LastQuery()
         return self
 
     def teach(self, X: Any, y: Any) -> Self:
@@ -149,8 +142,8 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsStrategy):
         -------
         self
         """
-        with self._draft() as draft:
-            draft._learn(X, y)
+        with self._teaching():
+            self._learnt = self._with_labels(self._current(), X, y)
         return self
 
     def query(
@@ -179,8 +172,24 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsStrategy):
         scores : ndarray of shape (n_instances,)
             Only if `return_scores`.
         """
-        with self._draft() as draft:
-            answer = draft._answer(X_pool, check_count(n_instances, "n_instances"), exclude)
+        self._check_parameters()
+        n_instances, pool = check_count(n_instances, "n_instances"), Pool(X_pool, "X_pool")
+        learnt = self._with_seed(self._current())
+        seed, strategy = self._query_seed(learnt), carrying(self.strategy, learnt.strategy)
+        selection = select_rows(pool.check_not_empty(), n_instances, exclude, self.subsample, seed)
+        learnt = self._ready_for(learnt, pool)
+        if learnt.estimator is not None:
+            answer = self._query(learnt, strategy, pool, selection).pick(n_instances, self.rescaler)
+        elif isinstance(strategy, RandomSampling):
+            answer = at_random(selection, n_instances, seed)
+        else:
+            answer = spread_over(self.estimator, pool, selection, n_instances, seed)
+        self._note(
+            learnt,
+            LastQuery(
+                learnt.round, answer.info, answer.rescaler, carrying(self.strategy, strategy)
+            ),
+        )
         return (answer.positions, answer.scores) if return_scores else answer.positions
 
     def score_samples(self, X_pool: Any) -> np.ndarray:
@@ -209,13 +218,8 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsStrategy):
         -------
         ndarray of shape (rows, classes)
         """
-        pool = self._ready_for(Pool(X))
-        positions = np.arange(len(pool))
-        if self.estimator_ is None:
-            return np.tile(self.classes_ == self.y_[0], (len(pool), 1)).astype(np.float64)
-        return to_host(
-            Rows(self._model(pool, len(pool), 0), pool, positions, 0, needs={"probs"}).probs
-        )
+        pool = Pool(X)
+        return self._probabilities(self._fitted_for(pool), pool)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable label, or that given by the estimator's threshold.
@@ -236,140 +240,119 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsStrategy):
             return self.classes_[(probs[:, 1] > final.threshold).astype(int)]
         return self.classes_[probs.argmax(axis=1)]
 
-    @contextmanager
-    def _draft(self) -> Iterator[Self]:
-        """Work on a shallow copy, whose attributes become ours in one step if all goes well."""
-        draft = copy.copy(self)
-        yield draft
-        self.__dict__ = draft.__dict__
-
-    def _learn(self, X: Any, y: Any) -> None:
+    def _with_labels(self, learnt: Learnt, X: Any, y: Any) -> Learnt:
+        """Return the round that follows `learnt`, with these labels added."""
         self._check_parameters()
         pool = Pool(X).check_not_empty()
-        labels, is_first = check_labels(y, len(pool)), not hasattr(self, "y_")
-        if is_first:
-            self.X_, self.y_, self._round = pool.read_all(), labels, 0
-            record_features(self, self.X_)
+        labelled = LabelledSet(y=check_labels(y, len(pool)), X=pool.read_all())
+        if learnt.labelled is None:
+            learnt = replace(learnt, features=feature_attributes(labelled.X))
         else:
-            check_same_kind(labels, self.y_, "the earlier labels")
-            self.X_ = extended(self.estimator, self.X_, pool)
-            self.y_, self._round = np.concatenate([self.y_, labels]), self._round + 1
-        self.strategy_ = self._strategy()
-        self.strategy_.__dict__.update(self.__dict__.pop("_pending", {}))
-
+            labelled = learnt.labelled.extended(labelled, self.estimator)
         try:
-            self._train(pool)
+            return self._trained(learnt, labelled)
         except NonFiniteRowError as error:
-            if (row := error.args[0] - (len(self.y_) - len(pool))) >= 0:
-                error.args = row, "X"  # As the caller counts.
+            if (row := error.args[0] - (len(labelled.y) - len(pool))) >= 0:
+                error.args = row, "X", *error.args[2:]  # As the caller counts.
             raise
 
-    def _train(self, pool: Pool) -> None:
+    def _trained(self, learnt: Learnt, labelled: LabelledSet) -> Learnt:
+        """Return the round that follows `learnt`, trained on `labelled`."""
+        last, learnt = self._last_query, self._with_seed(learnt)
+        strategy = last.next_strategy if last.round == learnt.round else None
         estimator, keeps_columns = self.estimator, is_frozen(self.estimator, wholly=False)
-        classes = classes_of(estimator, self.classes, self.y_)
+        classes, pool = classes_of(estimator, self.classes, labelled.y), Pool(labelled.X)
         if is_frozen(estimator):
-            self.estimator_ = estimator
-        elif len(np.unique(self.y_)) < 2 and not keeps_columns:
+            trained = estimator
+        elif len(np.unique(labelled.y)) < 2 and not keeps_columns:
             # Nothing is trained, so nothing else would notice a row that later rounds choke on.
-            check_finite_rows(estimator, self.X_, "the labelled set", np.arange(len(self.y_)))
-            self.estimator_ = None
+            check_finite_rows(estimator, labelled.X, "the labelled set", np.arange(len(pool)))
+            trained = None
         else:
-            is_same_task = np.array_equal(getattr(self, "classes_", []), classes)
-            self.estimator_ = fit_clone(
+            seed = derive(self._seed(learnt), "training", learnt.round + 1)
+            previous = learnt.estimator if np.array_equal(learnt.classes, classes) else None
+            trained = fit_clone(
                 estimator,
-                self.X_,
-                self.y_,
+                labelled.X,
+                labelled.y,
                 classes,
-                derive(self._seed(), "training", self._round),
-                previous=self.estimator_ if is_same_task else None,
+                seed,
+                previous=previous,
                 verbose=self.verbose,
             )
         if keeps_columns:
-            classes = columns_of_frozen(self.estimator_, self.classes, self.y_, pool)
-        self.classes_ = classes
+            classes = columns_of_frozen(trained, self.classes, labelled.y, pool)
+        learnt = replace(
+            learnt,
+            strategy=carrying(self.strategy, strategy or learnt.strategy),
+            labelled=labelled,
+            classes=classes,
+            estimator=trained,
+            round=learnt.round + 1,
+        )
         if is_frozen(estimator):
-            self.predict_proba(self.X_)  # Only to refuse rows that the model cannot take.
+            self._probabilities(learnt, pool)  # Only to refuse rows that the model cannot take.
+        return learnt
 
-    def _answer(self, X_pool: Any, n_instances: int, exclude: Any) -> Answer:
-        self._check_parameters()
-        pool, seed = Pool(X_pool, "X_pool").check_not_empty(), self._query_seed()
-        selection = select_rows(pool, n_instances, exclude, self.subsample, seed)
-        if self.__sklearn_is_fitted__():
-            self._ready_for(pool)
-        strategy = self._strategy()
-        self.__dict__.pop("rescaler_", None)
-        if getattr(self, "estimator_", None) is None:
-            self.query_info_ = {}
-            if isinstance(strategy, RandomSampling):
-                return at_random(selection, n_instances, seed)
-            return spread_over(self.estimator, pool, selection, n_instances, seed)
-
-        self.strategy_ = copy.deepcopy(strategy)
-        context = self._context(pool, selection, n_instances)
-        answer = pick(context, strategy, self.rescaler, n_jobs=self.n_jobs, verbose=self.verbose)
-        self._pending, self.query_info_ = strategy._next_state(), strategy._report()
-        if answer.rescaler is not None:
-            self.rescaler_ = answer.rescaler
-        return answer
+    def _probabilities(self, learnt: Learnt, pool: Pool) -> np.ndarray:
+        if learnt.estimator is None and learnt.labelled is not None:
+            return np.tile(learnt.classes == learnt.labelled.y[0], (len(pool), 1)).astype(float)
+        return predict_probs(make_model(learnt.estimator, learnt.classes, pool, len(pool), 0), pool)
 
     def _score_table(self, X_pool: Any, *, with_labels: bool) -> dict[str, np.ndarray]:
-        pool = self._ready_for(Pool(X_pool, "X_pool"))
-        if self.estimator_ is None:
+        pool = Pool(X_pool, "X_pool")
+        learnt = self._fitted_for(pool)
+        if learnt.estimator is None:
             raise NotFittedError(
                 f"There are no scores yet: the only class labelled is {self.y_.item(0)!r}, so "
                 "nothing is trained. Use query to find another class, and teach it."
             )
-        context = self._context(pool, Selection(range(len(pool))), None)
-        options = {"with_labels": with_labels, "n_jobs": self.n_jobs, "verbose": self.verbose}
-        return score_all(context, self._strategy(), **options)
+        strategy, everything = carrying(self.strategy, learnt.strategy), Selection(range(len(pool)))
+        return self._query(learnt, strategy, pool, everything).score_all(with_labels=with_labels)
 
-    def _ready_for(self, pool: Pool) -> Pool:
-        """Check that there is a model, and that the rows are like the labelled ones."""
+    def _query(self, learnt: Learnt, strategy: Strategy, pool: Pool, selection: Selection) -> Query:
+        labelled, labels, seed = pool, np.empty(0, dtype=np.int64), self._query_seed(learnt)
+        if learnt.labelled is not None:
+            labelled = Pool(learnt.labelled.X, "the labelled set")
+            labels = encode(learnt.labelled.y, learnt.classes)
+        model = make_model(learnt.estimator, learnt.classes, pool, len(selection), seed)
+        return Query(
+            model, strategy, pool, selection, labelled, labels, seed, self.n_jobs, self.verbose
+        )
+
+    def _fitted_for(self, pool: Pool) -> Learnt:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This ActiveLearner is not fitted yet. Call fit or teach first.")
-        pool.check_not_empty()
-        if not hasattr(self, "y_"):
-            self.classes_ = columns_of_frozen(self.estimator, self.classes, None, pool)
-            self.estimator_ = self.estimator
-            return pool
-        check_like(self.estimator, pool.first_row, self.X_, pool.name, joining=False)
-        return pool
+        learnt = self._ready_for(self._with_seed(self._current()), pool.check_not_empty())
+        self._note(learnt)
+        return learnt
 
-    def _model(self, pool: Pool, n_rows: int, seed: int) -> Model:
-        return make_model(self.estimator_, self.classes_, pool, n_rows, seed)
+    def _ready_for(self, learnt: Learnt, pool: Pool) -> Learnt:
+        """Check that the rows are like the labelled ones. With no labels, adopt a frozen model."""
+        if learnt.labelled is not None:
+            check_like(self.estimator, pool.first_row, learnt.labelled.X, pool.name, joining=False)
+        elif is_frozen(self.estimator):
+            classes = columns_of_frozen(self.estimator, self.classes, None, pool)
+            return replace(learnt, classes=classes, estimator=self.estimator)
+        return learnt
 
-    def _context(self, pool: Pool, selection: Selection, n_instances: int | None) -> Context:
-        labelled, labels, seed = None, np.empty(0, dtype=np.int64), self._query_seed()
-        if hasattr(self, "y_"):
-            labelled, labels = Pool(self.X_, "the labelled set"), encode(self.y_, self.classes_)
-        model = self._model(pool, len(selection), seed)
-        return Context(model, pool, selection, labelled, labels, n_instances, seed)
+    def _with_seed(self, learnt: Learnt) -> Learnt:
+        """Return `learnt` with a drawn seed, if it needs one and has none yet."""
+        if learnt.drawn_seed is None and not isinstance(self.random_state, int | np.integer):
+            learnt = replace(learnt, drawn_seed=draw_seed(self.random_state))
+        return learnt
 
-    def _strategy(self) -> Strategy:
-        """Return a copy with the carried state; or a fresh one, if the parameter has changed."""
-        fresh, state = get_strategy(self.strategy), getattr(self, "strategy_", None)
-        initial = fresh._initial_state()
-        if type(state) is type(fresh) and repr(state.get_params()) == repr(fresh.get_params()):
-            initial = {name: getattr(state, name, value) for name, value in initial.items()}
-        else:
-            self.__dict__.pop("_pending", None)
-        fresh.__dict__.update(initial)
-        return fresh
+    def _seed(self, learnt: Learnt) -> int:
+        is_seed = isinstance(self.random_state, int | np.integer)
+        return draw_seed(self.random_state if is_seed else learnt.drawn_seed)
 
-    def _seed(self) -> int:
-        if isinstance(self.random_state, int | np.integer):
-            return draw_seed(self.random_state)
-        if not hasattr(self, "_drawn_seed"):
-            self._drawn_seed = draw_seed(self.random_state)
-        return self._drawn_seed
-
-    def _query_seed(self) -> int:
-        return derive(self._seed(), "query", getattr(self, "_round", 0), int(hasattr(self, "y_")))
+    def _query_seed(self, learnt: Learnt) -> int:
+        return derive(self._seed(learnt), "query", max(learnt.round, 0), int(learnt.round >= 0))
 
     def _check_parameters(self) -> None:
         check_classifier(self.estimator)
         get_strategy(self.strategy)
-        self._seed()
+        draw_seed(self.random_state)
         if self.subsample is not None:
             check_count(self.subsample, "subsample")
         if self.rescaler is not None and not isinstance(self.rescaler, EVTRescaler):
@@ -378,7 +361,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsStrategy):
             self.rescaler._bound(None)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "y_") or is_frozen(self.estimator)
+        return self._learnt is not None or is_frozen(self.estimator)
 
     def __sklearn_tags__(self) -> Tags:
         return inherit_tags(super().__sklearn_tags__(), self.estimator)

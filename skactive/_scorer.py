@@ -71,14 +71,11 @@ class AcquisitionScorer(TransformerMixin, MetaEstimatorMixin, HoldsStrategy):
         learner = ActiveLearner(self.estimator, self.strategy, random_state=self.random_state)
         if y is None and is_frozen(self.estimator):
             learner._check_parameters()
-            learner._ready_for(Pool(X))
+            learner._fitted_for(Pool(X))
         else:
             learner.fit(X, y)
-        self._learner, self.estimator_, self.classes_ = (
-            learner,
-            learner.estimator_,
-            learner.classes_,
-        )
+        self._learner = learner
+        self.estimator_, self.classes_ = learner.estimator_, learner.classes_
         record_features(self, Pool(X).first_row)
         return self
 

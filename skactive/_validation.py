@@ -5,12 +5,13 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
 
 def check_count(value: Any, name: str, minimum: int = 1) -> int:
-    """Return `value` as an int, if it is a whole number of at least `minimum`."""
+    """Return the parameter `name` as an int, or raise unless it is one of at least `minimum`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise ValueError(f"{name} must be an integer of at least {minimum}, not {value!r}.")
     return int(value)
@@ -19,7 +20,7 @@ def check_count(value: Any, name: str, minimum: int = 1) -> int:
 def check_between(
     value: Any, name: str, low: float, high: float = math.inf, *, allow_low: bool = False
 ) -> float:
-    """Return `value` as a float, if it is a number strictly between `low` and `high`."""
+    """Return the parameter `name` as a float, or raise unless it is between `low` and `high`."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not (is_number and (low < value < high or (allow_low and value == low))):
         bounds = f"{'at least' if allow_low else 'above'} {low}"
@@ -118,18 +119,28 @@ def check_positions(positions: Any, n_rows: int, name: str) -> np.ndarray:
     return array.astype(np.int64, copy=False)
 
 
+def feature_attributes(X: Any) -> dict[str, Any]:
+    """Return ``n_features_in_`` and ``feature_names_in_``, where `X` has such things."""
+    holder = BaseEstimator()
+    if len(getattr(X, "shape", ())) > 1:
+        validate_data(holder, X, skip_check_array=True)
+    return vars(holder)
+
+
 def record_features(estimator: Any, X: Any) -> None:
-    """Set ``n_features_in_`` and ``feature_names_in_``, where `X` has such things."""
-    if getattr(X, "ndim", 0) > 1:
-        validate_data(estimator, X, skip_check_array=True)
+    vars(estimator).pop("feature_names_in_", None)
+    vars(estimator).update(feature_attributes(X))
 
 
 class NonFiniteRowError(ValueError):
-    """A row that the estimator cannot take. The arguments are its position and its pool's name."""
+    """A row with NaN or infinity. The arguments are its position, its pool's name and any cause."""
 
     def __str__(self) -> str:
-        row, source = self.args
+        row, source, *cause = self.args
+        fault = "which the estimator cannot take"
+        if cause:
+            fault = f"and the estimator failed ({str(cause[0]).partition(chr(10))[0]})"
         return (
-            f"Row {row} of {source} contains NaN or infinity, which the estimator cannot take. "
-            "Leave the row out, or put an imputer before the estimator in a Pipeline."
+            f"Row {row} of {source} contains NaN or infinity, {fault}. Leave the row out, or put "
+            "an imputer before the estimator in a Pipeline."
         )

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-__all__ = ["bald", "entropy", "variation_ratio"]
+__all__ = ["bald", "dissent", "entropy", "variation_ratio"]
 
 
 def _on_arrays(members: bool) -> Callable[[Callable[[Tensor], Tensor]], Callable[[Any], Any]]:
@@ -96,13 +96,25 @@ def variation_ratio(probs: Tensor) -> Tensor:
     array([0.25])
     """
     votes = probs.argmax(dim=-1)
-    return _dissent(votes, probs.new_ones(len(probs)), probs.shape[-1]).masked_fill(
+    return dissent(votes, probs.new_ones(len(probs)), probs.shape[-1]).masked_fill(
         probs.sum(dim=(0, 2)).isnan(), torch.nan
     )
 
 
-def _dissent(votes: Tensor, weights: Tensor, n_classes: int) -> Tensor:
-    """Weighted variation ratio of `votes`, which are (members, rows)."""
+def dissent(votes: Tensor, weights: Tensor, n_classes: int) -> Tensor:
+    """Weighted share of the votes that go against the most voted class. It takes only tensors.
+
+    Parameters
+    ----------
+    votes : tensor of shape (members, rows)
+        Class numbers.
+    weights : tensor of shape (members,)
+    n_classes : int
+
+    Returns
+    -------
+    tensor of shape (rows,)
+    """
     tally = weights.new_zeros(votes.shape[1], n_classes)
     tally.scatter_add_(1, votes.T, weights.expand(votes.shape[1], -1))
     total = tally.sum(dim=1)

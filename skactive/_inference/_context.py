@@ -1,11 +1,13 @@
 """What a strategy may know about the query that it serves."""
 
+from typing import Any
+
 import numpy as np
 
 from skactive._inference._hypotheses import AllLayers, Hypotheses, OnlyLastLayer
-from skactive._inference._model import Model
 from skactive._inference._rows import Rows
-from skactive._pool import Pool, Selection
+from skactive._inference._store import OutputStore
+from skactive._pool import Selection
 from skactive._random import derive
 
 
@@ -26,27 +28,29 @@ class Context:
         The number of rows to pick; ``None`` when only scores are wanted.
     n_pool : int
         The number of rows being scored.
+    n_shortlist : int
+        The length of the shortlist, or of each group's.
     rng : numpy.random.Generator
         The same for a repeated query.
+    info : dict
+        Figures that the strategy puts here become the learner's ``query_info_``.
     """
 
     def __init__(
         self,
-        model: Model,
-        pool: Pool,
+        store: OutputStore,
         selection: Selection,
-        labelled: Pool | None,
+        labelled: Rows,
         labels: np.ndarray,
         n_instances: int | None,
+        n_shortlist: int,
         seed: int,
     ) -> None:
-        self.labelled = Rows(model, labelled or pool, np.arange(len(labels)), seed)
-        self.labels = labels
-        self.n_classes = model.n_classes
-        self.n_instances = n_instances
-        self.n_pool = len(selection)
+        self.labelled, self.labels, self.n_classes = labelled, labels, store.model.n_classes
+        self.n_instances, self.n_pool, self.n_shortlist = n_instances, len(selection), n_shortlist
         self.rng = np.random.default_rng(derive(seed, "strategy"))
-        self._model, self._pool, self._selection, self._seed = model, pool, selection, seed
+        self.info: dict[str, Any] = {}
+        self._store, self._selection, self._seed = store, selection, seed
         self._samples: dict[int, Rows] = {}
 
     def sample(self, n: int) -> Rows:
@@ -60,17 +64,20 @@ class Context:
         n = min(n, self.n_pool)
         if n not in self._samples:
             rng = np.random.default_rng(derive(self._seed, "sample"))
-            self._samples[n] = self._rows(self._selection.sample(n, rng))
+            self._samples[n] = Rows(self._store, self._selection.sample(n, rng), self._seed)
         return self._samples[n]
 
-    def _hypotheses(self, layers: str = "last") -> Hypotheses:
-        """Return the model with Gaussian noise on its last layer, or on all of them."""
-        seed = derive(self._seed, "hypotheses")
+    def hypotheses(self, layers: str = "last") -> Hypotheses:
+        """Return copies of the model with Gaussian noise on their weights.
+
+        Parameters
+        ----------
+        layers : {"last", "all"}, default="last"
+            The weights to perturb. ``"all"`` needs a torch net, and runs it once a hypothesis.
+        """
+        model, seed = self._store.model, derive(self._seed, "hypotheses")
         if layers == "all":
-            return AllLayers(self._model, seed)
+            return AllLayers(model, seed)
         if layers != "last":
             raise ValueError(f'layers must be "last" or "all", not {layers!r}.')
-        return OnlyLastLayer(self._model, seed, self.sample(max([64, *self._samples])))
-
-    def _rows(self, positions: np.ndarray) -> Rows:
-        return Rows(self._model, self._pool, positions, self._seed)
+        return OnlyLastLayer(model, seed, self.sample(max([64, *self._samples])))

@@ -13,17 +13,17 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from skactive._inference._survey import DROPOUTS, LinearCall, Site, argument
+from skactive._inference._trace import DROPOUTS, DropoutCall, LinearCall, argument
 from skactive._random import derive
 
 _SELU_FLOOR = -1.7580993408473766
-_CACHED_BYTES, _MOST_FOLDED_BYTES = 4 * 2**20, 256 * 2**20
+CPU_CACHE_BYTES, MAX_FOLDED_BYTES = 4 * 2**20, 256 * 2**20
 
 
 class Masks:
     """Each dropout site's masks, drawn from the seed alone."""
 
-    def __init__(self, sites: list[Site], n_passes: int, seed: int) -> None:
+    def __init__(self, sites: list[DropoutCall], n_passes: int, seed: int) -> None:
         self.sites, self.n_passes, self.seed = sites, n_passes, seed
         self._kept: dict[tuple, np.ndarray] = {}
         self._factors: dict[tuple, tuple[Tensor, Tensor | None]] = {}
@@ -63,7 +63,7 @@ def pick(by_pass: Tensor, number: int | Tensor) -> Tensor:
     return by_pass[number] if isinstance(number, int) else by_pass.index_select(0, number[None])[0]
 
 
-def _scale_and_shift(site: Site, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+def _scale_and_shift(site: DropoutCall, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     plain, keep = np.ones_like(kept[:1], np.float32), max(1 - site.rate, 1e-12)
     if not site.is_alpha:
         return np.concatenate([plain, kept * np.float32(1 / keep)]), None
@@ -75,7 +75,7 @@ def _scale_and_shift(site: Site, kept: np.ndarray) -> tuple[np.ndarray, np.ndarr
 class FoldedLinear:
     """A linear layer with the dropout before it folded into its weights, for every pass at once."""
 
-    def __init__(self, call: LinearCall, site: Site, masks: Masks) -> None:
+    def __init__(self, call: LinearCall, site: DropoutCall, masks: Masks) -> None:
         self.index, self.weight, self.bias = call.index, call.weight.detach(), call.bias
         kept = np.broadcast_to(masks.kept(0, site.shape), (masks.n_passes, 1, *site.shape[1:]))
         self.kept = torch.tensor(kept.reshape(masks.n_passes, -1), device=self.weight.device)
@@ -84,13 +84,13 @@ class FoldedLinear:
         self._stacked: Tensor | None = None
 
     @staticmethod
-    def fits(call: LinearCall, site: Site, n_passes: int) -> bool:
+    def fits(call: LinearCall, site: DropoutCall, n_passes: int) -> bool:
         share = min(site.rate, 1 - site.rate) if call.weight.is_cpu else 1
-        return site.rate < 1 and n_passes * call.weight.nbytes * share <= _MOST_FOLDED_BYTES
+        return site.rate < 1 and n_passes * call.weight.nbytes * share <= MAX_FOLDED_BYTES
 
     def __call__(self, inputs: Tensor) -> Tensor:
         """Return (passes + 1, rows, outputs)."""
-        is_large = self.weight.is_cpu and len(self.kept) * self.weight.nbytes > _CACHED_BYTES
+        is_large = self.weight.is_cpu and len(self.kept) * self.weight.nbytes > CPU_CACHE_BYTES
         outputs = self._by_units(inputs) if is_large else self._at_once(inputs)
         return outputs if self.bias is None else outputs + self.bias
 
@@ -115,7 +115,7 @@ class FoldedLinear:
         return vars(self) | {"_parts": [], "_stacked": None}
 
 
-class Pass(TorchFunctionMode):
+class DropoutPass(TorchFunctionMode):
     """Runs a module in ``eval()`` with one pass's masks, and keeps the last linear's input."""
 
     def __init__(

@@ -8,15 +8,15 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 from skorch import NeuralNet
 
-from skactive._ensemble import Ensemble
 from skactive._inference._model import Model
 from skactive._inference._net import NetModel
 from skactive._inference._sklearn import EnsembleModel, SklearnModel
-from skactive._inference._survey import PROBE_ROWS
+from skactive._inference._trace import PROBE_ROWS
 from skactive._inference._tuning import inference_copy
 from skactive._pool import Batch, Pool, naming_bad_rows
 from skactive._random import seeded
 from skactive._training import (
+    Committee,
     NetReader,
     SelfPreparingNet,
     is_frozen,
@@ -27,18 +27,15 @@ from skactive._training import (
 from skactive._validation import encode
 
 # For fewer rows, making a quicker copy of a net costs more than it saves.
-_FEWEST_ROWS_TO_TUNE = 128
+MIN_ROWS_TO_TUNE = 128
 
 
 def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, seed: int) -> Model:
     """Set up a trained `estimator` for `n_rows` like those of `pool`, with `classes` as columns."""
     transformers, final = split_pipeline(estimator)
-    if isinstance(final, Ensemble):
-        features = Pool(_probe(transformers, pool), pool.name)
-        members = [
-            make_model(member, final.classes_, features, n_rows, seed)
-            for member in final.estimators_
-        ]
+    if isinstance(final, Committee):
+        features = Pool(_probe(transformers, pool), pool.name) if transformers else pool
+        members = [make_model(m, final.classes_, features, n_rows, seed) for m in final.estimators_]
         return EnsembleModel(members, transformers, encode(final.classes_, classes), len(classes))
     if not isinstance(final, NeuralNet):
         return SklearnModel(final, transformers, encode(final.classes_, classes), len(classes))
@@ -49,7 +46,7 @@ def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, see
         own, outputs_for = frozen_classes(estimator, pool), np.arange  # type: ignore[assignment]
     else:
         own, outputs_for = classes, partial(output_numbers, classes)
-    probe, tune = _probe(transformers, pool), n_rows >= _FEWEST_ROWS_TO_TUNE
+    probe, tune = _probe(transformers, pool), n_rows >= MIN_ROWS_TO_TUNE
     columns = encode(own, classes)
     with naming_bad_rows(probe, _probe_positions(pool), pool.name):
         return NetModel(final, probe, outputs_for, seed, tune, transformers, columns, len(classes))

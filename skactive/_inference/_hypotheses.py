@@ -20,52 +20,70 @@ Disagreement = Callable[[Indices, float], float]
 
 
 class Hypotheses(ABC):
-    """Numbered draws of noise. Hypothesis i has the same noise for every σ and every row."""
+    """Numbered copies of the model, whose weights have Gaussian noise of a chosen spread σ.
 
-    is_cheap: bool
-    """Whether :meth:`disagreement`'s function answers without running the model."""
+    Hypothesis i has the same noise for every σ and every row. Get them from
+    :meth:`Context.hypotheses`.
+    """
 
     def __init__(self, seed: int) -> None:
-        self.seed = seed
+        self._seed = seed
 
     @abstractmethod
-    def predict(self, rows: Rows, indices: Indices, sigmas: ArrayLike) -> Iterator[Tensor]:
-        """Yield predicted positions in ``classes_`` as (hypotheses, rows), a block at a time."""
+    def predict(self, rows: Rows, indices: Indices, sigmas: ArrayLike) -> Tensor:
+        """Return the predicted positions in ``classes_``, as (hypotheses, rows).
+
+        Parameters
+        ----------
+        rows : Rows
+            The rows.
+        indices : sequence of int
+            The hypotheses' numbers.
+        sigmas : float or array-like
+            One σ for all, or one each.
+        """
 
     @abstractmethod
     def disagreement(self, rows: Rows, n_hypotheses: int) -> Disagreement:
-        """Return ρ(indices, σ): the share of `rows` on which those hypotheses leave the model."""
+        """Return ρ(indices, σ): the mean share of `rows` whose prediction those hypotheses change.
+
+        Parameters
+        ----------
+        rows : Rows
+            The rows.
+        n_hypotheses : int
+            The function takes indices below this.
+        """
 
     def _seeds(self, indices: Indices) -> list[int]:
-        return [derive(self.seed, index) for index in indices]
+        return [derive(self._seed, index) for index in indices]
 
 
 class AllLayers(Hypotheses):
-    is_cheap = False
+    """Noise on every weight, so that each hypothesis is one run of the net."""
 
     def __init__(self, model: Model, seed: int) -> None:
         super().__init__(seed)
         self.model = model
 
-    def predict(self, rows: Rows, indices: Indices, sigmas: ArrayLike) -> Iterator[Tensor]:
+    def predict(self, rows: Rows, indices: Indices, sigmas: ArrayLike) -> Tensor:
         each = np.broadcast_to(np.asarray(sigmas), len(indices))
-        for votes in self.model.perturbed(rows._get("features"), self._seeds(indices), each):
-            yield votes[None]
+        return torch.stack(
+            [*self.model.perturbed(rows._get("features"), self._seeds(indices), each)]
+        )
 
     def disagreement(self, rows: Rows, n_hypotheses: int) -> Disagreement:
         trained = rows.probs.argmax(dim=1)
 
         def rho(indices: Indices, sigma: float) -> float:
-            votes = torch.cat(list(self.predict(rows, indices, sigma)))
+            votes = self.predict(rows, indices, sigma)
             return int((votes != trained).sum()) / votes.numel()
 
         return rho
 
 
 class OnlyLastLayer(Hypotheses):
-    """The trunk runs once; each hypothesis is one matrix product on the embeddings."""
-
-    is_cheap = True
+    """Noise on the last layer, so that each hypothesis is one product with the embeddings."""
 
     def __init__(self, model: Model, seed: int, sample: Rows) -> None:
         super().__init__(seed)
@@ -79,16 +97,18 @@ class OnlyLastLayer(Hypotheses):
         if (shortfall > model.tolerance).any():
             raise model.no_last_layer_error()
 
-    def predict(self, rows: Rows, indices: Indices, sigmas: ArrayLike) -> Iterator[Tensor]:
+    def predict(self, rows: Rows, indices: Indices, sigmas: ArrayLike) -> Tensor:
         logits = self._logits(rows)
         scales = torch.tensor(np.broadcast_to(np.asarray(sigmas), len(indices)), dtype=logits.dtype)
         scales = scales.to(logits.device, non_blocking=True)
-        for block, shifts in self._shifts(rows, indices):
-            noisy = shifts.mul_(scales[block, None, None]).add_(logits)
-            yield self.layer.columns[_argmax_of_classes(noisy)]
+        votes = [
+            _argmax_of_classes(shifts.mul_(scales[block, None, None]).add_(logits))
+            for block, shifts in self._shifts(rows, indices)
+        ]
+        return self.layer.columns[torch.cat(votes)]
 
     def disagreement(self, rows: Rows, n_hypotheses: int) -> Disagreement:
-        """Logits are linear in σ, so each row and hypothesis has one σ past which it flips."""
+        # Logits are linear in σ, so each row and hypothesis has one σ past which it flips.
         logits = self._logits(rows)
         best, top = logits.max(dim=0)
         flips = []
@@ -99,7 +119,7 @@ class OnlyLastLayer(Hypotheses):
         return lambda indices, sigma: float((flips_at[np.asarray(indices)] < sigma).mean())
 
     def _logits(self, rows: Rows) -> Tensor:
-        """As (classes, rows): with rows last, reductions over a few classes are vectorised."""
+        """Return the logits as (classes, rows), in which reductions over classes are quickest."""
         embeddings, bias = rows.embeddings, self.layer.bias
         logits = self.layer.weight.to(embeddings.dtype) @ embeddings.T
         return _both_classes(logits if bias is None else logits + bias.to(logits.dtype)[:, None])

@@ -13,11 +13,11 @@ from torch import Tensor
 from skactive._pool import Batch, to_host
 from skactive._training import transform_rows
 
-MOST_SPARSE_COLUMNS = 2**15
+MAX_SPARSE_COLUMNS = 2**15
 """Embeddings are dense, so wider sparse rows are projected down."""
 
 Need = str | int
-"""``"probs"``, ``"embeddings"``, or a number of passes for that many members' probabilities."""
+"""An output's name, or a number of passes for that many members' probabilities."""
 
 Outputs = dict[Need, Any]
 """What was computed for some rows. Rows are the first axis, even for members."""
@@ -39,8 +39,6 @@ class Model(ABC):
     device = torch.device("cpu")
     tolerance = 1e-4
     """The relative error that rounding can explain."""
-    free: Set[Need] = frozenset()
-    """What comes at no extra cost whenever the model runs."""
 
     def __init__(self, name: str, transformers: list[Any], columns: np.ndarray, n_classes: int):
         self.name = name
@@ -86,11 +84,6 @@ class Model(ABC):
         return probs.new_zeros(*probs.shape[:-1], self.n_classes).index_copy_(-1, columns, probs)
 
 
-def is_out_of_memory(error: RuntimeError) -> bool:
-    """MPS has no class of its own for this."""
-    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
-
-
 def as_matrix(features: Batch) -> np.ndarray | None:
     """Return one vector of floats a row, or ``None`` if the rows are not numbers."""
     if isinstance(features, dict):
@@ -109,10 +102,10 @@ def as_matrix(features: Batch) -> np.ndarray | None:
 
 
 def features_as_embeddings(features: Batch, probs: Callable[[], Tensor]) -> Tensor:
-    """Embeddings for a model with no hidden layer. Gaps count as zero."""
+    """Return embeddings for a model with no hidden layer: its input, with NaN as zero."""
     if sparse.issparse(features):
         features = features.astype(np.float32)
-        if (width := features.shape[1]) > MOST_SPARSE_COLUMNS:
+        if (width := features.shape[1]) > MAX_SPARSE_COLUMNS:
             # Adding columns together with random signs keeps distances, roughly.
             rng = np.random.default_rng(0)
             signs, targets = (

@@ -12,16 +12,15 @@ from skorch import NeuralNet
 from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 
-from skactive._inference._dropout import FoldedLinear, Masks, Pass
+from skactive._inference._dropout import DropoutPass, FoldedLinear, Masks
 from skactive._inference._model import (
     LastLayer,
     Model,
     Need,
     Outputs,
     features_as_embeddings,
-    is_out_of_memory,
 )
-from skactive._inference._survey import PROBE_ROWS, Survey
+from skactive._inference._trace import PROBE_ROWS, ForwardTrace
 from skactive._inference._tuning import fold_batch_norm, inference_copy, put_channels_last
 from skactive._pool import Batch, first_non_finite, rows_of, to_host
 from skactive._random import derive, seeded
@@ -29,7 +28,7 @@ from skactive._training import NetReader
 
 # A batch's widest activation should stay in a CPU's cache, and give a GPU enough to do.
 CPU_BATCH_BYTES, GPU_BATCH_BYTES = 8 * 2**20, 512 * 2**20
-_FEWEST_ROWS, _MOST_PASS_BYTES = 4, 256 * 2**20
+MIN_BATCH_ROWS, MAX_PASS_BYTES = 4, 256 * 2**20
 
 
 @dataclass
@@ -66,44 +65,46 @@ class NetModel(Model):
         weight_bytes = sum(p.nbytes for p in net.module_.parameters() if not is_lazy(p))
         if weight_bytes > 4 * self.batch_bytes:
             self.batch_bytes *= 2  # Each batch lays the weights out anew, so have fewer.
-        self.most_rows = 2**16
         self.probe = probe
         self._passes: dict[int, _Passes] = {}
         self._untuned = self.reader
-        self._survey(tune)
+        self._inspect(tune)
 
-    def _survey(self, tune: bool) -> None:
-        survey, expected = self._watch(self.probe)
-        if any(list(site.shape).count(PROBE_ROWS) > 1 for site in survey.sites):
-            survey.settle_row_axes(self._watch(rows_of(self.probe, slice(1, None)))[0])
-        self.sites, self.row_bytes = survey.sites, survey.row_bytes
+    def _inspect(self, tune: bool) -> None:
+        """Learn the module's structure from one pass and, if `tune`, make a quicker copy."""
+        trace, expected = self._trace(self.probe)
+        if any(list(site.shape).count(PROBE_ROWS) > 1 for site in trace.dropouts):
+            trace.settle_row_axes(self._trace(rows_of(self.probe, slice(1, None)))[0])
+        self.sites, self.row_bytes = trace.dropouts, trace.row_bytes
         # A loader of the user's own may augment, and any DataLoader draws a seed.
-        self.is_random = survey.is_random or not self.reader.is_plain
-        self.foldable = survey.linear_after_first_dropout()
-        last = survey.linears[-1] if survey.linears else None
+        self.is_random = trace.is_random or not self.reader.is_plain
+        self.foldable = trace.linear_after_first_dropout()
+        last = trace.linears[-1] if trace.linears else None
         self.last = last if last and last.input.shape[:-1] == expected.shape[:1] else None
-        self.free = {"probs", "embeddings"} if self.last else {"probs"}
         # CUDA convolutions round to TF32 by default.
-        self.tolerance = 0.1 if survey.is_reduced else 1e-4 if self.device.type == "cpu" else 5e-3
+        self.tolerance = 0.1 if trace.is_reduced else 1e-4 if self.device.type == "cpu" else 5e-3
         if tune and any(type(layer) is nn.Conv2d for layer in self.reader.net.module_.modules()):
             self.reader = copy.copy(self.reader)
             self.reader.net = inference_copy(self.reader.net)
             with torch.no_grad():
-                fold_batch_norm(self.reader.net.module_, survey.convolutions_before_batch_norm())
+                fold_batch_norm(self.reader.net.module_, trace.convolutions_before_batch_norm())
                 put_channels_last(self.reader.net.module_)
-            if not self._gives(expected, lambda: self._one_pass(self._probe_inputs(), Pass())[0]):
+            if not self._matches(
+                expected, lambda: self._one_pass(self._probe_inputs(), DropoutPass())[0]
+            ):
                 self.reader = self._untuned
 
-    def _watch(self, rows: Batch) -> tuple[Survey, Tensor]:
+    def _trace(self, rows: Batch) -> tuple[ForwardTrace, Tensor]:
         with seeded(self.seed, self.device):
             inputs = self.reader.whole(rows)
-            with Survey() as survey:
-                return survey, self.reader.output(inputs)
+            with ForwardTrace() as trace:
+                return trace, self.reader.output(inputs)
 
     def _probe_inputs(self) -> Any:
         return self.reader.whole(self.probe)
 
-    def _gives(self, expected: Tensor, short_cut: Callable[[], Tensor]) -> bool:
+    def _matches(self, expected: Tensor, short_cut: Callable[[], Tensor]) -> bool:
+        """Whether a short cut runs, and gives the plain path's result."""
         try:
             with self._running():
                 found = short_cut()
@@ -123,7 +124,7 @@ class NetModel(Model):
         with torch.no_grad(), chance, precision:
             yield
 
-    def _one_pass(self, inputs: Any, mode: Pass) -> tuple[Tensor, Tensor]:
+    def _one_pass(self, inputs: Any, mode: DropoutPass) -> tuple[Tensor, Tensor]:
         with mode:
             output = self.reader.output(inputs)
         return output, mode.embeddings if self.last and mode.embeddings is not None else output
@@ -132,12 +133,14 @@ class NetModel(Model):
         """Return every pass's output, and the embeddings of the first."""
         if not passes.shared:
             # A copy each time, as the module may work in place.
-            each = (self._one_pass(copy.deepcopy(inputs), Pass(passes.masks, n)) for n in numbers)
+            each = (
+                self._one_pass(copy.deepcopy(inputs), DropoutPass(passes.masks, n)) for n in numbers
+            )
             first, embeddings = next(each)
             return torch.stack([first, *(output for output, _ in each)]), embeddings
-        at_once = max(1, _MOST_PASS_BYTES // self.row_bytes[1])
+        at_once = max(1, MAX_PASS_BYTES // self.row_bytes[1])
         outputs, embeddings = torch.vmap(
-            lambda number: self._one_pass(inputs, Pass(passes.masks, number, passes.folded)),
+            lambda number: self._one_pass(inputs, DropoutPass(passes.masks, number, passes.folded)),
             chunk_size=at_once if at_once < len(numbers) else None,
         )(torch.arange(numbers.start, numbers.stop, device=self.device))
         return outputs, embeddings[0].clone()
@@ -159,7 +162,7 @@ class NetModel(Model):
 
             with self._running():
                 expected = run(plain)
-            right = (each for each in choices if self._gives(expected, lambda: run(each)))  # noqa: B023
+            right = (each for each in choices if self._matches(expected, lambda: run(each)))  # noqa: B023
             self._passes[n_passes] = next(right, plain)
         return self._passes[n_passes]
 
@@ -168,8 +171,8 @@ class NetModel(Model):
             raise ValueError("The net's input contains infinity.")  # tanh or ReLU would hide it.
         outputs: Outputs = {}
         for n_passes in [need for need in needs if isinstance(need, int)] or [0]:
-            outputs |= self._run_within_memory(features, n_passes, "embeddings" in needs)
-        if not type(self.reader.net).predict_proba.__module__.startswith(("skorch.", "skactive.")):
+            outputs |= self._run(features, n_passes, "embeddings" in needs and bool(self.last))
+        if not self.reader.has_stock_probabilities:
             outputs["probs"] = self._own_probabilities(features)
         if "embeddings" in needs and not self.last:
             embeddings = features_as_embeddings(features, lambda: outputs["probs"])
@@ -177,8 +180,8 @@ class NetModel(Model):
         return outputs
 
     def _own_probabilities(self, features: Batch) -> Tensor:
-        """A subclass may calibrate its predictions, so ask it."""
-        with self._running(), Pass():
+        """Return the probabilities of a subclass that has its own, such as calibrated ones."""
+        with self._running(), DropoutPass():
             probs = self.reader.net.predict_proba(to_host(self.reader.as_array(features)))
         if probs.shape[1:] == (self.reader.width,):
             probs = probs[:, self.outputs]
@@ -189,42 +192,33 @@ class NetModel(Model):
         probs = torch.tensor(probs / probs.sum(axis=1, keepdims=True), dtype=torch.float32)
         return self.spread(probs.to(self.device))
 
-    def _run_within_memory(self, features: Batch, n_passes: int, embed: bool) -> Outputs:
-        while True:
-            size = self._batch_rows(n_passes)
-            try:
-                return self._run(features, size, n_passes, embed and self.last is not None)
-            except RuntimeError as error:
-                if size == 1 or not is_out_of_memory(error):
-                    raise
-                self.most_rows = size // 2
-
     def _batch_rows(self, n_passes: int) -> int:
         trunk, head = self.row_bytes
-        rows = max(_FEWEST_ROWS, self.batch_bytes // max(trunk, head))
+        rows = max(MIN_BATCH_ROWS, self.batch_bytes // max(trunk, head))
         if n_passes and (passes := self._plan(n_passes)).shared:
             unfolded = 0 if passes.folded else 4 * self.sites[0].shape[1:].numel()
             rows = min(
-                rows, max(_FEWEST_ROWS, self.batch_bytes // ((n_passes + 1) * max(head, unfolded)))
+                rows,
+                max(MIN_BATCH_ROWS, self.batch_bytes // ((n_passes + 1) * max(head, unfolded))),
             )
-        return min(rows, self.most_rows)
+        return rows
 
-    def _run(self, features: Batch, size: int, n_passes: int, embed: bool) -> Outputs:
+    def _run(self, features: Batch, n_passes: int, embed: bool) -> Outputs:
         raw, embedded = [], []
         with self._running():
-            for inputs in self.reader.batches(features, size):
+            for inputs in self.reader.batches(features, self._batch_rows(n_passes)):
                 # Tiny batches round differently, and one row loses its axis to `squeeze()`.
                 real = slice(None)
-                if isinstance(inputs, Tensor) and len(inputs) < _FEWEST_ROWS <= self.most_rows:
+                if isinstance(inputs, Tensor) and len(inputs) < MIN_BATCH_ROWS:
                     real, inputs = (
                         slice(len(inputs)),
-                        torch.cat([inputs] * _FEWEST_ROWS)[:_FEWEST_ROWS],
+                        torch.cat([inputs] * MIN_BATCH_ROWS)[:MIN_BATCH_ROWS],
                     )
                 if n_passes:
                     passes = self._plan(n_passes)
                     output, embeddings = self._many_passes(inputs, passes, range(n_passes + 1))
                 else:
-                    output, embeddings = self._one_pass(inputs, Pass())
+                    output, embeddings = self._one_pass(inputs, DropoutPass())
                     output = output[None]
                 raw.append(output[:, real])
                 embedded += [embeddings[real]] if embed else []
@@ -260,7 +254,7 @@ class NetModel(Model):
         trained = list(self._untuned.net.module_.parameters())
         for seed, sigma in zip(seeds, sigmas.tolist(), strict=True):
             generator = torch.Generator(self.device).manual_seed(derive(seed, "all"))
-            with self._running(), Pass():
+            with self._running(), DropoutPass():
                 for noisy, weights in zip(module.parameters(), trained, strict=True):
                     noise = torch.randn(weights.shape, generator=generator, device=self.device)
                     noisy.copy_(weights + sigma * noise)

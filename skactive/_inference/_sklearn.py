@@ -17,7 +17,7 @@ from sklearn.neural_network import MLPClassifier
 from torch import Tensor
 
 from skactive._inference._model import (
-    MOST_SPARSE_COLUMNS,
+    MAX_SPARSE_COLUMNS,
     LastLayer,
     Model,
     Need,
@@ -98,7 +98,7 @@ class SklearnModel(Model):
             return super().last_layer()
         if len(weight) != (1 if len(self.columns) == 2 else len(self.columns)):
             return super().last_layer()  # One-against-one, whose rows are not classes.
-        if weight.shape[1] > MOST_SPARSE_COLUMNS and self._saw_sparse:
+        if weight.shape[1] > MAX_SPARSE_COLUMNS and self._saw_sparse:
             raise ValueError(
                 f"This strategy would make sparse rows of {weight.shape[1]:,} columns dense. Put "
                 'TruncatedSVD before the classifier, or use strategy="margin".'
@@ -117,7 +117,7 @@ class EnsembleModel(Model):
     def __init__(self, members: list[Model], *arguments: Any) -> None:
         super().__init__(f"the Ensemble of {members[0].name}", *arguments)
         self.members = members
-        self.device, self.free = members[0].device, members[0].free
+        self.device = members[0].device
 
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
         each_needs: set[Need] = {"probs", "embeddings"} if "embeddings" in needs else {"probs"}

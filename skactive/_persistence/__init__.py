@@ -1,5 +1,3 @@
 """A learner in one versioned file. The manual's page on saving describes the format."""
 
 from skactive._persistence._archive import load, save
-
-__all__ = ["load", "save"]

@@ -36,11 +36,10 @@ class Store:
     pickled: list[Any] = field(default_factory=list)
 
     def describe(self, learner: ActiveLearner) -> dict[str, Any]:
-        state = {key: vars(learner)[name] for key, name in _STATE.items() if name in vars(learner)}
+        attributes = learner.__getstate__()
+        state = {key: attributes[name] for key, name in _STATE.items() if name in attributes}
         if strategy := state.get("strategy"):
-            state["strategy_state"] = {
-                key: vars(strategy)[key] for key in strategy._initial_state()
-            }
+            state["strategy_state"] = strategy.carried_state()
         if rescaler := getattr(learner, "rescaler_", None):
             fits, labels = rescaler._fits, list(rescaler.class_counts_)
             state["rescaler"] = [rescaler, labels, fits.upper, fits.count, fits.parameters]
@@ -55,14 +54,15 @@ class Store:
             {key: self.decode(node) for key, node in manifest[section].items()}
             for section in ("parameters", "state")
         )
-        learner = ActiveLearner(**parameters)
-        learner.__dict__.update({name: state[key] for key, name in _STATE.items() if key in state})
+        attributes = {name: state[key] for key, name in _STATE.items() if key in state}
         if "strategy_state" in state:
-            learner.strategy_.__dict__.update(state["strategy_state"])
+            vars(state["strategy"]).update(state["strategy_state"])
         if "rescaler" in state:
             rescaler, labels, *fitted = state["rescaler"]
             fits = Fits(rescaler.distribution, *fitted)
-            learner.rescaler_ = rescaler._adopt(fits, {label: label for label in labels})
+            attributes["rescaler_"] = rescaler._adopt(fits, {label: label for label in labels})
+        learner = ActiveLearner(**parameters)
+        learner.__setstate__(attributes)
         return learner
 
     def encode(self, value: Any) -> Any:

@@ -1,29 +1,6 @@
 """Reading rows from any kind of pool."""
 
 from skactive._pool._bad_rows import check_even_rows, first_non_finite, naming_bad_rows
-from skactive._pool._batch import (
-    Batch,
-    concatenate,
-    holds_objects,
-    n_rows,
-    rows_of,
-    to_host,
-)
+from skactive._pool._batch import Batch, concatenate, holds_objects, n_rows, rows_of, to_host
 from skactive._pool._pool import Pool, check_same_rows, take
 from skactive._pool._selection import Selection
-
-__all__ = [
-    "Batch",
-    "Pool",
-    "Selection",
-    "check_even_rows",
-    "check_same_rows",
-    "concatenate",
-    "first_non_finite",
-    "holds_objects",
-    "n_rows",
-    "naming_bad_rows",
-    "rows_of",
-    "take",
-    "to_host",
-]

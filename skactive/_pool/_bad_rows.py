@@ -10,9 +10,6 @@ from scipy import sparse
 from skactive._pool._batch import Batch, holds_objects
 from skactive._validation import NonFiniteRowError
 
-# How NumPy and torch refuse to make one array of uneven rows.
-_UNEVEN = ("setting an array element with a sequence", "of type numpy.object_")
-
 
 def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:
     """Return the index of the first row that holds NaN or infinity, if there is one."""
@@ -42,21 +39,17 @@ def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:
 
 @contextmanager
 def naming_bad_rows(batch: Batch, positions: np.ndarray, source: str) -> Iterator[None]:
-    """If an estimator complains of NaN, infinity or uneven rows in `batch`, say which it is."""
+    """If an estimator fails on a batch with uneven rows, infinity or NaN, name such a row."""
     try:
         yield
     except NonFiniteRowError:
         raise
     except (TypeError, ValueError) as error:
-        text = str(error)
-        if any(phrase in text for phrase in _UNEVEN):
-            check_even_rows(batch, positions, source)
-        if "NaN" not in text and "infinit" not in text:
-            raise
-        row = first_non_finite(batch, allow_nan="NaN" not in text)
-        if row is None:
-            raise
-        raise NonFiniteRowError(int(positions[row]), source) from error
+        check_even_rows(batch, positions, source)
+        for allow_nan in (True, False):  # Infinity first, as many estimators take NaN.
+            if (row := first_non_finite(batch, allow_nan=allow_nan)) is not None:
+                raise NonFiniteRowError(int(positions[row]), source, error) from error
+        raise
 
 
 def check_even_rows(batch: Batch, positions: np.ndarray, source: str) -> None:
@@ -66,12 +59,15 @@ def check_even_rows(batch: Batch, positions: np.ndarray, source: str) -> None:
     shapes: list[tuple[int, ...]] = []
     for position, row in zip(positions, batch, strict=True):
         try:
-            shapes.append(np.asarray(list(row) if holds_objects(row) else row).shape)
+            array = np.asarray(list(row) if holds_objects(row) else row)
         except ValueError:
             raise ValueError(
                 f"Row {position} of {source} has {len(row)} parts of different shapes. If the rows "
                 "are (input, label) pairs, pass only the inputs; give several inputs as a dict."
             ) from None
+        if array.dtype.kind not in "biuf":
+            return  # Tokens and the like are meant to be uneven.
+        shapes.append(array.shape)
         if shapes[-1] != shapes[0]:
             raise ValueError(
                 f"Row {position} of {source} has shape {shapes[-1]}, but row {positions[0]} has "

@@ -4,7 +4,6 @@ import copy
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +21,7 @@ from skactive._pool._batch import (
     to_host,
 )
 from skactive._pool._sources import Items, LazyArray, mapped_file
+from skactive._prefetch import prefetch
 from skactive._validation import check_positions
 
 BLOCK_BYTES = 16 * 2**20
@@ -83,23 +83,17 @@ class Pool:
         # A stored chunk is decoded whole, however little of it is asked for.
         return max(1, min(rows, 2**16) // stored) * stored if stored <= 8 * rows else rows
 
-    def blocks(self, positions: np.ndarray, most_rows: int = 2**16) -> list[np.ndarray]:
-        size = min(self.block_rows, most_rows)
-        return np.split(positions, range(size, len(positions), size))
+    def blocks(self, positions: np.ndarray) -> list[np.ndarray]:
+        size = min(self.block_rows, 2**16)
+        return [positions[start : start + size] for start in range(0, len(positions), size)]
 
     def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, Batch]]:
         """Yield each block's positions and rows, loading the next while this one is in use."""
-        if not self.is_lazy:
-            yield from ((positions, self.read(positions)) for positions in blocks)
-            return
-        with ThreadPoolExecutor(1) as loader:
-            loading = None
-            for positions in blocks:
-                ready, loading = loading, (positions, loader.submit(self.read, positions))
-                if ready:
-                    yield ready[0], ready[1].result()
-            if loading:
-                yield loading[0], loading[1].result()
+
+        def load(positions: np.ndarray) -> tuple[np.ndarray, Batch]:
+            return positions, self.read(positions)
+
+        return prefetch(load, blocks) if self.is_lazy else map(load, blocks)
 
     def through(self, transform: Callable[[Batch], Batch]) -> "_Transformed":
         """Return a lazy pool of the transformed rows."""

@@ -11,7 +11,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.pipeline import make_pipeline
 from sklearn.random_projection import SparseRandomProjection
 
-from skactive._inference._model import as_matrix
+from skactive._inference import as_matrix
 from skactive._pool import (
     Batch,
     Pool,
@@ -25,8 +25,8 @@ from skactive._query._steps import Answer
 from skactive._random import seeded
 from skactive._training import check_finite_rows, split_template, unsupervised
 
-_FEWEST_SAMPLED_ROWS, _ROWS_A_CLUSTER = 2000, 10
-_MOST_FEATURES = 1024
+MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER = 2000, 10
+MAX_FEATURES = 1024
 
 
 def at_random(selection: Selection, n: int, seed: int) -> Answer:
@@ -37,7 +37,7 @@ def at_random(selection: Selection, n: int, seed: int) -> Answer:
 def spread_over(estimator: Any, pool: Pool, selection: Selection, n: int, seed: int) -> Answer:
     """Pick the rows nearest the k-means centres of a sample. Scores are the clusters' shares."""
     rng = np.random.default_rng(seed)
-    positions = selection.sample(max(_FEWEST_SAMPLED_ROWS, _ROWS_A_CLUSTER * n), rng)
+    positions = selection.sample(max(MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER * n), rng)
     points = _points(estimator, pool, positions, seed)
     order = rng.permutation(len(positions))  # So that ties are not settled by pool order.
     positions, points = positions[order], points[order]
@@ -62,15 +62,16 @@ def _points(estimator: Any, pool: Pool, positions: np.ndarray, seed: int) -> np.
         check_finite_rows(estimator, rows, pool.name, block)
         if not steps:
             check_even_rows(rows, block, pool.name)
-        parts.append(to_host(rows) if steps else _narrowed(rows, seed))
+        parts.append(to_host(rows) if steps else _projected(rows, seed))
     if not steps:
         return np.concatenate(parts)
     sample = concatenate(parts)
     with seeded(seed), naming_bad_rows(sample, positions, pool.name):
-        return _narrowed(make_pipeline(*steps).fit_transform(sample), seed)
+        return _projected(make_pipeline(*steps).fit_transform(sample), seed)
 
 
-def _narrowed(rows: Batch, seed: int) -> np.ndarray:
+def _projected(rows: Batch, seed: int) -> np.ndarray:
+    """Return the rows as dense vectors, randomly projected if they are long."""
     matrix: Any = rows if sparse.issparse(rows) else as_matrix(rows)
     if matrix is None:
         raise ValueError(
@@ -79,7 +80,7 @@ def _narrowed(rows: Batch, seed: int) -> np.ndarray:
         )
     if not sparse.issparse(matrix):
         matrix = np.nan_to_num(matrix, copy=False)
-    if matrix.shape[1] > _MOST_FEATURES:
-        projection = SparseRandomProjection(_MOST_FEATURES, dense_output=True, random_state=seed)
+    if matrix.shape[1] > MAX_FEATURES:
+        projection = SparseRandomProjection(MAX_FEATURES, dense_output=True, random_state=seed)
         matrix = projection.fit_transform(matrix)
     return matrix.toarray() if sparse.issparse(matrix) else matrix

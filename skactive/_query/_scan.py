@@ -1,6 +1,5 @@
 """Streaming a pool through the model and the strategy, in one process or many."""
 
-import copy
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,17 +12,12 @@ from joblib import Parallel, delayed, effective_n_jobs
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from skactive._inference import Context, Model, Rows
-from skactive._inference._model import Need, is_out_of_memory
-from skactive._pool import Pool, Selection
-from skactive._query._tally import Ledger, Tally
-from skactive.strategies import Strategy
+from skactive._inference import OutputStore, Rows
+from skactive._pool import Selection
+from skactive._query._collector import Columns, ScoreCollector
+from skactive._strategy import Plan, Strategy
 
-# The most that a chunk's probabilities, passes and embeddings may take.
-CPU_CHUNK_BYTES, GPU_CHUNK_BYTES = 8 * 2**20, 256 * 2**20
-_MOST_CHUNK_ROWS = 8192
-_SHARDS_A_WORKER = 4  # Evens out the load, and limits what a lost worker takes with it.
-_TRIAL_ROWS = 4
+SHARDS_PER_WORKER = 4  # Evens out the load, and limits what a lost worker takes with it.
 
 
 @contextmanager
@@ -37,155 +31,109 @@ def full_precision_without_gradients() -> Iterator[None]:
 
 @dataclass
 class Scan:
-    """All that a worker needs. As one object, Dask sends it with each task and cannot lose it."""
+    """Scores the selected rows into a collector.
 
-    model: Model
-    strategy: Strategy
-    pool: Pool
+    A worker's share is one of these too. As one object, Dask sends it with each task and cannot
+    lose it.
+    """
+
+    store: OutputStore
     selection: Selection
-    sink: Tally | Ledger
+    strategy: Strategy
+    plan: Plan
+    collector: ScoreCollector
     seed: int
     with_labels: bool
-    needs: frozenset[Need] = frozenset()
-    chunk_rows: int = _MOST_CHUNK_ROWS
 
-    def run(self, advance: Callable[[int], Any] = int) -> Tally | Ledger:
-        size = self.pool.block_rows if self.needs else 2**16
-        blocks = (part.positions() for part in self.selection.split(size))
-        unread = ((positions, None) for positions in blocks)
-        for positions, loaded in self.pool.stream(blocks) if self.needs else unread:
-            rows = Rows(
-                self.model, self.pool, positions, self.seed, loaded=loaded, needs=self.needs
-            )
-            self.consume(rows, advance)
-        self.sink.flush()
-        return self.sink
+    def run(self, n_jobs: int | None, verbose: int) -> None:
+        """Score every row, running the model only on those that it has not seen."""
+        store, n_rows, n_workers = self.store, len(self.selection), effective_n_jobs(n_jobs)
+        # Outputs are kept for `select` if all fit. If not, the shortlist is run a second time.
+        keep = bool(self.plan.select) and n_rows <= store.capacity
+        seen = Rows(store, np.sort(store.positions), self.seed)
+        rest = replace(self, selection=self.selection.without(seen.positions))
+        with tqdm(
+            total=n_rows, desc="Scoring", unit="row", leave=False, disable=not verbose
+        ) as bar:
+            self._collect(seen, bar.update)
+            if n_workers > 1 and self._runs_model and len(rest.selection):
+                self.collector.flush()
+                tasks = (delayed(_run_shard)(shard, keep) for shard in rest._shards(n_workers))
+                for size, collector, kept in Parallel(n_jobs, batch_size=1, return_as="generator")(
+                    tasks
+                ):
+                    self.collector.merge(collector)
+                    if kept:
+                        store.keep(*kept)
+                    bar.update(size)
+            else:
+                rest._stream(keep, bar.update)
 
-    def consume(self, rows: Rows, advance: Callable[[int], Any]) -> None:
-        start = 0
-        while start < len(rows):
-            chunk = rows[start : start + self.chunk_rows]
-            try:
-                columns = self.columns(chunk)
-            except RuntimeError as error:
-                if len(chunk) == 1 or not is_out_of_memory(error):
-                    raise
-                self.chunk_rows = len(chunk) // 2
-                continue
-            self.sink.add(columns)
-            advance(len(chunk))
-            start += len(chunk)
-
-    def columns(self, chunk: Rows) -> dict[str, Any]:
-        columns = {"position": chunk.positions, "score": self._checked_score(chunk)}
+    def columns(self, chunk: Rows) -> Columns:
+        """Return all that the collector needs to know of each row."""
+        columns = {"position": chunk.positions, "score": self._per_row(self.strategy.score, chunk)}
         if self.with_labels:
             columns["label"] = chunk.probs.argmax(dim=1)
-        if isinstance(self.sink, Tally):
-            columns["tie"], columns["group"] = (
-                self.strategy._tiebreak(chunk),
-                self.strategy._group(chunk),
-            )
-            if self.strategy._avoids_copies:
-                columns["fingerprint"] = chunk._get("fingerprints")
-        return {name: values for name, values in columns.items() if values is not None}
+        if self.plan.tiebreak:
+            columns["tie"] = self._per_row(self.plan.tiebreak, chunk)
+        if self.plan.group:
+            columns["group"] = self._per_row(self.plan.group, chunk)
+        if self.plan.skip_copies:
+            columns["fingerprint"] = chunk._get("fingerprints")
+        return columns
 
-    def _checked_score(self, chunk: Rows) -> Tensor:
-        scores, name = self.strategy.score(chunk), type(self.strategy).__name__
-        if not isinstance(scores, Tensor):
-            scores = torch.from_numpy(np.array(scores, np.float64))
-        if self.model.device.type == "mps":
-            scores = scores.float()
-        if scores.shape != (len(chunk),):
+    @property
+    def _runs_model(self) -> bool:
+        return bool(self.plan.score or self.plan.skip_copies or self.with_labels)
+
+    def _stream(self, keep: bool, advance: Callable[[int], Any]) -> None:
+        size = self.store.pool.block_rows if self._runs_model else 2**16
+        blocks = (part.positions() for part in self.selection.split(size))
+        chunks = (
+            self.store.run(blocks, keep=keep) if self._runs_model else ((b, {}) for b in blocks)
+        )
+        for positions, outputs in chunks:
+            self._collect(Rows(self.store, positions, self.seed, outputs), advance)
+        self.collector.flush()
+
+    def _collect(self, rows: Rows, advance: Callable[[int], Any]) -> None:
+        for columns in self.store.in_chunks(lambda part: self.columns(rows[part]), len(rows)):
+            self.collector.add(columns)
+            advance(len(columns["position"]))
+
+    def _per_row(self, function: Callable[[Rows], Any], chunk: Rows) -> Tensor:
+        """Call one of the strategy's functions, and check that it gives a number for each row."""
+        values, device = function(chunk), self.store.model.device
+        name = f"{type(self.strategy).__name__}.{getattr(function, '__name__', 'plan_query')}"
+        if not isinstance(values, Tensor):
+            values = torch.from_numpy(np.array(values, np.float64))
+        if values.shape != (len(chunk),):
             raise ValueError(
-                f"{name}.score must return one number a row, but gave shape "
-                f"{tuple(scores.shape)} for {len(chunk)} rows."
+                f"{name} must return one number a row, but gave shape {tuple(values.shape)} for "
+                f"{len(chunk)} rows."
             )
-        if not (finite := scores.isfinite()).all():
+        if values.is_floating_point() and not (finite := values.isfinite()).all():
             row = chunk.positions[int(finite.int().argmin())]
             raise ValueError(
-                f"{name}.score gave NaN or infinity for row {row} of {self.pool.name}."
+                f"{name} gave NaN or infinity for row {row} of {self.store.pool.name}."
             )
-        return scores.to(self.model.device)
+        return (values.float() if device.type == "mps" else values).to(device)
 
-    def shards(self, n_workers: int) -> Iterator["Scan"]:
-        size, block = math.ceil(len(self.selection.base) / n_workers), self.pool.block_rows
-        if size > block:  # Whole blocks, so that chunks are those of a single process.
-            size = block * math.ceil(size / _SHARDS_A_WORKER / block)
-        empty = copy.deepcopy(self.sink)
+    def _shards(self, n_workers: int) -> Iterator["Scan"]:
+        pool = self.store.pool
+        size = math.ceil(len(self.selection.base) / n_workers)
+        if size > pool.block_rows:  # Whole blocks, so that chunks are those of a single process.
+            size = pool.block_rows * math.ceil(size / SHARDS_PER_WORKER / pool.block_rows)
         for part in self.selection.split(size):
-            pool = self.pool if self.pool.is_lazy else self.pool.shard(part.positions())
-            yield replace(self, pool=pool, selection=part, sink=copy.deepcopy(empty))
-
-
-def scan_pool(
-    context: Context,
-    strategy: Strategy,
-    sink: Tally | Ledger,
-    *,
-    with_labels: bool,
-    n_jobs: int | None,
-    verbose: int,
-) -> bool:
-    """Fill `sink` with a prepared `strategy`'s scores. Return whether that read the rows."""
-    scan = Scan(
-        context._model,
-        strategy,
-        context._pool,
-        context._selection,
-        sink,
-        context._seed,
-        with_labels,
-    )
-    _size_chunks(scan, context)
-    # The model has already seen the strategy's sample, so that is scored from what is cached.
-    seen = [rows for rows in context._samples.values() if scan.needs and rows._outputs]
-    sample = max(seen, key=len, default=None)
-    if sample is not None:
-        scan.selection = scan.selection.without(sample.positions)
-        sample._needs = scan.needs
-    n_workers = effective_n_jobs(n_jobs)
-    with tqdm(
-        total=context.n_pool, desc="Scoring", unit="row", leave=False, disable=not verbose
-    ) as bar:
-        if n_workers > 1 and scan.needs and len(scan.selection):
-            results = Parallel(n_jobs, batch_size=1, return_as="generator")(
-                delayed(_run_shard)(shard) for shard in scan.shards(n_workers)
-            )
-            for n_rows, result in results:
-                sink.merge(result)
-                bar.update(n_rows)
-        else:
-            scan.run(bar.update)
-        if sample is not None:
-            scan.consume(sample, bar.update)
-            sink.flush()
-    return bool(scan.needs)
+            rows = pool if pool.is_lazy else pool.shard(part.positions())
+            store = OutputStore(self.store.model, rows, self.store.needs)
+            yield replace(self, store=store, selection=part, collector=self.collector.emptied())
 
 
 @full_precision_without_gradients()
-def _run_shard(shard: Scan) -> tuple[int, Any]:
-    return len(shard.selection), shard.run()
-
-
-def _size_chunks(scan: Scan, context: Context) -> None:
-    """Score a few rows, to learn what the strategy asks for and how much room that takes."""
-    trial = context._rows(scan.selection.at(np.arange(min(_TRIAL_ROWS, context.n_pool))))
-    scan.columns(trial)
-    scan.needs = frozenset(trial._asked)
-    for n_passes in (need for need in scan.needs if isinstance(need, int)):
-        _check_members_vary(n_passes, trial, context)
-    tensors = [values for values in trial._outputs.values() if isinstance(values, Tensor)]
-    row_bytes = sum(values.nbytes for values in tensors) // len(trial)
-    budget = CPU_CHUNK_BYTES if scan.model.device.type == "cpu" else GPU_CHUNK_BYTES
-    scan.chunk_rows = int(np.clip(budget // max(1, row_bytes), 1, _MOST_CHUNK_ROWS))
-
-
-def _check_members_vary(n_passes: int, trial: Rows, context: Context) -> None:
-    """Members may agree on a few easy rows, but not on those, the labelled set and a sample."""
-    sample = context._rows(context._selection.sample(64, np.random.default_rng(0)))
-    for rows in (trial, context.labelled[:64], sample):
-        members = rows.members(n_passes)
-        reference = members[:1] if len(members) > 1 else rows.probs
-        if ((members - reference).abs() > 1e-5 * reference).any():
-            return
-    raise context._model.identical_members_error(n_passes)
+def _run_shard(shard: Scan, keep: bool) -> tuple[int, ScoreCollector, Any]:
+    """Return the shard's size, its scores and, if `keep`, the outputs of its best rows."""
+    shard._stream(keep, int)
+    best = shard.collector.top.trim(exactly=True)["position"]
+    kept = (best, shard.store.get(best, next(iter(shard.store.needs)))) if keep else None
+    return len(shard.selection), shard.collector, kept

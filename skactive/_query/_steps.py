@@ -1,28 +1,31 @@
 """From a model and a pool to picks, or to every row's score."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from skactive._inference import Candidates, Context
-from skactive._pool import Pool, Selection, to_host
-from skactive._query._scan import full_precision_without_gradients, scan_pool
-from skactive._query._shortlist import Shortlist, Table, are_copies
-from skactive._query._tally import Ledger, Rescaling, Tally
+from skactive._inference import TRIAL_ROWS, Candidates, Context, Model, Need, OutputStore, Rows
+from skactive._pool import Pool, Selection, rows_of, to_host
+from skactive._query._collector import Rescaling, ScoreCollector
+from skactive._query._scan import Scan, full_precision_without_gradients
+from skactive._query._top_k import Table, TopK, are_copies, join
 from skactive._random import derive
 from skactive._rescaling import EVTRescaler
-from skactive._validation import check_positions
-from skactive.strategies import Strategy
+from skactive._strategy import Plan, Strategy
+from skactive._validation import check_count, check_positions
 
 
 @dataclass
 class Answer:
+    """A query's picks, and what else it found."""
+
     positions: np.ndarray
     scores: np.ndarray
     rescaler: EVTRescaler | None = None
+    info: dict[str, Any] = field(default_factory=dict)
 
 
 def select_rows(
@@ -41,86 +44,152 @@ def select_rows(
             f"n_instances is {n_instances}, but only {len(selection)} rows are left in "
             f"{pool.name}{excluded}."
         )
+    if subsample is not None and subsample < len(selection):
+        rng = np.random.default_rng(derive(seed, "subsample"))
+        selection = Selection(selection.sample(max(subsample, n_instances), rng))
     pool.first_positions = selection.at(np.arange(min(len(pool.first_positions), len(selection))))
-    if subsample is None or subsample >= len(selection):
-        return selection
-    rng = np.random.default_rng(derive(seed, "subsample"))
-    return Selection(selection.sample(max(subsample, n_instances), rng))
+    return selection
 
 
-@full_precision_without_gradients()
-def score_all(context: Context, strategy: Strategy, **options: Any) -> Table:
-    """Return each row's score and, `with_labels`, its pseudo-label."""
-    strategy.prepare(context)
-    scan_pool(context, strategy, ledger := Ledger(), **options)
-    return ledger.in_pool_order()
+@dataclass
+class Query:
+    """One pass of a strategy over a pool. `strategy` is this query's own copy, and is changed."""
 
+    model: Model
+    strategy: Strategy
+    pool: Pool
+    selection: Selection
+    labelled: Pool
+    labels: np.ndarray
+    seed: int
+    n_jobs: int | None
+    verbose: int
 
-@full_precision_without_gradients()
-def pick(
-    context: Context, strategy: Strategy, rescaler: EVTRescaler | None, **options: Any
-) -> Answer:
-    """Answer a query. `strategy` is this query's own copy, and is changed."""
-    assert context.n_instances is not None
-    strategy.prepare(context)
-    size = min(strategy._shortlist_size(context.n_instances) or context.n_pool, context.n_pool)
-    labelled = context.labelled._get("fingerprints") if strategy._avoids_copies else None
-    tally = Tally(Shortlist(size, derive(context._seed, "ties"), labelled))
-    if rescaler is not None:
-        upper = rescaler._bound(strategy.upper(context.n_classes))
-        tally.rescaling = Rescaling(rescaler.distribution, upper, context.n_classes)
-    has_read_rows = scan_pool(context, strategy, tally, with_labels=rescaler is not None, **options)
+    @full_precision_without_gradients()
+    def score_all(self, *, with_labels: bool) -> Table:
+        """Return each row's score and, `with_labels`, its pseudo-label."""
+        plan = self.strategy.plan_query()
+        plan = Plan(score=plan.score, n_passes=plan.n_passes, layers=plan.layers)
+        collector = ScoreCollector(TopK(len(self.selection), self.seed))
+        self._scan(plan, collector, None, with_labels)
+        table = join(collector.top.tables)
+        return rows_of(table, np.argsort(table["position"], kind="stable"))
 
-    name, has_groups = type(strategy).__name__, type(strategy)._group is not Strategy._group
-    selects = type(strategy).select is not Strategy.select
-    if tally.lowest == tally.highest and context.n_pool > context.n_instances and not selects:
-        _warn(
-            f"{name} gave all {context.n_pool} rows the score {tally.highest:g}, so only ties rank."
+    @full_precision_without_gradients()
+    def pick(self, n_instances: int, rescaler: EVTRescaler | None) -> Answer:
+        """Predict, score, rescale and select."""
+        plan, size = self.strategy.plan_query(), len(self.selection)
+        if self.strategy.shortlist is not None:
+            wanted = check_count(self.strategy.shortlist, "shortlist") * n_instances
+            size = min(size, max(wanted, plan.min_shortlist))
+        collector = ScoreCollector(TopK(size, derive(self.seed, "ties")))
+        if rescaler is not None:
+            upper = rescaler._bound(self.strategy.upper(self.model.n_classes))
+            collector.rescaling = Rescaling(self.model.n_classes, rescaler.distribution, upper)
+        store, context = self._scan(plan, collector, n_instances, rescaler is not None)
+
+        fits = None
+        if rescaler is not None:
+            fits, labels = collector.fit()
+            rescaler = clone(rescaler)._adopt(fits, {label: label for label in labels.tolist()})
+        self._warn_if_in_vain(plan, context, collector, rescaler)
+        table = collector.top.best_of_each_group() if plan.group else collector.top.best(fits)
+
+        candidates = Candidates(store, table["position"], self.seed)
+        candidates.scores, candidates.groups = table["score"], table["group"]
+        candidates.copies = np.zeros(len(candidates), dtype=bool)
+        if collector.top.labelled is not None:
+            candidates.copies = are_copies(table["fingerprint"], collector.top.labelled)
+        chosen = self._select(candidates, n_instances, context)
+        if not store.needs:
+            _ = candidates[chosen].probs  # Even a random pick must be a row that the model takes.
+        keys = table.get("key", table["score"])
+        return Answer(table["position"][chosen], keys[chosen], rescaler, context.info)
+
+    def _scan(
+        self, plan: Plan, collector: ScoreCollector, n_instances: int | None, with_labels: bool
+    ) -> tuple[OutputStore, Context]:
+        """Prepare the strategy, and score every row into `collector`."""
+        needs = _needs(plan) | ({"probs"} if with_labels else set())
+        store, of_labelled = (OutputStore(self.model, p, needs) for p in (self.pool, self.labelled))
+        labelled, size = (
+            Rows(of_labelled, np.arange(len(self.labels)), self.seed),
+            collector.top.size,
         )
-    fits = None
-    if rescaler is not None:
-        fits, labels = tally.fit()
-        rescaler = clone(rescaler)._adopt(fits, {label: label for label in labels.tolist()})
-        if has_groups:
+        context = Context(
+            store, self.selection, labelled, self.labels, n_instances, size, self.seed
+        )
+        self.strategy.prepare(context)
+        if plan.skip_copies:
+            collector.top.labelled = labelled._get("fingerprints")
+        scan = Scan(store, self.selection, self.strategy, plan, collector, self.seed, with_labels)
+        # A few rows go first, so that a fault or an undeclared need shows before the long run.
+        trial = Rows(
+            store, self.selection.at(np.arange(min(TRIAL_ROWS, context.n_pool))), self.seed
+        )
+        scan.columns(trial)
+        for n_passes in [need for need in store.needs if isinstance(need, int)]:
+            # Members may agree on a few easy rows, but not on those, the labelled set and a sample.
+            tried = trial, context.labelled[:64], context.sample(64)
+            if not any(_members_vary(rows, n_passes) for rows in tried):
+                raise self.model.identical_members_error(n_passes)
+        scan.run(self.n_jobs, self.verbose)
+        return store, context
+
+    def _select(self, candidates: Candidates, n_instances: int, context: Context) -> np.ndarray:
+        chosen = np.asarray(to_host(self.strategy.select(candidates, n_instances, context)))
+        if (
+            chosen.shape != (n_instances,)
+            or chosen.dtype.kind not in "iu"
+            or len(np.unique(chosen)) < len(chosen)
+            or not 0 <= chosen.min() <= chosen.max() < len(candidates)
+        ):
+            raise ValueError(
+                f"{type(self.strategy).__name__}.select must return {n_instances} distinct indices "
+                f"into the {len(candidates)} candidates, not {chosen}."
+            )
+        return chosen
+
+    def _warn_if_in_vain(
+        self, plan: Plan, context: Context, scores: ScoreCollector, rescaler: EVTRescaler | None
+    ) -> None:
+        """Say so if the scores, or their rescaling, cannot have decided anything."""
+        name, n_pool = type(self.strategy).__name__, context.n_pool
+        selects = type(self.strategy).select is not Strategy.select
+        if scores.lowest == scores.highest and n_pool != context.n_instances and not selects:
+            _warn(f"{name} gave all {n_pool} rows the score {scores.highest:g}, so only ties rank.")
+        if rescaler is None:
+            return
+        if plan.group:
             _warn(f"The rescaler changes nothing: {name} already has a shortlist for each class.")
-        elif selects and size == context.n_pool:
+        elif selects and context.n_shortlist == n_pool:
             _warn(f"The rescaler changes nothing: {name}'s shortlist is the whole pool.")
-        elif len(labels) == 1:
+        elif len(rescaler.class_counts_) == 1:
             _warn("The rescaler changes nothing: the model puts every row in one class.")
 
-    table = tally.best_of_each_group() if has_groups else tally.best(fits)
-    candidates = _candidates(table, context, labelled)
-    chosen = _checked(
-        strategy.select(candidates, context.n_instances, context), name, context, table
-    )
-    if not has_read_rows:
-        _ = candidates[chosen].probs  # Even a random pick must be a row that the model can take.
-    return Answer(table["position"][chosen], table.get("key", table["score"])[chosen], rescaler)
 
-
-def _candidates(table: Table, context: Context, labelled: np.ndarray | None) -> Candidates:
-    candidates = Candidates(context._model, context._pool, table["position"], context._seed)
-    candidates.scores, candidates.groups = table["score"], table["group"]
-    candidates.copies = np.zeros(len(candidates), dtype=bool)
-    if labelled is not None:
-        candidates.copies = are_copies(table["fingerprint"], labelled)
-    return candidates
-
-
-def _checked(selected: Any, name: str, context: Context, table: Table) -> np.ndarray:
-    chosen, n_candidates = np.asarray(to_host(selected)), len(table["position"])
-    if (
-        chosen.shape != (context.n_instances,)
-        or chosen.dtype.kind not in "iu"
-        or len(np.unique(chosen)) < len(chosen)
-        or not 0 <= chosen.min() <= chosen.max() < n_candidates
-    ):
+def _needs(plan: Plan) -> set[Need]:
+    """Return the outputs that serve a plan."""
+    outputs: dict[str, list[Need]] = {
+        "probs": ["probs"],
+        "embeddings": ["embeddings"],
+        "members": ["probs", check_count(plan.n_passes, "n_passes")],
+        "hypotheses": ["probs", "features" if plan.layers == "all" else "embeddings"],
+    }
+    if not (names := {*plan.score, *plan.select}) <= outputs.keys():
         raise ValueError(
-            f"{name}.select must return {context.n_instances} distinct indices into the "
-            f"{n_candidates} candidates, not {chosen}."
+            f"A Plan's score and select must each be a list of some of {list(outputs)}, not "
+            f"{plan.score!r} and {plan.select!r}."
         )
-    return chosen
+    needs = {need for name in names for need in outputs[name]}
+    return needs | {"fingerprints"} if plan.skip_copies else needs
+
+
+def _members_vary(rows: Rows, n_passes: int) -> bool:
+    members = rows.members(n_passes)
+    reference = members[:1] if len(members) > 1 else rows.probs
+    return bool(((members - reference).abs() > 1e-5 * reference).any())
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=5)  # The user's call to `query`.
+    warnings.warn(message, stacklevel=6)  # The user's call to `query`.

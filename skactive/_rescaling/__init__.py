@@ -3,5 +3,3 @@
 from skactive._rescaling._fitting import Fits, Statistics
 from skactive._rescaling._rescaler import EVTRescaler, just_above
 from skactive._rescaling._transform import evt_transform
-
-__all__ = ["EVTRescaler", "Fits", "Statistics", "evt_transform", "just_above"]

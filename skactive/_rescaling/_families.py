@@ -16,8 +16,8 @@ from skactive._rescaling import _beta
 from skactive._rescaling._beta import Array
 
 _LOG_HALF = -math.log(2)
-_SMALLEST_LOG_P = -20  # SciPy's inverses lose accuracy, then return NaN, further out.
-_SMALLEST_LOG = -600  # Safely above where float64 underflows.
+MIN_LOG_P = -20  # SciPy's inverses lose accuracy, then return NaN, further out.
+MIN_LOG = -600  # Safely above where float64 underflows.
 
 
 class Family(NamedTuple):
@@ -38,7 +38,7 @@ def _beta_log_cdf(log_x: Array, a: Array, b: Array) -> Array:
     )
     tail[tiny] = special.betaincc(a[tiny], b[tiny], x[tiny])
     value = np.where(high, np.log1p(-tail), np.log(tail))
-    far = ~(value > _SMALLEST_LOG) | (log_x < _SMALLEST_LOG)
+    far = ~(value > MIN_LOG) | (log_x < MIN_LOG)
     value[far] = _beta.log_cdf(log_x[far], a[far], b[far])
     return value
 
@@ -47,7 +47,7 @@ def _beta_inverse(log_p: Array, a: Array, b: Array) -> Array:
     if isinstance(log_p, torch.Tensor):
         return _beta.log_ppf(log_p, a, b)
     log_x = _invert_near(log_p, special.betaincinv, special.betainccinv, a, b)
-    far = ~(log_x > _SMALLEST_LOG)
+    far = ~(log_x > MIN_LOG)
     log_x[far] = _beta.log_ppf(log_p[far], a[far], b[far])
     return log_x
 
@@ -57,7 +57,7 @@ def _gamma_log_cdf(log_x: Array, a: Array) -> Array:
     value = np.log(special.gammainc(a, x))
     high = value > _LOG_HALF
     value[high] = np.log1p(-special.gammaincc(a[high], x[high]))
-    far = ~(value > _SMALLEST_LOG) | (log_x < _SMALLEST_LOG)
+    far = ~(value > MIN_LOG) | (log_x < MIN_LOG)
     value[far] = _gamma_tail(log_x[far], a[far])[0]
     return value
 
@@ -71,7 +71,7 @@ def _gamma_tail(log_x: Array, a: Array) -> tuple[Array, Array]:
 
 def _gamma_inverse(log_p: Array, a: Array) -> Array:
     log_x = _invert_near(log_p, special.gammaincinv, special.gammainccinv, a)
-    todo = np.flatnonzero(~(log_x > _SMALLEST_LOG))
+    todo = np.flatnonzero(~(log_x > MIN_LOG))
     # log F is concave in log x, and this start is left of the root, so Newton cannot overshoot.
     log_x[todo] = (log_p[todo] + special.gammaln(a[todo] + 1)) / a[todo]
     for _ in range(100):
@@ -88,7 +88,7 @@ def _invert_near(log_p: Array, ppf: Callable, isf: Callable, *shape: Array) -> A
     """log x from SciPy where it can be trusted, and NaN elsewhere."""
     x = np.full_like(log_p, np.nan)
     high = log_p > _LOG_HALF
-    low = ~high & (log_p > _SMALLEST_LOG_P)
+    low = ~high & (log_p > MIN_LOG_P)
     x[low] = ppf(*(values[low] for values in shape), np.exp(log_p[low]))
     x[high] = isf(*(values[high] for values in shape), -np.expm1(log_p[high]))
     return np.log(x)

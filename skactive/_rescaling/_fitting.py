@@ -13,7 +13,7 @@ from skactive._rescaling._beta import Array, namespace
 from skactive._rescaling._families import rescale
 from skactive._rescaling._transform import like
 
-_FEWEST_SCORES = 10
+MIN_SCORES = 10
 # In float32, an entropy of log C can land 3e-7 above it, or a rounding below.
 _AT_BOUND, _PAST_BOUND = 1 - 2e-7, 1 + 1e-4
 _CONSTANT = 1e-9  # A relative variance below this is a constant, or rounding.
@@ -88,7 +88,7 @@ class Statistics:
         """SciPy's shapes, loc and scale, as (parameters, classes): NaN where there is no fit."""
         with np.errstate(all="ignore"):
             fitted = np.stack(np.broadcast_arrays(*_SOLVERS[self.family](self)))
-        fitted[:, (self.count < _FEWEST_SCORES) | ~np.isfinite(fitted).all(axis=0)] = np.nan
+        fitted[:, (self.count < MIN_SCORES) | ~np.isfinite(fitted).all(axis=0)] = np.nan
         return fitted
 
 

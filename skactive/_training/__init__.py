@@ -2,11 +2,13 @@
 
 from skactive._training._copying import copy_modules
 from skactive._training._estimators import (
+    Committee,
     Portable,
     final_step,
     inherit_tags,
     is_frozen,
     map_final,
+    overrides,
     split_pipeline,
     split_template,
     transform_rows,
@@ -21,28 +23,3 @@ from skactive._training._reader import (
     output_numbers,
     to_array,
 )
-
-__all__ = [
-    "NetReader",
-    "Portable",
-    "SelfPreparingNet",
-    "check_classifier",
-    "check_finite_rows",
-    "copy_modules",
-    "final_step",
-    "fit_clone",
-    "has_plain_batches",
-    "inherit_tags",
-    "is_frozen",
-    "map_final",
-    "map_inputs",
-    "output_numbers",
-    "reads_hold_out",
-    "resolve_device",
-    "should_drop_last",
-    "split_pipeline",
-    "split_template",
-    "to_array",
-    "transform_rows",
-    "unsupervised",
-]

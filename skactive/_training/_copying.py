@@ -1,64 +1,69 @@
 """Faithful copies of torch modules, which ``copy.deepcopy`` alone does not make."""
 
 import copy
+import inspect
+import io
+import pickle
 from collections.abc import Iterable, Iterator
-from types import CellType, FunctionType
+from contextlib import suppress
 from typing import Any
 
+import cloudpickle
 from torch import Tensor, nn
 
 
 def copy_modules(value: Any, modules: Iterable[nn.Module], *, share_tensors: bool = False) -> Any:
-    """Deep-copy `value`, which holds `modules`.
-
-    ``deepcopy`` refuses a tensor that still has its graph, and leaves a lambda or hook that closes
-    over a module pointing at the original.
-    """
-    held = [item for module in modules for item in _held_by(module)]
+    """Deep-copy `value`, which holds `modules`."""
+    layers = [layer for module in modules for layer in module.modules()]
+    held = list(_opened([vars(layer) for layer in layers], set()))
     tensors = [item for item in held if isinstance(item, Tensor)]
     memo: dict[int, Any] = {id(tensor): tensor for tensor in tensors if share_tensors}
+    # `deepcopy` refuses a tensor that still has its graph.
     memo |= {id(tensor): tensor.detach() for tensor in tensors if tensor.grad_fn is not None}
-    cells = []
-    for function in filter(_closes_over_a_module, held):
-        closure = [CellType() if _is_module(cell) else cell for cell in function.__closure__]
-        cells += [
-            pair for pair in zip(closure, function.__closure__, strict=True) if _is_module(pair[1])
-        ]
-        twin = FunctionType(
-            function.__code__, function.__globals__, None, function.__defaults__, tuple(closure)
-        )
-        twin.__kwdefaults__ = function.__kwdefaults__
-        memo[id(function)] = twin
-    result = copy.deepcopy(value, memo)
-    for new, old in cells:
-        new.cell_contents = copy.deepcopy(old.cell_contents, memo)
-    return result
+    if not any(_reaches(function, layers) for function in filter(inspect.isfunction, held)):
+        return copy.deepcopy(value, memo)
+    # It would also leave a lambda or hook calling the original's layers. cloudpickle does not.
+    pickler = _Pickler(file := io.BytesIO(), Tensor | type)
+    pickler.dump(value)
+    return _Unpickler(file.getvalue(), copy.deepcopy(pickler.set_aside, memo)).load()
 
 
-def has_closures(module: nn.Module) -> bool:
-    return any(map(_closes_over_a_module, _held_by(module)))
+class _Pickler(cloudpickle.Pickler):
+    """Pickles all but the objects of some kinds, which it sets aside."""
+
+    def __init__(self, file: io.BytesIO, kinds: Any) -> None:
+        super().__init__(file)
+        self.kinds, self.set_aside = kinds, dict[int, Any]()
+
+    def persistent_id(self, item: Any) -> int | None:
+        if not isinstance(item, self.kinds):
+            return None
+        self.set_aside[id(item)] = item
+        return id(item)
 
 
-def _held_by(module: nn.Module) -> Iterator[Any]:
-    """Every layer's attributes, with lists and dicts (such as those of its hooks) opened."""
-    todo = [value for layer in module.modules() for value in vars(layer).values()]
-    seen = set()
-    while todo:
-        item = todo.pop()
-        if id(item) not in seen:
-            seen.add(id(item))
-            if isinstance(item, dict | list | tuple):
-                todo += item.values() if isinstance(item, dict) else item
-            else:
-                yield item
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: bytes, set_aside: dict[int, Any]) -> None:
+        super().__init__(io.BytesIO(data))
+        self.set_aside = set_aside
+
+    def persistent_load(self, key: int) -> Any:
+        return self.set_aside[key]
 
 
-def _closes_over_a_module(item: Any) -> bool:
-    return isinstance(item, FunctionType) and any(map(_is_module, item.__closure__ or ()))
+def _reaches(function: Any, layers: list[nn.Module]) -> bool:
+    """Whether pickling a function would take one of `layers` along."""
+    pickler = _Pickler(io.BytesIO(), nn.Module | Tensor | type)
+    with suppress(TypeError, pickle.PicklingError):  # It holds a lock, a file or the like.
+        pickler.dump(function)
+    return any(id(layer) in pickler.set_aside for layer in layers)
 
 
-def _is_module(cell: CellType) -> bool:
-    try:
-        return isinstance(cell.cell_contents, nn.Module)
-    except ValueError:  # The variable has no value yet.
-        return False
+def _opened(item: Any, seen: set[int]) -> Iterator[Any]:
+    """Yield what nested lists, tuples and dicts hold."""
+    if not isinstance(item, dict | list | tuple):
+        yield item
+    elif id(item) not in seen:
+        seen.add(id(item))
+        for part in item.values() if isinstance(item, dict) else item:
+            yield from _opened(part, seen)

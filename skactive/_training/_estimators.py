@@ -4,12 +4,28 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from skorch import NeuralNet
 
 from skactive._pool import Batch, to_host
+
+
+class Committee(BaseEstimator):
+    """The base of ``Ensemble``, by which the layers below it know one."""
+
+    estimator: Any
+    estimators_: list[Any]
+    classes_: np.ndarray
+    _fit_members: Callable[..., Any]
+
+
+def overrides(instance: Any, name: str, *bases: type) -> bool:
+    """Whether `instance` has a method `name` that is none of the `bases`' own."""
+    return all(getattr(type(instance), name) is not getattr(base, name) for base in bases)
 
 
 def split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
@@ -27,7 +43,7 @@ def split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
 def split_template(estimator: Any) -> tuple[list[Any], Any]:
     """As :func:`split_pipeline`, but going on into what an ``Ensemble`` clones."""
     transformers, final = split_pipeline(estimator)
-    if not hasattr(final, "_fit_members"):
+    if not isinstance(final, Committee):
         return transformers, final
     inner, final = split_template(final.estimator)
     return transformers + inner, final

@@ -16,9 +16,16 @@ from torch import nn
 
 from skactive._pool import Batch, first_non_finite, naming_bad_rows
 from skactive._random import derive, seeded
-from skactive._training._copying import copy_modules, has_closures
-from skactive._training._estimators import Portable, final_step, map_final, split_template
-from skactive._training._net import device_of, fit_net
+from skactive._training._copying import copy_modules
+from skactive._training._estimators import (
+    Committee,
+    Portable,
+    final_step,
+    map_final,
+    split_template,
+)
+from skactive._training._interrupts import interruptible
+from skactive._training._net import device_of, fit_net, has_default_hold_out
 from skactive._validation import NonFiniteRowError
 
 
@@ -73,6 +80,7 @@ def fit_clone(
     previous: Any = None,
     reseed: bool = False,
     verbose: int = 0,
+    drop_hold_out: bool = True,
 ) -> Any:
     """Return a trained copy of `estimator`, leaving it and `previous` untouched.
 
@@ -83,28 +91,35 @@ def fit_clone(
     def fit_final(final: Any, X: Batch) -> Any:
         if isinstance(final, FrozenEstimator):
             return final
-        if hasattr(final, "_fit_members"):
+        if isinstance(final, Committee):
             return final._fit_members(X, y, classes, verbose)
         if not isinstance(final, NeuralNet):
             final.fit(X, y)
             return final
         if final.warm_start and previous is not None:
             final = _resume(final_step(previous), final)
-        fit_net(final, X, y, classes, verbose)
+        fit_net(final, X, y, classes, verbose, drop_hold_out and has_default_hold_out(final))
         return final
 
     fresh = clone(estimator)
     for name, part in estimator.get_params(deep=True).items():
-        if isinstance(part, nn.Module) and has_closures(part):
+        if isinstance(part, nn.Module) and isinstance(_owner(fresh, name), NeuralNet):
             vars(_owner(fresh, name))[name.rpartition("__")[2]] = copy_modules(part, [part])
     _set_random_states(fresh, seed, reseed)
     final = final_step(fresh)
     # An ensemble's members seed themselves, perhaps in threads that would wait on this one.
-    scope = nullcontext() if hasattr(final, "_fit_members") else seeded(seed, device_of(final))
-    with scope, naming_bad_rows(X, np.arange(len(y)), "the labelled set"):
+    scope = nullcontext() if isinstance(final, Committee) else seeded(seed, device_of(final))
+    with scope, interruptible(), naming_bad_rows(X, np.arange(len(y)), "the labelled set"):
         wrapped = map_final(fresh, lambda step: _FinalStep(step, fit_final))
         # A copy, as a step with copy=False would write into the labelled set.
-        return map_final(wrapped.fit(copy.deepcopy(X), y), lambda step: step.estimator)
+        try:
+            return map_final(wrapped.fit(copy.deepcopy(X), y), lambda step: step.estimator)
+        except (LookupError, AttributeError, TypeError):
+            if not (drop_hold_out and has_default_hold_out(final_step(estimator))):
+                raise
+    # A callback of the user's may have looked for the hold-out.
+    options = {"previous": previous, "reseed": reseed, "verbose": verbose}
+    return fit_clone(estimator, X, y, classes, seed, **options, drop_hold_out=False)
 
 
 def _resume(trained: NeuralNet, fresh: NeuralNet) -> NeuralNet:

@@ -1,8 +1,6 @@
 """Training a skorch net on a small labelled set, clear of skorch's traps."""
 
-import dis
 import math
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -19,17 +17,19 @@ from torch.utils.data import DataLoader
 from tqdm.auto import tqdm
 
 from skactive._pool import Batch, rows_of
-from skactive._training._reader import NetReader, SelfPreparingNet, output_numbers
+from skactive._training._reader import NetReader, SelfPreparingNet, is_stock, output_numbers
 from skactive._validation import NonFiniteRowError, encode
 
 
-def fit_net(net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray, verbose: int) -> None:
+def fit_net(
+    net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray, verbose: int, drop_hold_out: bool
+) -> None:
     """Train `net` in place: from the start if it is new, and onwards if it is initialised."""
     warm_start = net.warm_start
     if isinstance(net, SelfPreparingNet):
         net.classes = classes
     else:
-        X, y = _prepare(net, X, y, classes)
+        X, y = _prepare(net, X, y, classes, drop_hold_out)
         net.warm_start = True  # It is initialised now, and `fit` must not do so again.
     with _watched(net, verbose):
         net.fit(X, y)
@@ -43,7 +43,9 @@ def fit_net(net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray, verbos
         )
 
 
-def _prepare(net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray) -> tuple[Any, Any]:
+def _prepare(
+    net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray, drop_hold_out: bool
+) -> tuple[Any, Any]:
     """Initialise and adjust a user's net, and return the data as it takes them."""
     if not net.initialized_:
         net.initialize()
@@ -61,7 +63,9 @@ def _prepare(net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray) -> tu
         _match_criterion(net, reader.returns_probabilities)
     if isinstance(net, NeuralNetClassifier):
         net.classes = np.arange(reader.width)  # Else skorch drops classes that y lacks.
-    _settle_hold_out(net, targets)
+    if drop_hold_out and not any(reads_hold_out(*named) for named in net.callbacks_):
+        net.train_split = None
+    _check_hold_out(net, targets)
     _settle_batches(net, len(net.get_split_datasets(X, targets)[0]))
     return X, targets
 
@@ -78,7 +82,7 @@ def _check_binary_criterion(net: NeuralNet, returns_probabilities: bool) -> None
 
 def _match_criterion(net: NeuralNet, returns_probabilities: bool) -> None:
     """Swap a criterion that would train to NaN, or cap the confidence, for its right twin."""
-    if not _has_stock_loss(net):
+    if not is_stock(net, "get_loss"):
         return  # The user's own loss may expect anything.
     criterion = net.criterion_
     # Only NeuralNetClassifier takes the log for NLLLoss. Cross-entropy suits log-probabilities too.
@@ -98,14 +102,14 @@ def _match_criterion(net: NeuralNet, returns_probabilities: bool) -> None:
         )
 
 
-def _settle_hold_out(net: NeuralNet, targets: np.ndarray) -> None:
-    """Train on every label, unless the user chose a hold-out or a callback needs one."""
-    split = net.train_split
-    if not isinstance(split, ValidSplit):
-        return
-    is_default = split.cv == 5 and split.random_state is None
-    if is_default and not any(reads_hold_out(*named) for named in net.callbacks_):
-        net.train_split = None
+def has_default_hold_out(net: Any) -> bool:
+    split = net.train_split if isinstance(net, NeuralNet) else None
+    is_default = isinstance(split, ValidSplit) and split.cv == 5 and split.random_state is None
+    return is_default and not isinstance(net, SelfPreparingNet)
+
+
+def _check_hold_out(net: NeuralNet, targets: np.ndarray) -> None:
+    if not isinstance(split := net.train_split, ValidSplit):
         return
     try:
         split(range(len(targets)), targets)
@@ -117,23 +121,12 @@ def _settle_hold_out(net: NeuralNet, targets: np.ndarray) -> None:
 
 
 def reads_hold_out(name: str, callback: BaseEstimator) -> bool:
+    """Whether a callback's ``monitor`` or ``on_train`` says that it needs a validation set."""
     if name in ("valid_loss", "valid_acc"):
         return False  # skorch's defaults, which only report.
-    if not type(callback).__module__.startswith("skorch."):
-        return any("valid" in str(text) for text in _texts(callback))
     monitor = getattr(callback, "monitor", None)
-    return callable(monitor) or "valid" in str(monitor) or not getattr(callback, "on_train", True)
-
-
-def _texts(callback: Any) -> Iterator[Any]:
-    """The text that a callback holds or spells out, such as history keys and names."""
-    yield from (value for value in vars(callback).values() if isinstance(value, str))
-    for kind in type(callback).__mro__:
-        for method in vars(kind).values():
-            if hasattr(method, "__code__") and not kind.__module__.startswith("skorch."):
-                yield from (*method.__code__.co_consts, *method.__code__.co_varnames)
-    if not getattr(callback, "on_train", True):
-        yield "valid"
+    monitors_it = callable(monitor) or "valid" in str(monitor).split("_")
+    return monitors_it or not getattr(callback, "on_train", True)
 
 
 def _settle_batches(net: NeuralNet, n_train: int) -> None:
@@ -154,61 +147,32 @@ def should_drop_last(module: nn.Module, n_train: int, batch_size: int, asked: bo
     return 0 < batch_size < n_train and (asked or (has_batch_norm and n_train % batch_size == 1))
 
 
-class _Interrupted(BaseException):
-    """Carries Ctrl-C past the place where skorch swallows it."""
-
-
 @contextmanager
 def _watched(net: NeuralNet, verbose: int) -> Iterator[None]:
-    """While the net trains, let Ctrl-C through, unpack tuples for the loss and show progress."""
+    """While the net trains, unpack tuples for the loss and show progress."""
     total = net.max_epochs if isinstance(net.max_epochs, int) else None
     with tqdm(total=total, desc="Training", unit="epoch", leave=False, disable=not verbose) as bar:
-        net.fit_loop = partial(_fit_loop, net)
         net.get_loss = partial(_get_loss, net)
         if verbose:
             net.on_epoch_end = partial(_count_epoch, net, bar)
         try:
             yield
-        except _Interrupted as interrupted:
-            raise interrupted.__cause__ from None  # type: ignore[misc]
         finally:
-            for name in ("fit_loop", "get_loss", "on_epoch_end"):
+            for name in ("get_loss", "on_epoch_end"):
                 vars(net).pop(name, None)
 
 
 def _get_loss(net: NeuralNet, output: Any, /, *args: Any, **kwargs: Any) -> Any:
-    is_stock = _has_stock_loss(net) and type(net.criterion_).__module__.startswith("torch.")
-    output = output[0] if is_stock and isinstance(output, tuple) else output
+    takes_tensor = is_stock(net, "get_loss") and type(net.criterion_).__module__.startswith(
+        "torch."
+    )
+    output = output[0] if takes_tensor and isinstance(output, tuple) else output
     return type(net).get_loss(net, output, *args, **kwargs)
-
-
-def _has_stock_loss(net: NeuralNet) -> bool:
-    return type(net).get_loss.__module__.startswith("skorch.")
 
 
 def _count_epoch(net: NeuralNet, bar: tqdm, /, *args: Any, **kwargs: Any) -> None:
     type(net).on_epoch_end(net, *args, **kwargs)
     bar.update()
-
-
-def _fit_loop(net: NeuralNet, /, *args: Any, **kwargs: Any) -> Any:
-    try:
-        return type(net).fit_loop(net, *args, **kwargs)
-    except KeyboardInterrupt as interrupt:
-        if _is_early_stop(interrupt):
-            raise
-        raise _Interrupted from interrupt
-
-
-def _is_early_stop(interrupt: KeyboardInterrupt) -> bool:
-    """A callback ends training by raising at an epoch's end; Ctrl-C strikes other instructions."""
-    frames = [frame for frame, _ in traceback.walk_tb(interrupt.__traceback__)]
-    last = interrupt.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    assert last is not None
-    was_raised = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-    return was_raised and any(frame.f_code.co_name == "on_epoch_end" for frame in frames)
 
 
 def device_of(net: Any) -> torch.device | None:

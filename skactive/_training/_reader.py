@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from skactive._pool import Batch, first_non_finite, n_rows, rows_of, to_host
-from skactive._training._estimators import Portable
+from skactive._training._estimators import Portable, overrides
 from skactive._training._output_kind import Kind, OutputKinds
 
 Inputs = Any
@@ -66,11 +66,17 @@ def to_array(rows: Batch, dtype: Any = None) -> Any:
     return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
 
 
+def is_stock(net: NeuralNet, *methods: str) -> bool:
+    """Whether these methods are skorch's or ours, and not a user's."""
+    ours = [kind for kind in type(net).__mro__ if SelfPreparingNet in kind.__bases__]
+    bases = NeuralNet, skorch.NeuralNetClassifier, skorch.NeuralNetBinaryClassifier, *ours
+    return not any(overrides(net, name, *bases) for name in methods)
+
+
 def has_plain_batches(net: NeuralNet, iterator: str) -> bool:
     """Whether slicing an array gives the batches that the net's own loader would."""
-    hooks = [getattr(type(net), name).__module__ for name in ("get_dataset", "get_iterator")]
     return (
-        all(module.startswith(("skorch.net", "skactive.")) for module in hooks)
+        is_stock(net, "get_dataset", "get_iterator")
         and net.dataset is skorch.dataset.Dataset
         and getattr(net, iterator) is DataLoader
         and set(net.get_params_for(iterator)) <= _HARMLESS_LOADER_OPTIONS
@@ -90,15 +96,16 @@ def output_numbers(classes: np.ndarray, width: int) -> np.ndarray:
 
 
 class NetReader:
-    """Works out from a few rows which dtype an initialised net takes and what it returns."""
+    """Feeds rows to an initialised net in the dtype that it takes, and reads its probabilities."""
 
     def __init__(self, net: NeuralNet, probe: Batch, *, as_trained: bool = False) -> None:
-        """With `as_trained`, read the output that the loss sees, and not the predicted one."""
+        """Try the net on the rows of `probe`. `as_trained` reads the output that the loss sees."""
         self.net = net
         self.nonlinearity = None if as_trained else net.predict_nonlinearity
         self.parameter = next(net.module_.parameters(), torch.empty(0))
         self.device = torch.device(self.parameter.device if net.device is None else net.device)
         self.is_plain = has_plain_batches(net, "iterator_valid")
+        self.has_stock_probabilities = is_stock(net, "predict_proba")
         output = self._find_layout(probe)
         if output.ndim > 2 or len(output) != n_rows(probe):
             raise ValueError(

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from skactive.datasets import DataSplit, load_dataset
-from skactive.experiments._design import Design
 from skactive.experiments._models import make_model
+from skactive.experiments._schedule import Schedule
 from skactive.experiments._simulate import simulate
 
 
@@ -101,7 +101,7 @@ class Protocol:
             folder=folder,
             n_jobs=n_jobs,
             verbose=verbose,
-            **{size.name: getattr(self, size.name) for size in fields(Design)},
+            **{size.name: getattr(self, size.name) for size in fields(Schedule)},
         )
 
 

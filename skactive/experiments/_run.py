@@ -12,8 +12,8 @@ from skactive._learner import ActiveLearner
 from skactive._pool import take
 from skactive.datasets import DataSplit
 from skactive.experiments._contenders import Contender
-from skactive.experiments._design import Design
 from skactive.experiments._measure import count_labels, measure_model
+from skactive.experiments._schedule import Schedule
 from skactive.experiments._store import Record, RunFiles
 from skactive.experiments._validation_set import with_validation
 
@@ -31,9 +31,11 @@ class _Progress:
 class Run:
     """The rounds of one contender and seed."""
 
-    def __init__(self, contender: Contender, seed: int, data: DataSplit, design: Design) -> None:
-        self.contender, self.seed, self.data, self.design = contender, seed, data, design
-        self.draw = design.draw(data, seed)
+    def __init__(
+        self, contender: Contender, seed: int, data: DataSplit, schedule: Schedule
+    ) -> None:
+        self.contender, self.seed, self.data, self.schedule = contender, seed, data, schedule
+        self.draw = schedule.draw(data, seed)
         self.classes = np.unique(data.y_train)
         self.X, self.y = _rows(data.X_train, data.y_train, self.draw.pool)
         self.test_set = _rows(data.X_test, data.y_test, self.draw.test)
@@ -42,7 +44,7 @@ class Run:
         """Run the rounds that are left, recording each and telling `on_fits` of it."""
         progress = (files and files.load_checkpoint()) or self._start()
         n_reported = 0
-        while len(progress.rows) <= self.design.n_rounds:
+        while len(progress.rows) <= self.schedule.n_rounds:
             self._play_round(progress)
             if files:
                 files.save(self._record(progress), progress)
@@ -70,7 +72,7 @@ class Run:
         query_seconds, query_info = np.nan, {}
         if progress.rows:
             start = time.perf_counter()
-            picks = learner.query(self.X, self.design.batch_size, exclude=progress.labelled)
+            picks = learner.query(self.X, self.schedule.batch_size, exclude=progress.labelled)
             query_seconds, query_info = time.perf_counter() - start, learner.query_info_
             progress.labelled = np.concatenate([progress.labelled, picks])
 
@@ -97,7 +99,7 @@ class Run:
 
     def _record(self, progress: _Progress) -> Record:
         return {
-            "finished": len(progress.rows) > self.design.n_rounds,
+            "finished": len(progress.rows) > self.schedule.n_rounds,
             "rows": progress.rows,
             "labelled": self.draw.pool[progress.labelled].tolist(),
         }

@@ -16,8 +16,8 @@ from skactive._validation import check_count
 from skactive.datasets import DataSplit
 from skactive.experiments._contenders import Contender, make_contenders
 from skactive.experiments._describe import describe, fingerprint
-from skactive.experiments._design import Design, check_data
 from skactive.experiments._run import Run
+from skactive.experiments._schedule import Schedule, check_data
 from skactive.experiments._store import Record, RunFiles, Store, to_frame
 
 
@@ -117,7 +117,7 @@ def simulate(
     >>> len(results), results["n_labels"].unique().tolist()
     (18, [12, 17, 22])
     """
-    design = Design(
+    schedule = Schedule(
         n_initial=n_initial,
         batch_size=batch_size,
         n_rounds=n_rounds,
@@ -129,12 +129,12 @@ def simulate(
         stratify_initial=stratify_initial,
     )
     data, seeds = check_data(data), _check_seeds(seeds)
-    draw = design.draw(data, seeds[0])  # Sizes that cannot work are refused before any folder.
+    draw = schedule.draw(data, seeds[0])  # Sizes that cannot work are refused before any folder.
     if untested := np.setdiff1d(data.y_train, data.y_test[draw.test]).tolist():
         warnings.warn(f"The classes {untested} have no test rows, so go unscored.", stacklevel=2)
     contenders = make_contenders(estimator, strategies, subsample)
     labels = [contender.label for contender in contenders]
-    store = None if folder is None else _open_store(folder, estimator, data, design, contenders)
+    store = None if folder is None else _open_store(folder, estimator, data, schedule, contenders)
 
     # Seed by seed, so that an unfinished simulation already has pairs to compare.
     jobs = [
@@ -143,7 +143,7 @@ def simulate(
         for contender in contenders
     ]
     try:
-        return to_frame(_run_all(jobs, data, design, n_jobs, verbose), labels)
+        return to_frame(_run_all(jobs, data, schedule, n_jobs, verbose), labels)
     finally:
         if store:
             store.write_table(labels)
@@ -162,12 +162,12 @@ def _open_store(
     folder: str | os.PathLike[str],
     estimator: Any,
     data: DataSplit,
-    design: Design,
+    schedule: Schedule,
     contenders: list[Contender],
 ) -> Store:
     store = Store(folder)
     settings = {
-        **describe(asdict(design)),
+        **describe(asdict(schedule)),
         "data": {name: fingerprint(part) for name, part in data._asdict().items()},
         "estimator": describe(estimator),
     }
@@ -176,21 +176,21 @@ def _open_store(
 
 
 def _run_all(
-    jobs: list[_Job], data: DataSplit, design: Design, n_jobs: int | None, verbose: int
+    jobs: list[_Job], data: DataSplit, schedule: Schedule, n_jobs: int | None, verbose: int
 ) -> Iterator[Record]:
     finished = [job.files.load_finished() if job.files else None for job in jobs]
     left = [job for job, record in zip(jobs, finished, strict=True) if record is None]
     yield from filter(None, finished)
 
-    n_fits = design.n_rounds + 1
+    n_fits = schedule.n_rounds + 1
     with _progress_bar(len(jobs) * n_fits, (len(jobs) - len(left)) * n_fits, verbose) as bar:
         if n_jobs == 1 or (n_jobs is None and effective_n_jobs(n_jobs) == 1):
             for job in left:
                 bar.set_description(f"{job.contender.label}, seed {job.seed}", refresh=False)
-                yield _run(job, data, design, bar.update)
+                yield _run(job, data, schedule, bar.update)
             return
         parallel = Parallel(n_jobs, return_as="generator", batch_size=1)
-        records = parallel(delayed(_run)(job, data, design) for job in left)
+        records = parallel(delayed(_run)(job, data, schedule) for job in left)
         for job, record in zip(left, records, strict=True):
             if job.files:
                 job.files.save(record)  # The worker may not share this disk.
@@ -205,6 +205,6 @@ def _progress_bar(total: int, done: int, verbose: int) -> tqdm:
 
 
 def _run(
-    job: _Job, data: DataSplit, design: Design, on_fits: Callable[[int], object] | None = None
+    job: _Job, data: DataSplit, schedule: Schedule, on_fits: Callable[[int], object] | None = None
 ) -> Record:
-    return Run(job.contender, job.seed, data, design).finish(job.files, on_fits)
+    return Run(job.contender, job.seed, data, schedule).finish(job.files, on_fits)

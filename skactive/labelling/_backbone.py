@@ -15,6 +15,7 @@ from sklearn.utils import Tags
 from tqdm.auto import tqdm
 
 from skactive._images import UnreadableImageError, open_image, quiet_pillow, to_rgb
+from skactive._prefetch import prefetch
 from skactive._training import resolve_device
 from skactive._validation import check_count
 from skactive.labelling._cache import default_folder, open_cache
@@ -150,10 +151,8 @@ class Backbone(TransformerMixin, BaseEstimator):
         size = max(1, min(64, 8 * 224**2 // self.image_size**2)) if device.type == "cpu" else 64
         decode = partial(_pixels, side=self.image_size)
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
-            upcoming = threads.map(decode, sources[:size])
-            for end in range(size, len(sources) + size, size):
-                batch = list(upcoming)
-                upcoming = threads.map(decode, sources[end : end + size])
+            parts = (sources[start : start + size] for start in range(0, len(sources), size))
+            for batch in prefetch(lambda part: list(threads.map(decode, part)), parts):
                 vectors = self._run(
                     [each for each in batch if isinstance(each, np.ndarray)], device
                 )

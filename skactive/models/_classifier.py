@@ -164,10 +164,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         self.device = resolve_device(self.device)
         if not self.initialized_:
             self.initialize()
-        stock = [
-            named for named in self.callbacks_ if type(named[1]).__module__.startswith("skorch")
-        ]
-        if self.train_split is None and any(reads_hold_out(*named) for named in stock):
+        if self.train_split is None and any(reads_hold_out(*named) for named in self.callbacks_):
             raise ValueError(
                 "A callback monitors a validation set, but CNNClassifier holds none out. Pass a "
                 'train_split, or monitor "train_loss".'

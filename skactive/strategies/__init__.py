@@ -4,10 +4,11 @@ from typing import Any
 
 from sklearn.base import clone
 
-from skactive._inference import Candidates, Context, Rows
+from skactive._inference import Candidates, Context, Hypotheses, Rows
+from skactive._strategy import Plan, Strategy
+from skactive._validation import check_between, check_count
 from skactive.strategies._badge import BADGE
 from skactive.strategies._balanced import BalancedSampling
-from skactive.strategies._base import Strategy
 from skactive.strategies._batchbald import BatchBALD
 from skactive.strategies._coreset import CoreSet
 from skactive.strategies._ldm import LDM
@@ -29,14 +30,19 @@ __all__ = [
     "Context",
     "CoreSet",
     "Entropy",
+    "Hypotheses",
     "LeastConfidence",
     "Margin",
+    "Plan",
     "PowerSampling",
     "RandomSampling",
     "Rows",
     "Strategy",
     "TypiClust",
     "VariationRatio",
+    "check_between",
+    "check_count",
+    "get_strategy",
 ]
 
 STRATEGIES: dict[str, type[Strategy]] = {
@@ -59,7 +65,13 @@ STRATEGIES: dict[str, type[Strategy]] = {
 
 
 def get_strategy(strategy: Any) -> Strategy:
-    """Return a fresh strategy from a name or an object."""
+    """Return a new strategy from a name, or a clone of a given one.
+
+    Parameters
+    ----------
+    strategy : str or Strategy
+        As ``ActiveLearner`` takes it.
+    """
     if isinstance(strategy, Strategy):
         return clone(strategy)
     if isinstance(strategy, str) and strategy in STRATEGIES:

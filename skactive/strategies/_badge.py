@@ -2,8 +2,7 @@
 
 from torch import Tensor
 
-from skactive._inference import Candidates, Context, Rows
-from skactive.strategies._base import Strategy
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
 from skactive.strategies._seeding import draw_apart
 
 
@@ -31,6 +30,9 @@ class BADGE(Strategy):
 
     def __init__(self, *, shortlist: int | None = 100) -> None:
         self.shortlist = shortlist
+
+    def plan_query(self) -> Plan:
+        return Plan(score=("probs", "embeddings"), select=("probs", "embeddings"))
 
     def score(self, chunk: Rows) -> Tensor:
         return _residuals(chunk.probs).norm(dim=1) * chunk.embeddings.norm(dim=1)

@@ -5,19 +5,18 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from skactive._inference import Candidates, Context, Rows
-from skactive.strategies._base import Strategy
-from skactive.strategies._similarity import Sphere, nearest_cosine, neighbours_mean
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
+from skactive.strategies._similarity import CosineSpace, nearest_cosine, neighbours_mean
 
 _NEIGHBOURS, _NEIGHBOURS_WEIGHT = 10, 0.75
-_LEAST_EXPLORATION = 0.05  # Of the batch.
-# In a wider search, the known classes' fringes hide a small new one.
+MIN_EXPLORATION = 0.05  # Of the batch.
+# Above 5%, outliers of known classes crowd out the rows of an unseen class.
 _FAR_SHARE = 0.05  # Of the pool.
-_SHORTEST_SHORTLIST = 200
+MIN_SHORTLIST = 200
 
 # These bound time and memory.
-_MOST_SAMPLED_ROWS, _MOST_SAMPLED_NUMBERS = 6000, 2**23
-_MOST_LANDMARKS = 256
+MAX_SAMPLE_ROWS, MAX_SAMPLE_NUMBERS = 6000, 2**23
+MAX_LANDMARKS = 256
 
 
 class BalancedSampling(Strategy):
@@ -51,31 +50,33 @@ class BalancedSampling(Strategy):
     True
     """
 
-    _avoids_copies = True
-
     def __init__(self, *, shortlist: int | None = 20) -> None:
         self.shortlist = shortlist
+
+    def plan_query(self) -> Plan:
+        return Plan(
+            select=("embeddings",), min_shortlist=MIN_SHORTLIST, group=self._group, skip_copies=True
+        )
 
     def prepare(self, context: Context) -> None:
         self._counts = np.bincount(context.labels, minlength=context.n_classes)
         if context.n_instances is None:
             return
         sample = context.sample(_sample_size(context))
-        self._sphere = Sphere(sample.embeddings)
+        self._space = CosineSpace(sample.embeddings)
         evenly = _evenly_by_class(context)[: _sample_size(context)]
-        self._known = self._sphere(context.labelled[evenly].embeddings)
+        self._known = self._space(context.labelled[evenly].embeddings)
         self._known_labels = torch.from_numpy(context.labels[evenly]).to(self._known.device)
 
         # A frozen model can predict a class that has no label, and then needs no search for it.
         predicted = self._beliefs(sample).argmax(dim=1).cpu().numpy()
         unseen = np.setdiff1d(np.flatnonzero(self._counts == 0), predicted)
-        self._exploration = max(_LEAST_EXPLORATION, len(unseen) / context.n_classes / 2)
+        self._exploration = max(MIN_EXPLORATION, len(unseen) / context.n_classes / 2)
         familiarity = self._familiarity(sample).sort().values
         # The margin keeps rounding from deciding which of two equal rows is far.
         self._far_below = float(familiarity[int(_FAR_SHARE * len(sample))]) - 1e-5
         # Some far rows are set aside for the search. The rest may be what their class needs most.
-        room = self._shortlist_size(context.n_instances) or context.n_pool
-        self._set_aside = min(0.5, room / (_FAR_SHARE * context.n_pool))
+        self._set_aside = min(0.5, context.n_shortlist / (_FAR_SHARE * context.n_pool))
 
     def score(self, chunk: Rows) -> Tensor:
         belief, classes = self._beliefs(chunk).max(dim=1, keepdim=True)
@@ -89,13 +90,13 @@ class BalancedSampling(Strategy):
         turns = self._take_turns(groups, n_instances, context.rng)
         shares = np.bincount(turns, minlength=context.n_classes + 1)
 
-        # Only the rows that compete for a pick go through the model again.
+        # A class's best rows compete for its picks, and all the far rows for the search's.
         room = shares * (self.shortlist or len(groups))
         room[-1] = len(groups) if shares[-1] else 0
         competing = _rank_within(groups) < room[groups]
         indices, groups = distinct[competing], groups[competing]
         rows = candidates[indices]
-        points = self._sphere(rows.embeddings)
+        points = self._space(rows.embeddings)
         missed = self._with_neighbours(rows, points, context) * (1 - rows.probs.float())
 
         picks = np.empty(n_instances, dtype=np.int64)
@@ -107,7 +108,7 @@ class BalancedSampling(Strategy):
                 known = self._known[self._known_labels == group]
             else:
                 weights, known = points.new_ones(len(members)), self._known
-            chosen = self._sphere.cover(points[members], weights, known, shares[group])
+            chosen = self._space.cover(points[members], weights, known, shares[group])
             picks[turns == group] = indices[members[chosen]]
         return picks
 
@@ -117,20 +118,15 @@ class BalancedSampling(Strategy):
     def _group(self, chunk: Rows) -> Tensor:
         """Each row's class, or one past the last class for a row set aside for the search."""
         groups = self._beliefs(chunk).argmax(dim=1)
-        _ = chunk.embeddings  # Asked of every chunk, so that the scan knows to plan for them.
         drawn = (chunk.noise < self._set_aside).nonzero()[:, 0]
         groups[drawn[self._familiarity(chunk[drawn]) < self._far_below]] = len(self._counts)
         return groups
-
-    def _shortlist_size(self, n_instances: int) -> int | None:
-        size = super()._shortlist_size(n_instances)
-        return None if size is None else max(size, _SHORTEST_SHORTLIST)
 
     def _beliefs(self, rows: Rows) -> Tensor:
         return normalize(rows.probs * rows.probs.new_tensor(self._counts + 1).rsqrt(), p=1, dim=1)
 
     def _familiarity(self, rows: Rows) -> Tensor:
-        return nearest_cosine(self._sphere(rows.embeddings), self._known[:_MOST_LANDMARKS])
+        return nearest_cosine(self._space(rows.embeddings), self._known[:MAX_LANDMARKS])
 
     def _take_turns(self, groups: np.ndarray, n_picks: int, rng: np.random.Generator) -> np.ndarray:
         """The group that each pick goes to, given the groups of the rows available."""
@@ -148,7 +144,7 @@ class BalancedSampling(Strategy):
         others = sample[~np.isin(sample.positions, rows.positions[:size])]
         own = self._beliefs(rows).float()
         labels = one_hot(self._known_labels, context.n_classes)
-        voters = torch.cat([points[:size], self._sphere(others.embeddings), self._known])
+        voters = torch.cat([points[:size], self._space(others.embeddings), self._known])
         votes = torch.cat([own[:size], self._beliefs(others).float(), labels])
         # One more, as a row is its own nearest neighbour.
         around = neighbours_mean(points, voters, votes, min(_NEIGHBOURS + 1, len(voters)))
@@ -157,11 +153,11 @@ class BalancedSampling(Strategy):
 
 def _sample_size(context: Context) -> int:
     width = context.sample(1).embeddings.shape[1]
-    return int(np.clip(_MOST_SAMPLED_NUMBERS // width, 64, _MOST_SAMPLED_ROWS))
+    return int(np.clip(MAX_SAMPLE_NUMBERS // width, 64, MAX_SAMPLE_ROWS))
 
 
 def _evenly_by_class(context: Context) -> np.ndarray:
-    """The labelled rows, shuffled, with the classes taking turns: any start of it has them all."""
+    """Shuffle the labelled rows with the classes taking turns, so that the first few hold all."""
     shuffled = context.rng.permutation(len(context.labels))
     return shuffled[np.argsort(_rank_within(context.labels[shuffled]), kind="stable")]
 

@@ -4,10 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skactive._inference import Candidates, Context, Rows
-from skactive._validation import check_count
 from skactive.functional import bald, entropy
-from skactive.strategies._base import Strategy
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, check_count
 
 _BLOCK_NUMBERS = 2**18
 
@@ -49,9 +47,10 @@ class BatchBALD(Strategy):
         self.n_configurations = n_configurations
         self.shortlist = shortlist
 
-    def prepare(self, context: Context) -> None:
-        check_count(self.n_passes, "n_passes", minimum=2)
+    def plan_query(self) -> Plan:
         check_count(self.n_configurations, "n_configurations")
+        n_passes = check_count(self.n_passes, "n_passes", minimum=2)
+        return Plan(score=("members",), select=("members",), n_passes=n_passes)
 
     def score(self, chunk: Rows) -> Tensor:
         return bald(chunk.members(self.n_passes))

@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor
 
-from skactive._inference import Candidates, Context, Rows
-from skactive.strategies._base import Strategy
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
 
 _LABELLED_BLOCK = 1024
 
@@ -33,6 +32,9 @@ class CoreSet(Strategy):
 
     def __init__(self, *, shortlist: int | None = 100) -> None:
         self.shortlist = shortlist
+
+    def plan_query(self) -> Plan:
+        return Plan(score=("embeddings",), select=("embeddings",))
 
     def prepare(self, context: Context) -> None:
         self._labelled = None

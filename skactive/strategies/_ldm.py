@@ -7,14 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from skactive._inference import Candidates, Context, Rows
-from skactive._validation import check_count
-from skactive.strategies._base import Strategy
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, check_count
 from skactive.strategies._margin import closeness
 from skactive.strategies._seeding import draw_apart
 
 _SIGMAS = np.logspace(-5, 0, 51)
-_HYPOTHESES_A_STAGE = 64
+HYPOTHESES_PER_STAGE = 64
 
 
 class LDM(Strategy):
@@ -59,25 +57,28 @@ class LDM(Strategy):
         self.n_samples = n_samples
         self.shortlist = shortlist
 
+    def plan_query(self) -> Plan:
+        return Plan(score=("hypotheses",), select=("embeddings",), tiebreak=_closeness)
+
     def prepare(self, context: Context) -> None:
         patience = check_count(self.patience, "patience")
         max_draws = sys.maxsize if self.max_draws is None else self.max_draws
         check_count(max_draws, "max_draws")
         sample = context.sample(check_count(self.n_samples, "n_samples"))
-        self._hypotheses = context._hypotheses()
+        self._hypotheses = context.hypotheses()
         least = torch.ones(len(sample), device=sample.probs.device)
         sigmas: list[float] = []
         disagreements = []
         for sigma in _SIGMAS:
-            in_vain, end = 0, len(sigmas) + max_draws
+            n_unchanged, end = 0, len(sigmas) + max_draws
             # However they turn out, this many more are needed, so they are drawn together.
-            while n_draws := min(patience - in_vain, end - len(sigmas)):
+            while n_draws := min(patience - n_unchanged, end - len(sigmas)):
                 indices = len(sigmas) + np.arange(n_draws)
                 sigmas += [sigma] * n_draws
                 flips = self._flips(sample, indices, np.full(n_draws, sigma))
                 disagreements.append(rho := flips.float().mean(dim=1))
                 for bounds in torch.where(flips, rho[:, None], 1):
-                    in_vain = 0 if (bounds < least).any() else in_vain + 1
+                    n_unchanged = 0 if (bounds < least).any() else n_unchanged + 1
                     least = least.minimum(bounds)
         self._sigmas = np.array(sigmas)
         self._disagreements = torch.cat(disagreements).cpu().numpy()
@@ -87,8 +88,8 @@ class LDM(Strategy):
         unflipped = np.arange(len(chunk))
         # In order of disagreement, a row is settled by the first stage that flips it.
         order = np.argsort(self._disagreements, kind="stable")
-        for start in range(0, len(order), _HYPOTHESES_A_STAGE):
-            stage = order[start : start + _HYPOTHESES_A_STAGE]
+        for start in range(0, len(order), HYPOTHESES_PER_STAGE):
+            stage = order[start : start + HYPOTHESES_PER_STAGE]
             flips = self._flips(chunk, stage, self._sigmas[stage])
             rho = least.new_tensor(self._disagreements[stage])
             least[unflipped] = torch.where(flips, rho[:, None], 1).amin(dim=0)
@@ -111,13 +112,13 @@ class LDM(Strategy):
     def upper(self, n_classes: int) -> float:
         return 1.0
 
-    def _tiebreak(self, chunk: Rows) -> Tensor:
-        return closeness(chunk.probs)
-
     def _flips(self, rows: Rows, indices: np.ndarray, sigmas: np.ndarray) -> Tensor:
         """Whether each hypothesis changes each row's prediction, as (hypotheses, rows)."""
-        votes = torch.cat(list(self._hypotheses.predict(rows, indices, sigmas)))
-        return votes != rows.probs.argmax(dim=1)
+        return self._hypotheses.predict(rows, indices, sigmas) != rows.probs.argmax(dim=1)
+
+
+def _closeness(rows: Rows) -> Tensor:
+    return closeness(rows.probs)
 
 
 def _seeding_weights(least: np.ndarray, n_instances: int) -> np.ndarray:

@@ -1,24 +1,23 @@
 """Algorithm 1 of "Least Probable Disagreement Region for Active Learning"."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from skactive._inference import Context, Rows
-from skactive._inference._hypotheses import Disagreement
-from skactive._validation import check_between, check_count
-from skactive.functional import _dissent
-from skactive.strategies._uncertainty import VoteStrategy
+from skactive.functional import dissent
+from skactive.strategies import Context, Plan, Rows, Strategy, check_between, check_count
+from skactive.strategies._uncertainty import entropy_of
 
 _TESTED_TARGETS = 0.01, 0.25
 _TARGET_WITHOUT_A_BATCH = 0.05
-_FEWEST_SAMPLED_ROWS = 2000  # The paper's own m, so that its pools are used whole.
+MIN_SAMPLE_ROWS = 2000  # The paper's own m, so that its pools are used whole.
 
 
-class LPDR(VoteStrategy):
+class LPDR(Strategy):
     """Pick the rows whose label flips most often when the weights are shaken.
 
     Hypotheses are drawn around the trained weights with a spread σ, which is steered so that each
@@ -64,27 +63,40 @@ class LPDR(VoteStrategy):
         self.target = target
         self.layers = layers
 
+    def plan_query(self) -> Plan:
+        return Plan(score=("hypotheses",), layers=self.layers, tiebreak=entropy_of)
+
     def prepare(self, context: Context) -> None:
         n = check_count(self.n_hypotheses, "n_hypotheses", 2)
         beta = check_between(self.beta, "beta", 0, allow_low=True)
         target = self._target(context)
-        sample = context.sample(max(_FEWEST_SAMPLED_ROWS, math.ceil(20 / target)))
-        self._hypotheses = context._hypotheses(self.layers)
+        sample = context.sample(max(MIN_SAMPLE_ROWS, math.ceil(20 / target)))
+        self._hypotheses = context.hypotheses(self.layers)
         disagreement = self._hypotheses.disagreement(sample, n)
 
         if self.sigma == "auto":
-            sigma = _bisect(disagreement, range(n if self._hypotheses.is_cheap else 8), target)
+            sigma = _bisect(disagreement, range(n if self.layers == "last" else 8), target)
         else:
-            sigma = getattr(self, "sigma_", self._initial_state()["sigma_"])
-        self._sigmas, self._rhos = np.empty(n), np.empty(n)
+            sigma = self.carried_state()["sigma_"]
+        self._sigmas, rhos = np.empty(n), np.empty(n)
         for index in range(n):
-            self._sigmas[index], self._rhos[index] = sigma, disagreement([index], sigma)
-            sigma *= math.exp(-beta * (self._rhos[index] - target))
-        self._next_sigma = sigma
+            self._sigmas[index], rhos[index] = sigma, disagreement([index], sigma)
+            sigma *= math.exp(-beta * (rhos[index] - target))
+        self.sigma_ = sigma
+        context.info.update(sigma=sigma, disagreement=float(rhos.mean()))
         self._gammas = self._weigh(context).to(sample.probs)
 
     def score(self, chunk: Rows) -> Tensor:
-        return _dissent(self._votes(chunk), self._gammas, chunk.probs.shape[1])
+        return dissent(self._votes(chunk), self._gammas, chunk.probs.shape[1])
+
+    def upper(self, n_classes: int) -> float:
+        return 1 - 1 / n_classes
+
+    def carried_state(self) -> dict[str, Any]:
+        if self.sigma == "auto":
+            return {}
+        first = check_between(self.sigma, 'sigma, if not "auto",', 0)
+        return {"sigma_": getattr(self, "sigma_", first)}
 
     def _target(self, context: Context) -> float:
         if self.target is not None:
@@ -94,9 +106,7 @@ class LPDR(VoteStrategy):
         return float(np.clip(context.n_instances / context.n_pool, *_TESTED_TARGETS))
 
     def _votes(self, rows: Rows) -> Tensor:
-        return torch.cat(
-            list(self._hypotheses.predict(rows, range(self.n_hypotheses), self._sigmas))
-        )
+        return self._hypotheses.predict(rows, range(self.n_hypotheses), self._sigmas)
 
     def _weigh(self, context: Context) -> Tensor:
         """γ = exp(-(ε' - ε)₊), from the errors on the labelled set."""
@@ -111,19 +121,8 @@ class LPDR(VoteStrategy):
         steps = 2 ** (24 - len(errors).bit_length())
         return (gammas * steps).round() / steps
 
-    def _initial_state(self) -> dict[str, float]:
-        if self.sigma == "auto":
-            return {}
-        return {"sigma_": check_between(self.sigma, 'sigma, if not "auto",', 0)}
 
-    def _next_state(self) -> dict[str, float]:
-        return {} if self.sigma == "auto" else {"sigma_": self._next_sigma}
-
-    def _report(self) -> dict[str, Any]:
-        return {"sigma": self._next_sigma, "disagreement": float(self._rhos.mean())}
-
-
-def _bisect(disagreement: Disagreement, indices: range, target: float) -> float:
+def _bisect(disagreement: Callable[[range, float], float], indices: range, target: float) -> float:
     """Return the σ, to about 0.2%, at which the hypotheses' mean disagreement is `target`."""
     low, high = 1e-8, 1e6
     for _ in range(13):

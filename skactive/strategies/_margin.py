@@ -2,8 +2,7 @@
 
 from torch import Tensor
 
-from skactive._inference import Rows
-from skactive.strategies._base import Strategy
+from skactive.strategies import Rows, Strategy
 
 
 def doubt(probs: Tensor) -> Tensor:

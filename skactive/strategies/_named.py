@@ -4,6 +4,8 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator
 
+from skactive import strategies
+
 
 class HoldsStrategy(BaseEstimator):
     """An estimator whose ``strategy`` is a name or an object."""
@@ -22,9 +24,7 @@ class HoldsStrategy(BaseEstimator):
         -------
         self
         """
-        from skactive.strategies import get_strategy  # Its table lists a subclass of this one.
-
         strategy = params.get("strategy", self.strategy)
         if isinstance(strategy, str) and any(name.startswith("strategy__") for name in params):
-            params["strategy"] = get_strategy(strategy)
+            params["strategy"] = strategies.get_strategy(strategy)
         return super().set_params(**params)

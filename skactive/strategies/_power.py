@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from skactive._inference import Candidates, Context, Rows
-from skactive._validation import check_between
-from skactive.strategies._base import Strategy
+from skactive import strategies
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, check_between
 from skactive.strategies._named import HoldsStrategy
 
 
@@ -46,11 +45,13 @@ class PowerSampling(HoldsStrategy, Strategy):
         self.beta = beta
         self.shortlist = shortlist
 
+    def plan_query(self) -> Plan:
+        plan = self._new_scorer().plan_query()
+        return Plan(score=plan.score, n_passes=plan.n_passes, layers=plan.layers)
+
     def prepare(self, context: Context) -> None:
         check_between(self.beta, "beta", 0)
         self._scorer = self._new_scorer()
-        for name, first_value in self._scorer._initial_state().items():
-            setattr(self._scorer, name, getattr(self, name, first_value))
         self._scorer.prepare(context)
 
     def score(self, chunk: Rows) -> Tensor | ArrayLike:
@@ -65,16 +66,12 @@ class PowerSampling(HoldsStrategy, Strategy):
     def upper(self, n_classes: int) -> float | None:
         return self._new_scorer().upper(n_classes)
 
+    def carried_state(self) -> dict[str, Any]:
+        return (self._scorer if hasattr(self, "_scorer") else self._new_scorer()).carried_state()
+
     def _new_scorer(self) -> Strategy:
-        from skactive.strategies import get_strategy  # The table of names lists this class too.
-
-        return get_strategy(self.strategy)
-
-    def _initial_state(self) -> dict[str, float]:
-        return self._new_scorer()._initial_state()
-
-    def _next_state(self) -> dict[str, float]:
-        return self._scorer._next_state()
-
-    def _report(self) -> dict[str, Any]:
-        return self._scorer._report()
+        """Return the inner strategy, with the state that this one carries for it."""
+        scorer = strategies.get_strategy(self.strategy)
+        for name, first in scorer.carried_state().items():
+            setattr(scorer, name, getattr(self, name, first))
+        return scorer

@@ -2,8 +2,7 @@
 
 from torch import Tensor
 
-from skactive._inference import Rows
-from skactive.strategies._base import Strategy
+from skactive.strategies import Plan, Rows, Strategy
 
 
 class RandomSampling(Strategy):
@@ -11,6 +10,9 @@ class RandomSampling(Strategy):
 
     With a rescaler, every pseudo-class gets about as many picks, whatever its size.
     """
+
+    def plan_query(self) -> Plan:
+        return Plan(score=())
 
     def score(self, chunk: Rows) -> Tensor:
         return chunk.noise

@@ -7,12 +7,12 @@ from torch import Tensor
 from torch.nn.functional import normalize, pad
 
 _BLOCK_NUMBERS = 2**21
-_PICKS_A_BLOCK = 64
-_MOST_COVERED_ROWS = 1024
-_MOST_AXES, _MOST_ROWS_FOR_AXES = 64, 1024
+PICKS_PER_BLOCK = 64
+MAX_COVERED_ROWS = 1024
+MAX_AXES, MAX_ROWS_FOR_AXES = 64, 1024
 
 
-class Sphere:
+class CosineSpace:
     """Maps embeddings to unit vectors, so that an inner product says how alike two rows are.
 
     The centre and the scale come from `sample`, so the features' units don't matter. Its longest
@@ -48,12 +48,12 @@ class Sphere:
         The `known` points count as picked already. `points` are in order of preference.
         """
         # A large batch is dealt into blocks, as the work in one is cubic in its size.
-        n_blocks = math.ceil(n_picks / _PICKS_A_BLOCK)
+        n_blocks = math.ceil(n_picks / PICKS_PER_BLOCK)
         picks: list[int] = []
         for block in range(n_blocks):
             rows = points[block::n_blocks]
-            targets = rows[:_MOST_COVERED_ROWS]
-            worth = weights[block::n_blocks][:_MOST_COVERED_ROWS]
+            targets = rows[:MAX_COVERED_ROWS]
+            worth = weights[block::n_blocks][:MAX_COVERED_ROWS]
             likeness = self.kernel(rows @ targets.T)
             covered = self.kernel(nearest_cosine(targets, torch.cat([known, points[picks]])))
             chosen: list[int] = []
@@ -72,12 +72,12 @@ def _radius(centred: Tensor) -> float:
 
 def _long_axes(centred: Tensor) -> tuple[Tensor, Tensor]:
     """The main directions of the rows, as (axes, width), and the share to cut from each."""
-    rows = normalize(centred[:: math.ceil(len(centred) / _MOST_ROWS_FOR_AXES)])
+    rows = normalize(centred[:: math.ceil(len(centred) / MAX_ROWS_FOR_AXES)])
     _, lengths, axes = torch.linalg.svd(rows.cpu(), full_matrices=False)  # MPS has no SVD.
     variances = lengths.square() / lengths.square().mean().clamp(min=1e-12)
     # Whitening in full would blow up the noise, so only axes well above the mean lose much.
     cuts = 1 - (1 + variances / 3).rsqrt()
-    return axes[:_MOST_AXES].to(rows.device), cuts[:_MOST_AXES].to(rows.device)
+    return axes[:MAX_AXES].to(rows.device), cuts[:MAX_AXES].to(rows.device)
 
 
 def nearest_cosine(points: Tensor, others: Tensor) -> Tensor:

@@ -11,14 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
 from torch import Tensor
 
-from skactive._inference import Candidates, Context, Rows
-from skactive.strategies._base import Strategy
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
 
-_MOST_CLUSTERS = 500
-_MOST_FULL_BATCH_CLUSTERS = 50
-_SMALLEST_CLUSTER = 6
+MAX_CLUSTERS = 500
+MAX_FULL_BATCH_CLUSTERS = 50
+MIN_CLUSTER_ROWS = 6
 _NEIGHBOURS = 20
-_SHORTEST_SHORTLIST = 10 * _MOST_CLUSTERS
+MIN_SHORTLIST = 10 * MAX_CLUSTERS  # The clusters grow with the labels, however small the batch.
 
 
 class TypiClust(Strategy):
@@ -47,13 +46,16 @@ class TypiClust(Strategy):
     def __init__(self, *, shortlist: int | None = 200) -> None:
         self.shortlist = shortlist
 
+    def plan_query(self) -> Plan:
+        return Plan(score=(), select=("embeddings",), min_shortlist=MIN_SHORTLIST)
+
     def score(self, chunk: Rows) -> Tensor:
         return chunk.noise
 
     def select(self, candidates: Candidates, n_instances: int, context: Context) -> list[int]:
         parts = [rows for rows in (candidates, context.labelled) if len(rows)]
         points = np.concatenate([rows.embeddings.cpu().numpy() for rows in parts])
-        n_clusters = min(len(context.labelled) + n_instances, _MOST_CLUSTERS)
+        n_clusters = min(len(context.labelled) + n_instances, MAX_CLUSTERS)
         clusters = _cluster(points, n_clusters, context.rng)
         sizes = np.bincount(clusters, minlength=n_clusters)
         n_labels = np.bincount(clusters[len(candidates) :], minlength=n_clusters)
@@ -69,20 +71,15 @@ class TypiClust(Strategy):
                     queue.append(cluster)
 
         # The paper drops small clusters. They are kept for when the others run out.
-        large = sizes[order] >= _SMALLEST_CLUSTER
+        large = sizes[order] >= MIN_CLUSTER_ROWS
         return list(islice(chain(take_turns(order[large]), take_turns(order[~large])), n_instances))
 
     def upper(self, n_classes: int) -> float:
         return 1.0
 
-    def _shortlist_size(self, n_instances: int) -> int | None:
-        # The number of clusters grows with the labels, however small the batch.
-        size = super()._shortlist_size(n_instances)
-        return None if size is None else max(size, _SHORTEST_SHORTLIST)
-
 
 def _cluster(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    algorithm = KMeans if n_clusters <= _MOST_FULL_BATCH_CLUSTERS else MiniBatchKMeans
+    algorithm = KMeans if n_clusters <= MAX_FULL_BATCH_CLUSTERS else MiniBatchKMeans
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Copies leave some clusters empty.
         return algorithm(n_clusters, random_state=rng.integers(2**32)).fit_predict(points)

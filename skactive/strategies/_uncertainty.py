@@ -5,9 +5,7 @@ import math
 from torch import Tensor
 
 from skactive import functional
-from skactive._inference import Rows
-from skactive._validation import check_count
-from skactive.strategies._base import Strategy
+from skactive.strategies import Plan, Rows, Strategy, check_count
 
 
 class Entropy(Strategy):
@@ -22,6 +20,9 @@ class Entropy(Strategy):
 
     def __init__(self, *, n_passes: int | None = None) -> None:
         self.n_passes = n_passes
+
+    def plan_query(self) -> Plan:
+        return Plan() if self.n_passes is None else Plan(score=("members",), n_passes=self.n_passes)
 
     def score(self, chunk: Rows) -> Tensor:
         if self.n_passes is None:
@@ -47,24 +48,22 @@ class BALD(Strategy):
     def __init__(self, *, n_passes: int = 25) -> None:
         self.n_passes = n_passes
 
+    def plan_query(self) -> Plan:
+        return Plan(score=("members",), n_passes=check_count(self.n_passes, "n_passes", 2))
+
     def score(self, chunk: Rows) -> Tensor:
-        return functional.bald(chunk.members(check_count(self.n_passes, "n_passes", 2)))
+        return functional.bald(chunk.members(self.n_passes))
 
     def upper(self, n_classes: int) -> float:
         return math.log(n_classes)
 
 
-class VoteStrategy(Strategy):
-    """A share of dissenting votes. Many rows tie, and the model's own entropy ranks those."""
-
-    def upper(self, n_classes: int) -> float:
-        return 1 - 1 / n_classes
-
-    def _tiebreak(self, chunk: Rows) -> Tensor:
-        return functional.entropy(chunk.probs)
+def entropy_of(rows: Rows) -> Tensor:
+    """The tie-break of scores that count votes, on which many rows tie."""
+    return functional.entropy(rows.probs)
 
 
-class VariationRatio(VoteStrategy):
+class VariationRatio(Strategy):
     """Pick the rows on which most passes or members vote against the majority.
 
     Needs dropout (the LPDR paper's MC-VarR) or a committee (its ENS-VarR). Ties go to the row of
@@ -79,5 +78,12 @@ class VariationRatio(VoteStrategy):
     def __init__(self, *, n_passes: int = 25) -> None:
         self.n_passes = n_passes
 
+    def plan_query(self) -> Plan:
+        n_passes = check_count(self.n_passes, "n_passes", 2)
+        return Plan(score=("members",), n_passes=n_passes, tiebreak=entropy_of)
+
     def score(self, chunk: Rows) -> Tensor:
-        return functional.variation_ratio(chunk.members(check_count(self.n_passes, "n_passes", 2)))
+        return functional.variation_ratio(chunk.members(self.n_passes))
+
+    def upper(self, n_classes: int) -> float:
+        return 1 - 1 / n_classes

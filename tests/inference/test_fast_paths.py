@@ -16,11 +16,12 @@ from sklearn.naive_bayes import GaussianNB
 from torch import nn
 
 from skactive import ActiveLearner, Ensemble, EVTRescaler
-from skactive._inference import Rows, make_model
-from skactive._pool import Pool, Selection
+from skactive._inference import OutputStore, Rows, make_model
+from skactive._pool import Pool
 from skactive.models import SCNN, CNNClassifier, ResNet18, WideResNet
 from skactive.strategies import BALD, Entropy, VariationRatio
 from tests import nets
+from tests.contexts import context_of
 from tests.nets import MLP, as_net
 
 MODULES = {
@@ -37,7 +38,7 @@ MODULES = {
 
 def rows_for(net, X, n_rows=10_000):
     model = make_model(FrozenEstimator(net), np.arange(10), Pool(X), n_rows, seed=0)
-    return model, Rows(model, Pool(X), np.arange(len(X)), 0)
+    return model, Rows(OutputStore(model, Pool(X), {"probs"}), np.arange(len(X)), 0)
 
 
 def slow_pass(module, X, masks, number):
@@ -69,7 +70,7 @@ def slow_pass(module, X, masks, number):
 def test_passes_equal_the_slow_loop(name, tiny_budgets, digit_images, device, monkeypatch):
     if tiny_budgets:
         monkeypatch.setattr("skactive._inference._net.CPU_BATCH_BYTES", 3000)
-        monkeypatch.setattr("skactive._inference._dropout._CACHED_BYTES", 0)
+        monkeypatch.setattr("skactive._inference._dropout.CPU_CACHE_BYTES", 0)
     X, y = digit_images
     net = as_net(MODULES[name], max_epochs=3, device=device)
     net = ActiveLearner(net, random_state=0).fit(X[:60], y[:60]).estimator_
@@ -142,8 +143,8 @@ def test_the_chunk_size_changes_nothing(strategy, digit_images, device, monkeypa
         X[:60], y[:60]
     )
     scores, picks = learner.score_samples(X[:500]), learner.query(X[:500], 10, exclude=[7])
-    monkeypatch.setattr("skactive._query._scan._MOST_CHUNK_ROWS", 37)
-    monkeypatch.setattr("skactive._query._sink._ROWS_AT_ONCE", 50)
+    monkeypatch.setattr("skactive._inference._store.MAX_CHUNK_ROWS", 37)
+    monkeypatch.setattr("skactive._query._collector.BUFFER_ROWS", 50)
     monkeypatch.setattr("skactive._pool._pool.BLOCK_BYTES", 256 * 101)
     assert_allclose(learner.score_samples(X[:500]), scores, atol=1e-5)
     assert_array_equal(learner.query(X[:500], 10, exclude=[7]), picks)
@@ -267,8 +268,8 @@ def test_passes_and_hypotheses_never_wait_for_the_device(name, digit_images, dev
     X, y = digit_images
     net = as_net(MODULES[name], max_epochs=1, device=device)
     learner = ActiveLearner(net, random_state=0).fit(X[:20], y[:20])
-    context = learner._context(Pool(X), Selection(range(len(X))), 5)
-    rows, hypotheses = context.sample(64), context._hypotheses()
+    context = context_of(learner, X)
+    rows, hypotheses = context.sample(64), context.hypotheses()
     rows.members(5)  # Plans the passes, which is done once a query.
 
     def waits(work):
@@ -277,8 +278,8 @@ def test_passes_and_hypotheses_never_wait_for_the_device(name, digit_images, dev
         return {event.name for event in profile.events()} & {"aten::item", "aten::nonzero"}
 
     assert waits(lambda: bool(rows.probs.sum())) == {"aten::item"}
-    assert not waits(lambda: context._model.run(X[:50], {5}))
-    assert not waits(lambda: list(hypotheses.predict(rows, range(10), 0.1)))
+    assert not waits(lambda: context._store.model.run(X[:50], {5}))
+    assert not waits(lambda: hypotheses.predict(rows, range(10), 0.1))
 
 
 def test_masks_are_shared_when_a_sequence_is_as_long_as_the_probe(digit_images):
@@ -291,7 +292,7 @@ def test_very_wide_sparse_rows_are_never_made_dense():
     X = sparse.random(60, 2**20, 2e-5, "csr", random_state=np.random.default_rng(0))
     learner = ActiveLearner(SGDClassifier("log_loss", max_iter=5, tol=None), "lpdr")
     learner.fit(X[:10], [0, 1] * 5)
-    embeddings = learner._context(Pool(X), Selection(range(60)), 1).sample(60).embeddings
+    embeddings = context_of(learner, X).sample(60).embeddings
     assert_allclose(embeddings.norm(dim=1), sparse.linalg.norm(X, axis=1), rtol=0.25)
     with pytest.raises(ValueError, match="TruncatedSVD"):
         learner.query(X)

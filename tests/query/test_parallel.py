@@ -94,9 +94,9 @@ def test_workers_are_sent_an_address_and_return_no_rows(flat_digits, tmp_path, m
     np.save(tmp_path / "pool.npy", np.tile(X, (10, 1)))
     pool, sizes, run = np.load(tmp_path / "pool.npy", mmap_mode="r"), [], _scan._run_shard
 
-    def measured(shard):
+    def measured(shard, keep):
         sent = pickle.dumps(shard)
-        result = run(pickle.loads(sent))
+        result = run(pickle.loads(sent), keep)
         sizes.append(len(sent) + len(pickle.dumps(result)))
         return result
 

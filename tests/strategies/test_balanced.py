@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from skactive import ActiveLearner
 from skactive.strategies import BalancedSampling, get_strategy
-from skactive.strategies._similarity import Sphere
+from skactive.strategies._similarity import CosineSpace
 
 CLASSIFIERS = [
     LogisticRegression(),
@@ -56,15 +56,15 @@ def test_the_batch_levels_the_label_counts():
 def test_cover_is_the_greedy_maximum_of_weighted_likeness():
     generator = torch.Generator().manual_seed(0)
     embeddings, weights = (torch.rand(*shape, generator=generator) for shape in [(33, 5), (30,)])
-    points = (sphere := Sphere(embeddings))(embeddings)
+    points = (space := CosineSpace(embeddings))(embeddings)
 
     def coverage(rows):
-        return weights @ sphere.kernel(points[:30] @ points[rows].T).amax(dim=1)
+        return weights @ space.kernel(points[:30] @ points[rows].T).amax(dim=1)
 
     rows = [30, 31, 32]
     for _ in range(6):
         rows.append(max(set(range(30)) - set(rows), key=lambda row: coverage([*rows, row])))
-    assert sphere.cover(points[:30], weights, points[30:], 6) == rows[3:]
+    assert space.cover(points[:30], weights, points[30:], 6) == rows[3:]
 
 
 def test_one_long_axis_does_not_decide_who_is_a_neighbour():
@@ -72,7 +72,7 @@ def test_one_long_axis_does_not_decide_who_is_a_neighbour():
     embeddings = torch.randn(600, 200, generator=generator)
     embeddings[:, 0] *= 100
     embeddings[:12, 1:30] += 2  # A rare class, strewn along the long axis like all the rest.
-    points = Sphere(embeddings)(embeddings)
+    points = CosineSpace(embeddings)(embeddings)
     plain = torch.cdist(embeddings[:12], embeddings).topk(6, largest=False).indices[:, 1:]
     ours = (points[:12] @ points.T).topk(6).indices[:, 1:]
     assert (plain < 12).float().mean() < 0.2 < 0.5 < (ours < 12).float().mean()

@@ -98,7 +98,8 @@ def test_a_rescaler_that_can_change_nothing_is_pointed_out(name, learner_for, po
 
 @pytest.mark.parametrize("name", NAMES)
 def test_default_shortlists_are_bounded(name):
-    assert STRATEGIES[name]()._shortlist_size(100) <= 20_000
+    strategy = STRATEGIES[name]()
+    assert max(100 * strategy.shortlist, strategy.plan_query().min_shortlist) <= 20_000
 
 
 @pytest.mark.parametrize(

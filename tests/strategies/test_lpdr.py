@@ -11,9 +11,9 @@ from sklearn.neural_network import MLPClassifier
 from torch import nn
 
 from skactive import ActiveLearner
-from skactive._pool import Pool, Selection
 from skactive._random import derive
 from skactive.strategies import LPDR
+from tests.contexts import context_of
 from tests.nets import MLP, Functional, as_net
 
 
@@ -60,14 +60,10 @@ def learner(digit_images):
     )
 
 
-def context_of(learner, X, n_instances=None):
-    return learner._context(Pool(X), Selection(range(len(X))), n_instances)
-
-
 @pytest.mark.parametrize("layers", ["last", "all"])
 def test_assumption_1_disagreement_rises_with_sigma(learner, digit_images, layers):
     context = context_of(learner, digit_images[0][:400])
-    rho = context._hypotheses(layers).disagreement(context.sample(400), 10)
+    rho = context.hypotheses(layers).disagreement(context.sample(400), 10)
     curve = [rho(range(10), sigma) for sigma in (0.003, 0.01, 0.03, 0.1, 0.3, 1)]
     assert (np.diff(curve) > 0).all()
 
@@ -75,10 +71,10 @@ def test_assumption_1_disagreement_rises_with_sigma(learner, digit_images, layer
 def test_assumption_2_the_ratio_falls_with_the_grid_searched_distance(learner, digit_images):
     X = digit_images[0][:600]
     context = context_of(learner, X)
-    rows, hypotheses = context.sample(600), context._hypotheses()
+    rows, hypotheses = context.sample(600), context.hypotheses()
     distance = np.ones(600)
     for sigma in np.geomspace(0.003, 1, 20):
-        votes = torch.cat(list(hypotheses.predict(rows, range(1000, 1100), sigma)))
+        votes = hypotheses.predict(rows, range(1000, 1100), sigma)
         for flipped in (votes != rows.probs.argmax(dim=1)).numpy():
             distance[flipped] = np.minimum(distance[flipped], flipped.mean())
     scores = learner.score_samples(X)
@@ -102,7 +98,7 @@ def test_scores_equal_algorithm_1_written_out(learner, digit_images):
     trained, sigma, tally = output.argmax(dim=1), 0.2, np.zeros((300, 10))
     gammas = []
     for n in range(30):
-        seed = derive(derive(learner._query_seed(), "hypotheses"), n)
+        seed = derive(derive(derive(0, "query", 0, 1), "hypotheses"), n)
         noise = torch.randn(10, 17, generator=torch.Generator().manual_seed(seed))
         weight, bias = (
             module.last.weight + sigma * noise[:, :16],

@@ -177,13 +177,13 @@ def test_ldm_follows_the_paper_s_two_loops(max_draws):
     strategy, seen = watched(LDM, patience=3, max_draws=max_draws)
     picks, scores = fitted(strategy).query(POOL, 6, return_scores=True)
     rows = seen.context.sample(len(POOL))
-    hypotheses, trained = seen.context._hypotheses(), rows.probs.argmax(dim=1)
+    hypotheses, trained = seen.context.hypotheses(), rows.probs.argmax(dim=1)
 
     least, numbers = np.ones(len(POOL)), itertools.count()
     for sigma in 10 ** np.linspace(-5, 0, 51):
         in_vain = drawn = 0
         while in_vain < 3 and drawn != max_draws:
-            (votes,) = hypotheses.predict(rows, [next(numbers)], [sigma])
+            votes = hypotheses.predict(rows, [next(numbers)], [sigma])
             flipped = rows.positions[(votes[0] != trained).numpy()]
             rho, drawn = len(flipped) / len(POOL), drawn + 1
             in_vain = 0 if (least[flipped] > rho).any() else in_vain + 1

@@ -31,7 +31,7 @@ def argument(args: tuple, kwargs: dict, position: int, name: str, default: Any =
 
 
 @dataclass
-class Site:
+class DropoutCall:
     """One call of a dropout function."""
 
     rate: float
@@ -43,18 +43,20 @@ class Site:
 
 @dataclass
 class LinearCall:
+    """One call of a linear layer."""
+
     index: int
     input: Tensor
     weight: Tensor
     bias: Tensor | None
 
 
-class Survey(TorchFunctionMode):
-    """Records a pass over :data:`PROBE_ROWS` rows, with dropout off."""
+class ForwardTrace(TorchFunctionMode):
+    """The dropout and linear calls of one forward pass over `PROBE_ROWS` rows, in order."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.sites: list[Site] = []
+        self.dropouts: list[DropoutCall] = []
         self.linears: list[LinearCall] = []
         self.row_bytes = [1, 1]
         """A row's widest activation, before the first dropout and after it."""
@@ -70,7 +72,9 @@ class Survey(TorchFunctionMode):
         if func in DROPOUTS:
             if (rate := argument(args, kwargs, 1, "p", 0.5)) == 0:
                 return first
-            self.sites.append(Site(rate, *DROPOUTS[func], _row_axis(first.shape), first.shape))
+            self.dropouts.append(
+                DropoutCall(rate, *DROPOUTS[func], _row_axis(first.shape), first.shape)
+            )
             result = first.view_as(first)  # A new object, so that its uses can be counted.
         else:
             result = func(*args, **kwargs)
@@ -78,28 +82,28 @@ class Survey(TorchFunctionMode):
             weight, bias = argument(args, kwargs, 1, "weight"), argument(args, kwargs, 2, "bias")
             self.linears.append(LinearCall(len(self.linears), first, weight, bias))
         self.is_random |= any(word in getattr(func, "__name__", "") + "_" for word in _RANDOM)
-        if isinstance(result, Tensor) or _tensors([result]):
+        if _tensors(result):
             self._uses.update(map(id, _tensors([*args, *kwargs.values()])))
         if isinstance(result, Tensor):
             self._calls.append((func, args, kwargs, result))  # Alive, so that ids stay unique.
             self.is_reduced |= result.dtype in (torch.float16, torch.bfloat16)
             if _row_axis(result.shape) is not None and not self._is_first_dropout(result):
-                side = bool(self.sites)
+                side = bool(self.dropouts)
                 self.row_bytes[side] = max(self.row_bytes[side], result.nbytes // PROBE_ROWS)
         return result
 
-    def settle_row_axes(self, other: "Survey") -> None:
-        """Where another axis is as long as the probe, a pass on fewer rows tells them apart."""
-        for site, twin in zip(self.sites, other.sites, strict=False):
-            sizes = enumerate(zip(site.shape, twin.shape, strict=False))
-            site.row_axis = next((axis for axis, (ours, theirs) in sizes if ours != theirs), None)
+    def settle_row_axes(self, other: "ForwardTrace") -> None:
+        """Find each dropout's axis of rows: the one whose size differs in a pass on fewer rows."""
+        for call, twin in zip(self.dropouts, other.dropouts, strict=False):
+            sizes = enumerate(zip(call.shape, twin.shape, strict=False))
+            call.row_axis = next((axis for axis, (ours, theirs) in sizes if ours != theirs), None)
 
     def _is_first_dropout(self, tensor: Tensor) -> bool:
         return any(tensor is result for result in self._first_dropout_and_reshapes())
 
     def _first_dropout_and_reshapes(self) -> list[Tensor]:
         chain: list[Tensor] = []
-        for func, args, _, result in self._calls if self.sites else ():
+        for func, args, _, result in self._calls if self.dropouts else ():
             reshapes = chain and args and args[0] is chain[-1] and func.__name__ in _RESHAPES
             if reshapes or (not chain and func in DROPOUTS):
                 chain.append(result)
@@ -111,14 +115,19 @@ class Survey(TorchFunctionMode):
         """The linear layer that is the only reader of the first dropout, if there is one."""
         chain = self._first_dropout_and_reshapes()
         uses = sum(self._uses[key] for key in set(map(id, chain)))
-        if not chain or uses != len(chain) or self.sites[0].is_alpha or self.sites[0].row_axis != 0:
+        if (
+            not chain
+            or uses != len(chain)
+            or self.dropouts[0].is_alpha
+            or self.dropouts[0].row_axis != 0
+        ):
             return None
         reader = next((call for call in self.linears if call.input is chain[-1]), None)
         is_flat = reader is not None and reader.input.shape[:-1] == (PROBE_ROWS,)
         return reader if is_flat else None
 
     def convolutions_before_batch_norm(self) -> list[tuple[Tensor, Tensor]]:
-        """The weight and running mean of each such pair that nothing else takes part in."""
+        """The weight and running mean of each convolution and batch norm that can be fused."""
         weights = {id(out): args[1] for func, args, _, out in self._calls if func is F.conv2d}
         pairs = []
         for func, args, kwargs, _ in self._calls:
@@ -136,11 +145,7 @@ def _row_axis(shape: torch.Size) -> int | None:
     return 0 if shape and shape[0] % PROBE_ROWS == 0 else None  # Rows merged with another axis.
 
 
-def _tensors(values: Any) -> list[Tensor]:
-    found = []
-    for value in values:
-        if isinstance(value, Tensor):
-            found.append(value)
-        elif isinstance(value, list | tuple):
-            found += _tensors(value)
-    return found
+def _tensors(value: Any) -> list[Tensor]:
+    if isinstance(value, list | tuple):
+        return [tensor for part in value for tensor in _tensors(part)]
+    return [value] if isinstance(value, Tensor) else []

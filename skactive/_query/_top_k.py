@@ -4,20 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from skactive._pool import concatenate, rows_of
 from skactive._random import uniform_at
+from skactive._rescaling import Fits
 
 Table = dict[str, np.ndarray]
 """Columns by name: position, score and group, and where needed label, tie and fingerprint."""
 
 
 def join(tables: list[Table]) -> Table:
-    if len(tables) == 1:
-        return tables[0]
-    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-
-
-def subset(table: Table, rows: np.ndarray) -> Table:
-    return {name: column[rows] for name, column in table.items()}
+    return tables[0] if len(tables) == 1 else concatenate(tables)
 
 
 def best_first(table: Table, seed: int) -> np.ndarray:
@@ -34,7 +30,7 @@ def are_copies(fingerprints: np.ndarray, labelled: np.ndarray) -> np.ndarray:
 
 
 @dataclass
-class Shortlist:
+class TopK:
     """Holds at least the `size` best rows of each group, and seldom more than twice as many."""
 
     size: int
@@ -59,6 +55,18 @@ class Shortlist:
         if counts.sum() > 2 * wanted:
             self.trim(exactly=False)
 
+    def best(self, fits: Fits | None) -> Table:
+        """Return the best rows over all groups, in order, by rescaled key if there are `fits`."""
+        table = join(self.tables) if self.labelled is None else self.trim(exactly=True)
+        if fits is not None:
+            rows, keys = fits.best(table["score"], table["label"], self.size)
+            table = rows_of(table, rows) | {"key": keys}
+        return rows_of(table, best_first(table, self.seed)[: self.size])
+
+    def best_of_each_group(self) -> Table:
+        table = self.trim(exactly=True)
+        return rows_of(table, best_first(table, self.seed))
+
     def trim(self, *, exactly: bool) -> Table:
         """Drop rows that cannot make the list. Ties at a floor may stay, unless `exactly`."""
         table = join(self.tables)
@@ -71,14 +79,14 @@ class Shortlist:
         return table
 
     def _above_floors(self, table: Table) -> Table:
-        """Selecting each group's floor is much quicker than sorting."""
+        """Keep the rows that score at least each group's k-th best, found without a sort."""
         groups, ends = table["group"], np.cumsum(self.counts)
         self.floors = self.floors_for(len(self.counts))
         by_group = table["score"][_stable_order(groups, len(self.counts))]
         for group in np.flatnonzero(self.counts > self.size):
             scores = by_group[ends[group] - self.counts[group] : ends[group]]
             self.floors[group] = np.partition(scores, -self.size)[-self.size]
-        return subset(table, np.flatnonzero(table["score"] >= self.floors[groups]))
+        return rows_of(table, np.flatnonzero(table["score"] >= self.floors[groups]))
 
     def _first_of_each_group(self, table: Table) -> Table:
         order = best_first(table, self.seed)
@@ -92,7 +100,7 @@ class Shortlist:
         last = order[(ranks == self.size - 1) & ~copies]
         self.floors = self.floors_for(len(self.counts))
         self.floors[table["group"][last]] = table["score"][last]
-        return subset(table, order[ranks < self.size])
+        return rows_of(table, order[ranks < self.size])
 
 
 def _stable_order(values: np.ndarray, limit: int) -> np.ndarray:

@@ -6,8 +6,8 @@ from numpy.testing import assert_array_equal
 from sklearn.linear_model import LogisticRegression
 
 from skactive import ActiveLearner, EVTRescaler
-from skactive._query._shortlist import Shortlist, best_first
-from skactive._query._tally import Tally
+from skactive._query._collector import ScoreCollector
+from skactive._query._top_k import TopK, best_first
 from skactive.strategies import Strategy
 
 
@@ -30,8 +30,8 @@ def test_merged_shortlists_equal_one_sort_of_everything(size, chunk, n_levels, a
     }
     labelled = np.arange(10) if avoids_copies else None
     total, workers = (
-        Tally(Shortlist(size, seed, labelled)),
-        [Tally(Shortlist(size, seed, labelled)) for _ in "ab"],
+        ScoreCollector(TopK(size, seed, labelled)),
+        [ScoreCollector(TopK(size, seed, labelled)) for _ in "ab"],
     )
     for turn, start in enumerate(range(0, 400, chunk)):
         part = {name: column[start : start + chunk] for name, column in table.items()}
@@ -39,7 +39,7 @@ def test_merged_shortlists_equal_one_sort_of_everything(size, chunk, n_levels, a
             part | {name: torch.tensor(part[name]) for name in ("score", "tie", "group")}
         )
         workers[turn % 2].flush()
-        assert workers[turn % 2].shortlist.counts.sum() <= 2 * 3 * size
+        assert workers[turn % 2].top.counts.sum() <= 2 * 3 * size
     for worker in workers:
         total.merge(worker)
 
@@ -50,7 +50,7 @@ def test_merged_shortlists_equal_one_sort_of_everything(size, chunk, n_levels, a
     expected = [
         [row for row in firsts + copies if original[row] % 3 == group][:size] for group in range(3)
     ]
-    assert sorted(total.best_of_each_group()["position"]) == sorted(np.concatenate(expected))
+    assert sorted(total.top.best_of_each_group()["position"]) == sorted(np.concatenate(expected))
 
 
 def test_a_score_with_no_bound_is_rescaled_as_the_transformer_would(flat_digits, monkeypatch):
@@ -58,8 +58,8 @@ def test_a_score_with_no_bound_is_rescaled_as_the_transformer_would(flat_digits,
         def score(self, chunk):
             return chunk.embeddings.sum(dim=1) + chunk.noise
 
-    monkeypatch.setattr("skactive._query._scan._MOST_CHUNK_ROWS", 100)
-    monkeypatch.setattr("skactive._query._sink._ROWS_AT_ONCE", 100)
+    monkeypatch.setattr("skactive._inference._store.MAX_CHUNK_ROWS", 100)
+    monkeypatch.setattr("skactive._query._collector.BUFFER_ROWS", 100)
     X, y = flat_digits
     learner = ActiveLearner(LogisticRegression(), Brightness(), rescaler=EVTRescaler()).fit(
         X[:50], y[:50]

@@ -24,7 +24,7 @@ class Draw(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Design:
+class Schedule:
     """The sizes of a simulation. `simulate` documents them."""
 
     n_initial: int

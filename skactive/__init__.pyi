@@ -1,0 +1,17 @@
+from . import datasets as datasets
+from . import experiments as experiments
+from . import functional as functional
+from . import labelling as labelling
+from . import models as models
+from . import strategies as strategies
+from ._ensemble import Ensemble as Ensemble
+from ._learner import ActiveLearner as ActiveLearner
+from ._persistence import load as load
+from ._persistence import save as save
+from ._pipeline import query as query
+from ._pool import take as take
+from ._rescaling import EVTRescaler as EVTRescaler
+from ._rescaling import evt_transform as evt_transform
+from ._scorer import AcquisitionScorer as AcquisitionScorer
+
+__version__: str
