@@ -4,13 +4,25 @@ VENV ?= .venv
 PEERS ?= .venv-peers
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test test-integrations test-lowest lint docs bench
 
 demo: $(VENV)/.has-experiments
 	$(BIN)/python examples/plot_demo.py
 
 test: $(VENV)/.has-test
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup \
+		--ignore tests/integrations $(ARGS)
+
+# With transformers, datasets, XGBoost, polars and imbalanced-learn, none of which the package needs.
+test-integrations: $(VENV)/.has-integrations
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/integrations $(ARGS)
+
+# On the oldest version of each library that pyproject.toml allows.
+test-lowest:
+	mkdir -p $(VENV)-lowest
+	sed -n '/^dependencies/,/^test/p' pyproject.toml | grep -oE '"[a-z][^"]*>=[0-9.]+' \
+		| sed -E 's/"([a-z-]+).*>=/\1==/' > $(VENV)-lowest/constraints.txt
+	$(MAKE) test VENV=$(VENV)-lowest PIP_OPTIONS="--constraint $(VENV)-lowest/constraints.txt"
 
 lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/ruff check .
@@ -30,7 +42,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[$*]"
+	$(BIN)/python -m pip install $(PIP_OPTIONS) --editable ".[$*]"
 	touch $@
 
 # The peers get an environment that also sees ours, so that everyone runs on the same torch.

@@ -1,4 +1,9 @@
+import sys
+from pathlib import Path
+
 import skactive
+
+sys.path.append(str(Path(__file__).parent))  # For the examples that have a file of their own.
 
 project = "skactive"
 release = skactive.__version__

@@ -10,17 +10,19 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from skactive._inference import EnsembleModel, make_model, predict_probs
-from skactive._pool import Batch, Pool, check_same_rows, rows_of
+from skactive._pool import Batch, check_same_rows, holds_images, rows_of
 from skactive._random import derive, draw_seed
 from skactive._training import (
     Committee,
     Portable,
     check_classifier,
+    check_takes_weights,
     fit_clone,
     inherit_tags,
     map_final,
+    open_pool,
 )
-from skactive._validation import check_count, check_labels, record_features
+from skactive._validation import check_count, check_labels, check_weights, record_features
 
 
 class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee):
@@ -67,7 +69,7 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train every member on the same rows.
 
         Parameters
@@ -76,25 +78,33 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee):
             The rows.
         y : array-like of shape (rows,)
             Their labels.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts.
 
         Returns
         -------
         self
         """
-        pool = Pool(X).check_not_empty()
-        labels = check_labels(y, len(pool))
-        return self._fit_members(pool.read_all(), labels, np.unique(labels), verbose=0)
+        pool = open_pool(X, "X", self)
+        labels, weights = check_labels(y, len(pool)), check_weights(sample_weight, len(pool))
+        if weights is not None:
+            check_takes_weights(self, weights)
+        return self._fit_members(pool.read_all(), labels, np.unique(labels), weights, verbose=0)
 
-    def _fit_members(self, X: Batch, y: np.ndarray, classes: np.ndarray, verbose: int) -> Self:
+    def _fit_members(
+        self, X: Batch, y: np.ndarray, classes: np.ndarray, weights: np.ndarray | None, verbose: int
+    ) -> Self:
         check_classifier(self.estimator)
         n_members, seed = check_count(self.n_members, "n_members", 2), draw_seed(self.random_state)
-        job = _Job(self.estimator, X, y, classes)
+        job = _Job(self.estimator, X, y, classes, weights)
         indices = tqdm(
             range(n_members), "Training", unit="member", leave=False, disable=not verbose
         )
         members = Parallel(self.n_jobs)(delayed(job.run)(derive(seed, i)) for i in indices)
         self.estimators_ = [map_final(member, lambda step: step.estimator) for member in members]
         self.classes_, self._first_row = classes, rows_of(X, np.arange(1))
+        if holds_images(X):  # All that matters is that they are objects.
+            self._first_row = np.array([None])
         record_features(self, X)
         return self
 
@@ -111,11 +121,11 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee):
         ndarray of shape (rows, classes)
         """
         check_is_fitted(self)
-        pool = Pool(X).check_not_empty()
+        pool = open_pool(X, "X", self, self._first_row)
         check_same_rows(pool.first_row, self._first_row, "X", "Ensemble")
         members = [make_model(each, self.classes_, pool, len(pool), 0) for each in self.estimators_]
         columns = np.arange(len(self.classes_))
-        return predict_probs(EnsembleModel(members, [], columns, len(columns)), pool)
+        return predict_probs(EnsembleModel(members, None, [], columns, len(columns)), pool)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the class of highest mean probability.
@@ -139,9 +149,14 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee):
 class _Job:
     """Trains one member. As one object, Dask sends it with each task and cannot lose it."""
 
-    def __init__(self, estimator: Any, X: Batch, y: np.ndarray, classes: np.ndarray) -> None:
+    def __init__(
+        self, estimator: Any, X: Batch, y: np.ndarray, classes: np.ndarray, weights: Any
+    ) -> None:
         self.packed, self.data = map_final(estimator, Portable), (X, y, classes)
+        self.weights = weights
 
     def run(self, seed: int) -> Any:
         estimator = map_final(self.packed, lambda step: step.estimator)
-        return map_final(fit_clone(estimator, *self.data, seed, reseed=True), Portable)
+        return map_final(
+            fit_clone(estimator, *self.data, seed, weights=self.weights, reseed=True), Portable
+        )

@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +18,11 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{secrets.token_hex(6)}.part")
     try:
         with draft.open("xb") as file:
+            if target.exists():  # Before any of the contents, which may be private.
+                with suppress(AttributeError, OSError):  # Only some users and systems can.
+                    os.chown(draft, -1, target.stat().st_gid)
+                    os.chown(draft, target.stat().st_uid, -1)
+                shutil.copymode(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -6,29 +6,22 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
-from skorch import NeuralNetBinaryClassifier
 
-from skactive._inference import make_model, predict_probs
-from skactive._labelled import LabelledSet, check_like, classes_of, columns_of_frozen
+from skactive._inference import make_model, predict_labels, predict_probs
+from skactive._labelled import LabelledSet, are_missing, check_like, known_labels, warn_of_minus_one
 from skactive._learnt import HoldsLearnt, LastQuery, Learnt, carrying
 from skactive._pool import Pool, Selection
 from skactive._query import Query, at_random, select_rows, spread_over
 from skactive._random import derive, draw_seed
 from skactive._rescaling import EVTRescaler
-from skactive._training import (
-    check_classifier,
-    check_finite_rows,
-    final_step,
-    fit_clone,
-    inherit_tags,
-    is_frozen,
-)
+from skactive._teaching import columns_of_frozen, train
+from skactive._training import check_classifier, inherit_tags, is_frozen, open_pool
 from skactive._validation import (
     NonFiniteRowError,
     check_count,
-    check_labels,
+    check_weights,
     encode,
     feature_attributes,
 )
@@ -51,6 +44,8 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         Corrects the scores for class size before they are ranked.
     classes : array-like, default=None
         All classes, including ones not yet seen. With ``None``, new ones may arrive in ``teach``.
+    missing_label : scalar, default=None
+        Rows with this label, such as ``-1``, ``np.nan`` or ``""``, are unlabelled and left out.
     subsample : int, default=None
         Score only this many random rows in a query, drawn anew each round.
     n_jobs : int, default=None
@@ -63,13 +58,15 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
     Attributes
     ----------
     estimator_ : classifier or None
-        The trained clone; ``None`` while only one class has been seen.
+        The trained clone; ``None`` while the labels are of one class, or too few for it.
     strategy_ : Strategy
         The strategy, with whatever it carries from round to round.
     classes_ : ndarray
         The classes: sorted, except that a frozen model keeps its own order.
     X_, y_ : array-like
         Copies of the labelled rows and their labels.
+    sample_weight_ : ndarray or None
+        Their weights, if any were given.
     rescaler_ : EVTRescaler
         The rescaler as the last query fitted it. Its pseudo-labels are positions in `classes_`.
     query_info_ : dict
@@ -87,6 +84,8 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
     10
     """
 
+    missing_label: Any = None  # For a learner that was pickled before it had one.
+
     def __init__(
         self,
         estimator: Any,
@@ -94,6 +93,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         *,
         rescaler: EVTRescaler | None = None,
         classes: Any = None,
+        missing_label: Any = None,
         subsample: int | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -103,12 +103,13 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         self.strategy = strategy
         self.rescaler = rescaler
         self.classes = classes
+        self.missing_label = missing_label
         self.subsample = subsample
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Forget everything, and train a clone of the estimator.
 
         Parameters
@@ -117,16 +118,19 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
             The labelled rows. A ``Dataset``'s items are read once.
         y : array-like of shape (rows,)
             Their labels.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts in training; by default 1. A row of weight 0 is left out.
 
         Returns
         -------
         self
         """
         with self._teaching():
-            self._learnt, self._last_query = self._with_labels(Learnt(), X, y), LastQuery()
+            self._learnt = self._with_labels(Learnt(), X, y, sample_weight)
+            self._last_query = LastQuery()
         return self
 
-    def teach(self, X: Any, y: Any) -> Self:
+    def teach(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add labels and train again from the start. On failure, the learner stays as it was.
 
         A skorch net with ``warm_start=True`` continues instead, unless the classes changed.
@@ -137,13 +141,51 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
             The newly labelled rows; see :func:`take`.
         y : array-like of shape (rows,)
             Their labels.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts in training; by default 1. A row of weight 0 is left out.
 
         Returns
         -------
         self
         """
         with self._teaching():
-            self._learnt = self._with_labels(self._current(), X, y)
+            self._learnt = self._with_labels(self._carried(), X, y, sample_weight)
+        return self
+
+    def relabel(self, positions: Any, y: Any) -> Self:
+        """Correct labels, and train again from the start. On failure, the learner stays as it was.
+
+        Parameters
+        ----------
+        positions : positions or mask
+            Positions in ``y_``, not in a pool.
+        y : array-like of shape (positions,), or one label
+            The right labels. A row whose label is `missing_label` is forgotten.
+
+        Returns
+        -------
+        self
+        """
+        with self._teaching():
+            labelled = self._labelled().relabelled(positions, y, self.missing_label)
+            self._learnt = self._next_round(self._carried(), labelled, restart=True)
+        return self
+
+    def forget(self, positions: Any) -> Self:
+        """Drop labelled rows, and train again from the start. On failure, nothing changes.
+
+        Parameters
+        ----------
+        positions : positions or mask
+            Positions in ``y_``, not in a pool. Later rows move up.
+
+        Returns
+        -------
+        self
+        """
+        with self._teaching():
+            labelled = self._labelled().without(positions)
+            self._learnt = self._next_round(self._carried(), labelled, restart=True)
         return self
 
     def query(
@@ -151,7 +193,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
     ) -> Any:
         """Return the positions of the rows to label next. The same call gives the same answer.
 
-        With fewer than two classes labelled there is no model, and every strategy but
+        While there is no model, as with fewer than two classes labelled, every strategy but
         ``"random"`` takes the rows nearest the k-means centres of a sample of the pool.
 
         Parameters
@@ -173,10 +215,13 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
             Only if `return_scores`.
         """
         self._check_parameters()
-        n_instances, pool = check_count(n_instances, "n_instances"), Pool(X_pool, "X_pool")
-        learnt = self._with_seed(self._current())
+        n_instances, learnt = (
+            check_count(n_instances, "n_instances"),
+            self._with_seed(self._current()),
+        )
         seed, strategy = self._query_seed(learnt), carrying(self.strategy, learnt.strategy)
-        selection = select_rows(pool.check_not_empty(), n_instances, exclude, self.subsample, seed)
+        pool = open_pool(X_pool, "X_pool", self.estimator, learnt.rows)
+        selection = select_rows(pool, n_instances, exclude, self.subsample, seed)
         learnt = self._ready_for(learnt, pool)
         if learnt.estimator is not None:
             answer = self._query(learnt, strategy, pool, selection).pick(n_instances, self.rescaler)
@@ -184,12 +229,8 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
             answer = at_random(selection, n_instances, seed)
         else:
             answer = spread_over(self.estimator, pool, selection, n_instances, seed)
-        self._note(
-            learnt,
-            LastQuery(
-                learnt.round, answer.info, answer.rescaler, carrying(self.strategy, strategy)
-            ),
-        )
+        carried = carrying(self.strategy, strategy)
+        self._note(learnt, LastQuery(learnt.round, answer.info, answer.rescaler, carried))
         return (answer.positions, answer.scores) if return_scores else answer.positions
 
     def score_samples(self, X_pool: Any) -> np.ndarray:
@@ -218,11 +259,13 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         -------
         ndarray of shape (rows, classes)
         """
-        pool = Pool(X)
-        return self._probabilities(self._fitted_for(pool), pool)
+        learnt, pool = self._fitted_for(X, "X")
+        if learnt.estimator is None:
+            return np.tile(learnt.classes == self._only_class(learnt), (len(pool), 1)).astype(float)
+        return predict_probs(make_model(learnt.estimator, learnt.classes, pool, len(pool), 0), pool)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each row's most probable label, or that given by the estimator's threshold.
+        """Return each row's most probable label, or that which the estimator's own rule gives.
 
         Parameters
         ----------
@@ -233,104 +276,109 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         -------
         ndarray of shape (rows,)
         """
-        probs, final = self.predict_proba(X), final_step(self.estimator_)
-        if isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV):
-            return self.estimator_.predict(Pool(X).read_all())
-        if isinstance(final, NeuralNetBinaryClassifier):
-            return self.classes_[(probs[:, 1] > final.threshold).astype(int)]
-        return self.classes_[probs.argmax(axis=1)]
+        learnt, pool = self._fitted_for(X, "X")
+        if learnt.estimator is None or type(self).predict_proba is not ActiveLearner.predict_proba:
+            return learnt.classes[self.predict_proba(X).argmax(axis=1)]
+        return predict_labels(learnt.estimator, learnt.classes, pool)
 
-    def _with_labels(self, learnt: Learnt, X: Any, y: Any) -> Learnt:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy on the rows that have a label.
+
+        Parameters
+        ----------
+        X : pool
+            The rows.
+        y : array-like of shape (rows,)
+            Their labels.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts.
+        """
+        predicted = self.predict(X)
+        rows, labels = known_labels(y, len(predicted), self.missing_label)
+        weights = check_weights(sample_weight, len(predicted))
+        return accuracy_score(
+            labels, predicted[rows], sample_weight=weights if weights is None else weights[rows]
+        )
+
+    def _with_labels(self, learnt: Learnt, X: Any, y: Any, sample_weight: Any) -> Learnt:
         """Return the round that follows `learnt`, with these labels added."""
         self._check_parameters()
-        pool = Pool(X).check_not_empty()
-        labelled = LabelledSet(y=check_labels(y, len(pool)), X=pool.read_all())
-        if learnt.labelled is None:
-            learnt = replace(learnt, features=feature_attributes(labelled.X))
-        else:
+        pool = open_pool(X, "X", self.estimator, learnt.rows)
+        rows, labels = known_labels(y, len(pool), self.missing_label)
+        weights = check_weights(sample_weight, len(pool))
+        labelled = LabelledSet(
+            pool.read_all(rows), labels, None if weights is None else weights[rows]
+        )
+        if learnt.labelled is not None:
             labelled = learnt.labelled.extended(labelled, self.estimator)
+        if self.missing_label is None and self.classes is None:
+            warn_of_minus_one(labelled.y)
         try:
-            return self._trained(learnt, labelled)
+            return self._next_round(learnt, labelled, restart=False)
         except NonFiniteRowError as error:
-            if (row := error.args[0] - (len(labelled.y) - len(pool))) >= 0:
-                error.args = row, "X", *error.args[2:]  # As the caller counts.
+            if (row := error.args[0] - (len(labelled.y) - len(rows))) >= 0:
+                error.args = rows[row], "X", *error.args[2:]  # As the caller counts.
             raise
 
-    def _trained(self, learnt: Learnt, labelled: LabelledSet) -> Learnt:
-        """Return the round that follows `learnt`, trained on `labelled`."""
-        last, learnt = self._last_query, self._with_seed(learnt)
-        strategy = last.next_strategy if last.round == learnt.round else None
-        estimator, keeps_columns = self.estimator, is_frozen(self.estimator, wholly=False)
-        classes, pool = classes_of(estimator, self.classes, labelled.y), Pool(labelled.X)
-        if is_frozen(estimator):
-            trained = estimator
-        elif len(np.unique(labelled.y)) < 2 and not keeps_columns:
-            # Nothing is trained, so nothing else would notice a row that later rounds choke on.
-            check_finite_rows(estimator, labelled.X, "the labelled set", np.arange(len(pool)))
-            trained = None
-        else:
-            seed = derive(self._seed(learnt), "training", learnt.round + 1)
-            previous = learnt.estimator if np.array_equal(learnt.classes, classes) else None
-            trained = fit_clone(
-                estimator,
-                labelled.X,
-                labelled.y,
-                classes,
-                seed,
-                previous=previous,
-                verbose=self.verbose,
-            )
-        if keeps_columns:
-            classes = columns_of_frozen(trained, self.classes, labelled.y, pool)
-        learnt = replace(
-            learnt,
-            strategy=carrying(self.strategy, strategy or learnt.strategy),
-            labelled=labelled,
-            classes=classes,
-            estimator=trained,
-            round=learnt.round + 1,
+    def _next_round(self, learnt: Learnt, labelled: LabelledSet, *, restart: bool) -> Learnt:
+        """Return the round after `learnt`. With `restart`, not even a warm net remembers it."""
+        self._check_parameters()
+        learnt, number = self._with_seed(learnt), learnt.round + 1
+        seed, earlier = (
+            derive(self._seed(learnt), "training", number),
+            Learnt() if restart else learnt,
         )
-        if is_frozen(estimator):
-            self._probabilities(learnt, pool)  # Only to refuse rows that the model cannot take.
-        return learnt
+        estimator, classes = train(
+            self.estimator, labelled, self.classes, earlier, seed, self.verbose
+        )
+        strategy, features = (
+            carrying(self.strategy, learnt.strategy),
+            feature_attributes(labelled.X),
+        )
+        return Learnt(learnt.drawn_seed, strategy, labelled, classes, estimator, number, features)
 
-    def _probabilities(self, learnt: Learnt, pool: Pool) -> np.ndarray:
-        if learnt.estimator is None and learnt.labelled is not None:
-            return np.tile(learnt.classes == learnt.labelled.y[0], (len(pool), 1)).astype(float)
-        return predict_probs(make_model(learnt.estimator, learnt.classes, pool, len(pool), 0), pool)
+    def _labelled(self) -> LabelledSet:
+        if (labelled := self._current().labelled) is None:
+            raise NotFittedError("This ActiveLearner has no labels yet. Call fit or teach first.")
+        return labelled
+
+    def _only_class(self, learnt: Learnt) -> Any:
+        """Return what is predicted with no model, if the labels leave no doubt."""
+        if len(classes := (learnt.labelled or self._labelled()).counted_classes()) != 1:
+            raise NotFittedError("There is no model yet, as the labels are too few. Teach more.")
+        return classes.item(0)
 
     def _score_table(self, X_pool: Any, *, with_labels: bool) -> dict[str, np.ndarray]:
-        pool = Pool(X_pool, "X_pool")
-        learnt = self._fitted_for(pool)
+        learnt, pool = self._fitted_for(X_pool, "X_pool")
         if learnt.estimator is None:
             raise NotFittedError(
-                f"There are no scores yet: the only class labelled is {self.y_.item(0)!r}, so "
-                "nothing is trained. Use query to find another class, and teach it."
+                f"There are no scores yet: the only class labelled is {self._only_class(learnt)!r},"
+                " so nothing is trained. Use query to find another class, and teach it."
             )
         strategy, everything = carrying(self.strategy, learnt.strategy), Selection(range(len(pool)))
         return self._query(learnt, strategy, pool, everything).score_all(with_labels=with_labels)
 
     def _query(self, learnt: Learnt, strategy: Strategy, pool: Pool, selection: Selection) -> Query:
         labelled, labels, seed = pool, np.empty(0, dtype=np.int64), self._query_seed(learnt)
-        if learnt.labelled is not None:
+        if learnt.labelled is not None and len(learnt.labelled.y):
             labelled = Pool(learnt.labelled.X, "the labelled set")
             labels = encode(learnt.labelled.y, learnt.classes)
         model = make_model(learnt.estimator, learnt.classes, pool, len(selection), seed)
-        return Query(
-            model, strategy, pool, selection, labelled, labels, seed, self.n_jobs, self.verbose
-        )
+        workers = self.n_jobs, self.verbose
+        return Query(model, strategy, pool, selection, labelled, labels, seed, *workers)
 
-    def _fitted_for(self, pool: Pool) -> Learnt:
+    def _fitted_for(self, X: Any, name: str) -> tuple[Learnt, Pool]:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This ActiveLearner is not fitted yet. Call fit or teach first.")
-        learnt = self._ready_for(self._with_seed(self._current()), pool.check_not_empty())
+        learnt = self._with_seed(self._current())
+        learnt = self._ready_for(learnt, pool := open_pool(X, name, self.estimator, learnt.rows))
         self._note(learnt)
-        return learnt
+        return learnt, pool
 
     def _ready_for(self, learnt: Learnt, pool: Pool) -> Learnt:
         """Check that the rows are like the labelled ones. With no labels, adopt a frozen model."""
-        if learnt.labelled is not None:
-            check_like(self.estimator, pool.first_row, learnt.labelled.X, pool.name, joining=False)
+        if learnt.rows is not None:
+            check_like(self.estimator, pool.first_row, learnt.rows, pool.name, joining=False)
         elif is_frozen(self.estimator):
             classes = columns_of_frozen(self.estimator, self.classes, None, pool)
             return replace(learnt, classes=classes, estimator=self.estimator)
@@ -353,6 +401,9 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         check_classifier(self.estimator)
         get_strategy(self.strategy)
         draw_seed(self.random_state)
+        declared = np.array([] if self.classes is None else list(self.classes), dtype=object)
+        if are_missing(declared, self.missing_label).any():
+            raise ValueError(f"classes must not list missing_label, {self.missing_label!r}.")
         if self.subsample is not None:
             check_count(self.subsample, "subsample")
         if self.rescaler is not None and not isinstance(self.rescaler, EVTRescaler):

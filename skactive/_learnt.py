@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -29,6 +29,11 @@ class Learnt:
     round: int = -1
     features: dict[str, Any] = field(default_factory=dict)
     """scikit-learn's ``n_features_in_`` and ``feature_names_in_``."""
+
+    @property
+    def rows(self) -> Any:
+        """The labelled rows, or ``None`` if there are none."""
+        return self.labelled.X if self.labelled and len(self.labelled.y) else None
 
 
 @dataclass(frozen=True)
@@ -81,11 +86,17 @@ class HoldsLearnt(BaseEstimator):
     _last_query = LastQuery()
 
     X_, y_, classes_, estimator_, strategy_ = _Fitted(), _Fitted(), _Fitted(), _Fitted(), _Fitted()
-    rescaler_, query_info_ = _Fitted(), _Fitted()
+    sample_weight_, rescaler_, query_info_ = _Fitted(), _Fitted(), _Fitted()
     n_features_in_, feature_names_in_ = _Fitted(), _Fitted()
 
     def _current(self) -> Learnt:
         return self._learnt or self._untaught
+
+    def _carried(self) -> Learnt:
+        """Return the present round, with what its last query left for the strategy to carry."""
+        learnt, last = self._current(), self._last_query
+        is_current = last.round == learnt.round and last.next_strategy is not None
+        return replace(learnt, strategy=last.next_strategy) if is_current else learnt
 
     def _teaching(self) -> threading.RLock:
         """Return this learner's lock, so that of two threads' labels neither is lost."""
@@ -103,13 +114,14 @@ class HoldsLearnt(BaseEstimator):
         learnt, last = self._current(), self._last_query
         found = {"_drawn_seed": learnt.drawn_seed, "strategy_": learnt.strategy, **learnt.features}
         found |= {"rescaler_": last.rescaler, "query_info_": last.info}
-        if learnt.labelled is not None:
-            found |= {"X_": learnt.labelled.X, "y_": learnt.labelled.y, "_round": learnt.round}
         if last.round == learnt.round and last.next_strategy is not None:
             found["_pending"] = last.next_strategy.carried_state()
             if not _are_alike(learnt.strategy, last.next_strategy):  # It was set since `teach`.
                 found["strategy_"] = carrying(last.next_strategy, None)
         found = {name: value for name, value in found.items() if value is not None}
+        if (labelled := learnt.labelled) is not None:
+            found |= {"X_": labelled.X, "y_": labelled.y, "sample_weight_": labelled.weights}
+            found["_round"] = learnt.round
         if learnt.classes is not None:
             found |= {"classes_": learnt.classes, "estimator_": learnt.estimator}
         return found
@@ -120,7 +132,9 @@ class HoldsLearnt(BaseEstimator):
         def pop(name: str) -> Any:
             return attributes.pop(name, None)
 
-        labelled = LabelledSet(pop("X_"), pop("y_")) if "y_" in attributes else None
+        labelled = (
+            LabelledSet(pop("X_"), pop("y_"), pop("sample_weight_")) if "y_" in attributes else None
+        )
         learnt = Learnt(
             drawn_seed=pop("_drawn_seed"),
             strategy=pop("strategy_"),

@@ -4,8 +4,7 @@ from functools import partial
 from typing import Any
 
 from skactive._learner import ActiveLearner
-from skactive._pool import Pool
-from skactive._training import split_pipeline, transform_rows
+from skactive._training import open_pool, split_pipeline, transform_rows
 
 
 def query(estimator: Any, X_pool: Any, n_instances: int = 1, **options: Any) -> Any:
@@ -33,7 +32,7 @@ def query(estimator: Any, X_pool: Any, n_instances: int = 1, **options: Any) -> 
             f"query needs an ActiveLearner, or a Pipeline that ends in one, not {learner!r:.60}."
         )
     if transformers:
-        X_pool = (
-            Pool(X_pool, "X_pool").check_not_empty().through(partial(transform_rows, transformers))
+        X_pool = open_pool(X_pool, "X_pool", estimator).through(
+            partial(transform_rows, transformers)
         )
     return learner.query(X_pool, n_instances, **options)

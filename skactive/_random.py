@@ -6,15 +6,19 @@ import secrets
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import torch
 
-# The global generators belong to the process, so its threads take turns with them.
+from skactive._thread_generator import ThreadGenerator
+
+# Marks the thread that is using the process's generators. Nothing ever waits for it.
 _GLOBAL_GENERATORS = threading.RLock()
+_has_own_generator = ContextVar("has_own_generator", default=False)
 
 
 def draw_seed(random_state: Any) -> int:
@@ -48,22 +52,28 @@ def uniform_at(seed: int, positions: np.ndarray) -> np.ndarray:
 
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """Seed the global generators of Python, NumPy and torch, and put them back afterwards."""
-    on_accelerator = device is not None and device.type != "cpu"
-    backend = torch.get_device_module(device) if on_accelerator else None
-    with _GLOBAL_GENERATORS:
-        states = random.getstate(), np.random.get_state(), torch.get_rng_state()
-        device_state = backend.get_rng_state(device) if backend else None
-        try:
-            random.seed(seed)
-            np.random.seed(seed)
-            torch.default_generator.manual_seed(seed)
-            if backend:
-                backend.set_rng_state(torch.Generator(device).manual_seed(seed).get_state(), device)
-            yield
-        finally:
-            random.setstate(states[0])
-            np.random.set_state(states[1])
-            torch.set_rng_state(states[2])
-            if backend:
-                backend.set_rng_state(device_state, device)
+    """Seed the generators of Python, NumPy and torch for a block, and put them back afterwards.
+
+    While one thread is in such a block, any other gets a torch generator of its own instead.
+    """
+    with ExitStack() as stack:
+        if not _has_own_generator.get() and _GLOBAL_GENERATORS.acquire(blocking=False):
+            stack.callback(_GLOBAL_GENERATORS.release)
+            _seed_global_generators(seed, device, stack)
+        else:
+            stack.callback(_has_own_generator.reset, _has_own_generator.set(True))
+            stack.enter_context(ThreadGenerator(seed))
+        yield
+
+
+def _seed_global_generators(seed: int, device: torch.device | None, undo: ExitStack) -> None:
+    undo.callback(random.setstate, random.getstate())
+    undo.callback(np.random.set_state, np.random.get_state())
+    undo.callback(torch.set_rng_state, torch.get_rng_state())
+    random.seed(seed)
+    np.random.seed(seed)
+    torch.default_generator.manual_seed(seed)
+    if device is not None and device.type != "cpu":
+        backend = torch.get_device_module(device)
+        undo.callback(backend.set_rng_state, backend.get_rng_state(device), device)
+        backend.set_rng_state(torch.Generator(device).manual_seed(seed).get_state(), device)

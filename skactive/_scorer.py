@@ -71,7 +71,7 @@ class AcquisitionScorer(TransformerMixin, MetaEstimatorMixin, HoldsStrategy):
         learner = ActiveLearner(self.estimator, self.strategy, random_state=self.random_state)
         if y is None and is_frozen(self.estimator):
             learner._check_parameters()
-            learner._fitted_for(Pool(X))
+            learner._fitted_for(X, "X")
         else:
             learner.fit(X, y)
         self._learner = learner

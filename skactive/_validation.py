@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
@@ -29,21 +30,68 @@ def check_between(
     return float(value)
 
 
-def check_labels(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray:
-    """Return a copy of the class labels `y` as a flat array."""
+def flat_labels(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray:
+    """Return `y` as an array with one entry a row, whatever the entries are."""
     if y is None:
         raise ValueError("Labels are missing: requires y to be passed, but the target y is None.")
     if hasattr(y, "detach"):
         y = y.detach().cpu()
     # As objects, since NumPy would turn ["cat", nan] or ["cat", 1] into text.
-    labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    labels = (
+        y
+        if sparse.issparse(y)
+        else np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    )
+    if math.prod(labels.shape[1:]) > 1 or (
+        labels.dtype == object and any(map(_is_several, labels.flat))
+    ):
+        raise ValueError(
+            f"{name} has several labels for one row, and multi-label classification is not "
+            "supported. Give each row one class; from one-hot rows, that is y.argmax(axis=1)."
+        )
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
     if n_rows is not None and len(labels) != n_rows:
         raise ValueError(f"X has {n_rows} rows but {name} has {len(labels)} labels.")
+    return labels
+
+
+def _is_several(label: Any) -> bool:
+    return (
+        isinstance(label, list | tuple | set | frozenset)
+        or math.prod(getattr(label, "shape", ())) > 1
+    )
+
+
+def is_gap(value: Any) -> bool:
+    """Whether a value is None, NaN or pandas' NA."""
+    is_nan = isinstance(value, float | np.floating) and math.isnan(value)
+    return is_nan or value is None or type(value).__name__ == "NAType"
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    """Return a copy of the rows' weights as floats, if there are any."""
+    if sample_weight is None:
+        return None
+    if hasattr(sample_weight, "detach"):
+        sample_weight = sample_weight.detach().cpu()
+    weights = np.asarray(sample_weight).astype(np.float64)
+    if weights.shape not in ((), (n_rows,)):
+        raise ValueError(f"X has {n_rows} rows but sample_weight has shape {weights.shape}.")
+    weights = np.broadcast_to(weights, n_rows).copy()
+    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
+        raise ValueError(
+            f"The sample_weight of row {bad[0]} is {weights[bad[0]]}, not a finite number from 0."
+        )
+    return weights
+
+
+def check_labels(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray:
+    """Return a copy of the class labels `y` as a flat array."""
+    labels = flat_labels(y, n_rows, name)
     if labels.dtype.kind in "OTf":
         labels = _without_gaps(labels, name)
-    if labels.dtype.kind not in "biuU":
+    if labels.dtype.kind not in "biuU" and len(labels):
         check_classification_targets(labels)
     return labels.copy()
 
@@ -51,11 +99,10 @@ def check_labels(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarr
 def _without_gaps(labels: np.ndarray, name: str) -> np.ndarray:
     values = [label.item() if hasattr(label, "item") else label for label in labels]
     for row, value in enumerate(values):
-        is_infinite_or_nan = isinstance(value, float) and not math.isfinite(value)
-        if value is None or type(value).__name__ == "NAType" or is_infinite_or_nan:
+        if is_gap(value) or value in (math.inf, -math.inf):
             raise ValueError(
                 f"The label of row {row} in {name} is missing ({value}): labels cannot be NaN, "
-                "infinity or None. Pass only the labelled rows."
+                "infinity or None. Pass only the labelled rows, or set the learner's missing_label."
             )
     if len({isinstance(value, str) for value in values}) > 1:
         raise ValueError(f"{name} mixes text and numbers. Use one kind of label.")
@@ -64,7 +111,11 @@ def _without_gaps(labels: np.ndarray, name: str) -> np.ndarray:
 
 def check_same_kind(labels: np.ndarray, others: np.ndarray, others_name: str) -> None:
     """Refuse text labels beside numbers, which NumPy would silently turn into text."""
-    if isinstance(labels.item(0), str) != isinstance(others.item(0), str):
+    if (
+        len(labels)
+        and len(others)
+        and isinstance(labels.item(0), str) != isinstance(others.item(0), str)
+    ):
         raise ValueError(
             f"The label {labels.item(0)!r} is not of the same kind as {others_name}, such as "
             f"{others.item(0)!r}. Use either text or numbers throughout."
@@ -95,7 +146,7 @@ def encode(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return order[np.searchsorted(classes, labels, sorter=order)]
 
 
-def check_positions(positions: Any, n_rows: int, name: str) -> np.ndarray:
+def check_positions(positions: Any, n_rows: int, name: str, owner: str = "the pool") -> np.ndarray:
     """Return integer positions in a pool of `n_rows`, from positions or a boolean mask."""
     if hasattr(positions, "detach"):
         positions = positions.detach().cpu()
@@ -113,7 +164,7 @@ def check_positions(positions: Any, n_rows: int, name: str) -> np.ndarray:
         return np.flatnonzero(array)
     if len(outside := array[(array < 0) | (array >= n_rows)]):
         raise ValueError(
-            f"{name} has position {outside[0]}, but the pool's {n_rows} rows are numbered 0 to "
+            f"{name} has position {outside[0]}, but {owner}'s {n_rows} rows are numbered 0 to "
             f"{n_rows - 1}."
         )
     return array.astype(np.int64, copy=False)
@@ -130,6 +181,10 @@ def feature_attributes(X: Any) -> dict[str, Any]:
 def record_features(estimator: Any, X: Any) -> None:
     vars(estimator).pop("feature_names_in_", None)
     vars(estimator).update(feature_attributes(X))
+
+
+class TooFewLabelsError(ValueError):
+    """The estimator cannot be trained on these labels, but could be on more."""
 
 
 class NonFiniteRowError(ValueError):

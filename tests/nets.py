@@ -1,5 +1,8 @@
 """Modules as users write them, for 8×8 digits."""
 
+import math
+
+import numpy as np
 import torch
 import torch.nn.functional as F
 from skorch import NeuralNetClassifier
@@ -87,3 +90,18 @@ def selu():
 
 def lazy():
     return nn.Sequential(nn.LazyLinear(32), nn.ReLU(), nn.Dropout(0.1), nn.Linear(32, 6))
+
+
+class Flat(nn.Sequential):
+    """For CNNClassifier, which sizes it for rows of any shape."""
+
+    def __init__(self, input_shape, n_classes):
+        layers = nn.Linear(math.prod(input_shape), 32), nn.ReLU(), nn.Linear(32, n_classes)
+        super().__init__(nn.Flatten(), *layers)
+        generator = torch.Generator().manual_seed(0)  # As skorch has no random_state.
+        for weights in self.parameters():
+            nn.init.normal_(weights, std=0.2, generator=generator)
+
+
+def mean_colours(images):
+    return np.array([np.mean(image.convert("RGB"), axis=(0, 1)) for image in images])

@@ -6,7 +6,8 @@ from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from skactive import AcquisitionScorer, ActiveLearner, Ensemble, EVTRescaler
-from tests.nets import as_net, lazy
+from skactive.models import CNNClassifier
+from tests.nets import Flat, as_net, lazy
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -47,8 +48,16 @@ def cannot_apply(estimator):
     if isinstance(estimator, EVTRescaler):
         reason = "The rescaler takes exactly two columns: a score and a class."
         return {f"check_{name}": reason for name in NEED_OTHER_COLUMNS}
+    if isinstance(estimator, CNNClassifier):
+        return {
+            "check_no_attributes_set_in_init": "Every skorch net starts with a history_.",
+            "check_set_params": "skorch's set_params acts on its values, and these are junk.",
+        }
     if getattr(estimator, "strategy", None) == "lpdr":
         return {"check_methods_subset_invariance": "LPDR's scores depend on the whole pool."}
+    if getattr(estimator, "strategy", None) == "bald":
+        reason = "Repeating a row changes a net's batches and dropout masks, and a weight does not."
+        return {f"check_sample_weight_equivalence_on_{k}_data": reason for k in ("dense", "sparse")}
     return {}
 
 
@@ -56,6 +65,7 @@ ESTIMATORS = {
     "learner": ActiveLearner(LogisticRegression()),
     "lpdr": ActiveLearner(LogisticRegression(), "lpdr"),
     "skorch": ActiveLearner(as_net(lazy, max_epochs=10, lr=0.05), "bald"),
+    "cnn": CNNClassifier(Flat, max_epochs=10, lr=0.05, device="cpu", iterator_train__shuffle=False),
     "scorer": AcquisitionScorer(LogisticRegression()),
     "ensemble": Ensemble(ExtraTreeClassifier(), 3),
     "rescaler": EVTRescaler(),

@@ -14,6 +14,7 @@ import pytest
 import skorch
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import ExifTags, Image
 from scipy import sparse
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
@@ -31,7 +32,7 @@ from sklearn.svm import SVC
 from skactive import ActiveLearner, Ensemble, EVTRescaler, load, save
 from skactive.models import CNNClassifier, ResNet18, SmallCNN, WideResNet
 from skactive.strategies import LPDR, Strategy
-from tests.nets import MLP, as_net, lazy
+from tests.nets import MLP, as_net, lazy, mean_colours
 
 ROOT, FORMAT_1 = Path(__file__).parents[1], Path(__file__).parent / "data" / "format1.skactive"
 
@@ -92,6 +93,15 @@ def test_format_1_opens_whole(digit_images):
     assert list(learner.rescaler_.class_counts_.values()) == expected["class_counts"]
     assert learner.teach(X[40:50], names[40:50]).strategy_.sigma_ == expected["next_sigma"]
     assert len(learner.query(X, 5)) == 5
+
+
+def test_format_2_opens_whole():
+    learner = load(FORMAT_1.with_name("format2.skactive"), trusted=["tests.nets.mean_colours"])
+    assert [(image.mode, image.size) for image in learner.X_] == [("RGB", (2, 3)), ("P", (4, 1))]
+    assert learner.X_[0].getexif()[ExifTags.Base.Orientation] == 6
+    assert mean_colours(learner.X_).tolist() == [[255, 0, 0], [0, 0, 255]]
+    assert (learner.missing_label, learner.sample_weight_.tolist()) == ("", [1, 3])
+    assert learner.predict([Image.new("RGB", (9, 9), "navy")]).tolist() == ["blue"]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -228,8 +238,8 @@ def test_truncated_and_damaged_files_are_refused(saved):
 
 
 def test_a_newer_format_is_refused(saved):
-    rewrite(saved, manifest='{"format": 2}')
-    with pytest.raises(ValueError, match="format 2, which is newer"):
+    rewrite(saved, manifest='{"format": 99}')
+    with pytest.raises(ValueError, match="format 99, which is newer"):
         load(saved)
 
 
@@ -245,6 +255,14 @@ def test_a_save_cut_short_leaves_the_old_file_whole(saved, monkeypatch):
         save(learner, saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Only POSIX has these modes.")
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_saving_over_a_file_keeps_its_mode(mode, saved):
+    saved.chmod(mode)
+    save(load(saved), saved)
+    assert saved.stat().st_mode & 0o777 == mode
 
 
 def test_a_learner_from_an_absent_device_opens_on_the_cpu(path, digit_images):

@@ -1,4 +1,5 @@
 import pickle
+import random
 import threading
 import time
 
@@ -15,9 +16,12 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from torch.utils.data import Dataset, TensorDataset
 
-from skactive import ActiveLearner, take
+from skactive import ActiveLearner, Ensemble, load, save, take
+from skactive._inference._fingerprints import fingerprints
 from skactive._pool import Pool, Selection
 from skactive.models import CNNClassifier, SmallCNN
 from tests.nets import MLP, as_net
@@ -57,6 +61,8 @@ POOLS = {
     "bfloat16": lambda X, _: torch.tensor(X).bfloat16(),
     "lists": lambda X, _: X.tolist(),
     "list of tensors": lambda X, _: list(torch.tensor(X)),
+    "pairs": lambda X, _: [(row, 3) for row in X],
+    "pairs of tensors": lambda X, _: list(TensorDataset(torch.tensor(X), torch.zeros(len(X)))),
     "frame": lambda X, _: pd.DataFrame(X, index=range(len(X), 0, -1)),
     "sparse": lambda X, _: sparse.coo_matrix(X),
     "dataset": lambda X, _: TensorDataset(torch.tensor(X), torch.zeros(len(X))),
@@ -156,6 +162,7 @@ def test_slow_items_are_read_in_threads_unless_they_share_a_file(X, shares_a_fil
     assert (len(dataset.threads) == 1) == shares_a_file
 
 
+@pytest.mark.filterwarnings("ignore:.*augmentation is frozen")
 def test_an_augmenting_dataset_reads_the_same_each_time(X):
     class Noisy(Dicts):
         def __getitem__(self, index):
@@ -191,7 +198,99 @@ def test_rows_that_do_not_stack_are_named(flat_digits, kind, step):
     if step not in ("first query", "fit"):
         learner.fit(X, y)
     method, labels = getattr(learner, step.split()[-1]), [y] if step in ("fit", "teach") else []
-    with pytest.raises(ValueError, match=r"2 parts of different shapes.*\(input, label\) pairs"):
-        method(list(zip(X, y, strict=True)), *labels)
+    with pytest.raises(ValueError, match=r"2 parts of different shapes.*as a dict"):
+        method(list(zip(X, X[:, :3], strict=True)), *labels)
     with pytest.raises(ValueError, match=r"has shape \(4,.*Resize the rows"):
         method([*X[:30], X[30, :4], *X[31:]], *labels)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda pool: take(pool, [0]),
+        lambda pool: ActiveLearner(as_net(MLP)).fit(pool, np.arange(230) % 2),
+    ],
+)
+def test_frozen_augmentation_is_pointed_out(read, X, recwarn):
+    class Flipped(Dicts):
+        def __getitem__(self, index):
+            return self.X[index][:: random.choice([1, -1])]
+
+    read(Dicts(X))
+    assert not recwarn
+    with pytest.warns(UserWarning, match="Flipped.*augmentation is frozen"):
+        read(Flipped(X))
+
+
+@pytest.fixture
+def photos(X):
+    """Digits as Pillow images. The first 40 are alike, and the rest vary in size and mode."""
+    images = [Image.fromarray((15 * row).astype(np.uint8).reshape(8, 8)) for row in X]
+    varied = [
+        image.resize((8 + i % 5, 16)).convert(["L", "RGB", "P"][i % 3])
+        for i, image in enumerate(images)
+    ]
+    return images[:40] + varied[40:]
+
+
+def shrink(images):
+    return np.stack([np.ravel(image.convert("L").resize((8, 8))) / 255 for image in images])
+
+
+def flatten(arrays):
+    return arrays.reshape(len(arrays), -1) / 255
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        make_pipeline(FunctionTransformer(shrink), LogisticRegression()),
+        make_pipeline(FunctionTransformer(flatten), LogisticRegression()),
+        Ensemble(make_pipeline(FunctionTransformer(shrink), as_net(MLP, max_epochs=30)), 2),
+        CNNClassifier(MLP, lr=0.02, max_epochs=30),
+    ],
+)
+def test_pillow_images_may_differ_in_size_and_mode(estimator, photos, flat_digits, tmp_path):
+    y, learner = flat_digits[1][:230], ActiveLearner(estimator, random_state=0)
+    assert len(learner.query(photos, 5)) == 5
+    learner.fit(photos[:40], y[:40])
+    for n_instances in (1, 20):
+        picks = learner.query(photos, n_instances, exclude=range(40))
+        learner.teach(take(photos, picks), y[picks])
+    assert learner.score(photos, y) > 0.75
+    if isinstance(estimator, Ensemble | CNNClassifier):
+        assert_array_equal(learner.estimator_.predict(photos[99:]), learner.predict(photos[99:]))
+    save(learner, tmp_path / "learner")
+    loaded = load(
+        tmp_path / "learner",
+        trusted=[f"{__name__}.shrink", f"{__name__}.flatten", "tests.nets.MLP"],
+    )
+    for found, expected in zip(loaded.X_, learner.X_, strict=True):
+        assert_array_equal(found, expected)
+    assert_array_equal(
+        loaded.teach(photos[:1], y[:1]).query(photos, 5),
+        learner.teach(photos[:1], y[:1]).query(photos, 5),
+    )
+
+
+def test_pillow_images_take_the_first_ones_size_and_keep_their_colour():
+    grey, red = Image.new("L", (4, 6), 9), Image.new("RGB", (20, 10), (255, 0, 0))
+    deep = Image.fromarray(np.full((6, 4), 30_000, np.uint16))
+    rows = Pool([grey, red, deep]).read_all()
+    assert rows.shape == (3, 6, 4, 3)
+    assert rows[:, 0, 0].tolist() == [[9, 9, 9], [255, 0, 0], [117, 117, 117]]
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.int64, object])
+@pytest.mark.parametrize("as_pool", [np.asarray, pd.DataFrame, lambda rows: {"x": rows}])
+def test_rows_that_only_float32_cannot_tell_apart_are_no_copies(dtype, as_pool):
+    rows = as_pool((2**40 + np.array([[0, 1], [1, 0], [0, 1], [1, 1]])).astype(dtype))
+    assert np.unique(fingerprints(rows, rows), return_counts=True)[1].tolist().count(1) == 2
+
+
+def test_a_copy_is_found_in_any_dtype_and_layout(X):
+    expected = fingerprints(X, X)
+    for rows in (X.astype(np.uint8), X.astype(np.float64), sparse.csr_array(X), pd.DataFrame(X)):
+        assert_array_equal(fingerprints(rows, rows), expected)
+    near = sparse.csr_array([[1e9, 1e-9], [1e9, 2e-9], [1e9 + 1, 1e-9]])
+    assert len(set(fingerprints(near, near))) == 3

@@ -1,6 +1,7 @@
 """Run the label suite. An interrupted run goes on where it stopped."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from skactive.datasets import load_dataset
 from skactive.experiments import simulate
 from skactive.strategies import STRATEGIES
 
-OURS = [*(name for name in STRATEGIES if name != "auto"), "entropy+evt", "bald+evt"]
+MANUAL = "manual:rare_first"
+OURS = [*(name for name in STRATEGIES if name != "auto"), "entropy+evt", "bald+evt", MANUAL]
 NEED_DROPOUT = {"bald", "bald+evt", "variation_ratio", "power_bald", "batchbald"}
 KEPT_COLUMNS = ["strategy", "seed", "round", "n_labels", "balanced_accuracy", "auc", "rare_share"]
 
@@ -21,6 +23,11 @@ KEPT_COLUMNS = ["strategy", "seed", "round", "n_labels", "balanced_accuracy", "a
 def contender(name: str, task: Task) -> Any:
     if name in PEERS:
         return Peer(name=name, estimator=task.estimator())
+    if name == MANUAL:
+        sys.path.append(str(Path(__file__).parents[2] / "docs"))
+        from rare_first import RareFirst
+
+        return RareFirst()
     if name in NEED_DROPOUT:
         strategy, _, rescaled = name.partition("+")
         rescaler = EVTRescaler() if rescaled else None

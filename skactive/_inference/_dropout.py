@@ -13,10 +13,10 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from skactive._inference._trace import DROPOUTS, DropoutCall, LinearCall, argument
+from skactive._inference._trace import DropoutCall, LinearCall
 from skactive._random import derive
+from skactive._thread_generator import DROPOUTS, argument, scale_and_shift
 
-_SELU_FLOOR = -1.7580993408473766
 CPU_CACHE_BYTES, MAX_FOLDED_BYTES = 4 * 2**20, 256 * 2**20
 
 
@@ -64,12 +64,12 @@ def pick(by_pass: Tensor, number: int | Tensor) -> Tensor:
 
 
 def _scale_and_shift(site: DropoutCall, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    plain, keep = np.ones_like(kept[:1], np.float32), max(1 - site.rate, 1e-12)
-    if not site.is_alpha:
-        return np.concatenate([plain, kept * np.float32(1 / keep)]), None
-    gain = (keep * (1 + site.rate * _SELU_FLOOR**2)) ** -0.5
-    shift = gain * _SELU_FLOOR * (~kept - site.rate)
-    return np.concatenate([plain, kept * gain]), np.concatenate([0 * plain, shift])
+    """Return each pass's factors, from pass 0 on."""
+    scale, shift = scale_and_shift(kept.astype(np.float32), site.rate, site.is_alpha)
+    plain = np.ones_like(scale[:1])
+    return np.concatenate([plain, scale]), shift if shift is None else np.concatenate(
+        [0 * plain, shift]
+    )
 
 
 class FoldedLinear:
@@ -116,16 +116,18 @@ class FoldedLinear:
 
 
 class DropoutPass(TorchFunctionMode):
-    """Runs a module in ``eval()`` with one pass's masks, and keeps the last linear's input."""
+    """Runs a module in ``eval()`` with one pass's masks, and keeps the input of its head."""
 
     def __init__(
         self,
+        head: int | None = None,
         masks: Masks | None = None,
         number: int | Tensor = 0,
         folded: FoldedLinear | None = None,
     ) -> None:
+        """`head` is the number of the linear call that classifies; ``None`` is the last."""
         super().__init__()
-        self.masks, self.number, self.folded = masks, number, folded
+        self.head, self.masks, self.number, self.folded = head, masks, number, folded
         self.n_sites = self.n_linears = 0
         self.embeddings: Tensor | None = None
 
@@ -136,10 +138,12 @@ class DropoutPass(TorchFunctionMode):
         if func in DROPOUTS:
             return self._drop(argument(args, kwargs, 0, "input"), args, kwargs)
         if func is F.linear:
-            self.embeddings = argument(args, kwargs, 0, "input")
+            inputs, index = argument(args, kwargs, 0, "input"), self.n_linears
             self.n_linears += 1
-            if self.folded and self.folded.index == self.n_linears - 1:
-                return pick(self.folded(self.embeddings), self.number)
+            if self.head in (None, index):
+                self.embeddings = inputs
+            if self.folded and self.folded.index == index:
+                return pick(self.folded(inputs), self.number)
         if func is Tensor.view and len(args) > 1 and not isinstance(args[1], torch.dtype):
             return args[0].reshape(*args[1:])  # A view wherever `view` works, channels last or not.
         if func is Tensor.add_ and self.n_sites and isinstance(self.number, Tensor):

@@ -36,7 +36,10 @@ def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, see
     if isinstance(final, Committee):
         features = Pool(_probe(transformers, pool), pool.name) if transformers else pool
         members = [make_model(m, final.classes_, features, n_rows, seed) for m in final.estimators_]
-        return EnsembleModel(members, transformers, encode(final.classes_, classes), len(classes))
+        combine = final.predict_proba if final._has_own("predict_proba") else None
+        return EnsembleModel(
+            members, combine, transformers, encode(final.classes_, classes), len(classes)
+        )
     if not isinstance(final, NeuralNet):
         return SklearnModel(final, transformers, encode(final.classes_, classes), len(classes))
 
@@ -45,7 +48,10 @@ def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, see
     elif is_frozen(estimator, wholly=False):
         own, outputs_for = frozen_classes(estimator, pool), np.arange  # type: ignore[assignment]
     else:
-        own, outputs_for = classes, partial(output_numbers, classes)
+        own, outputs_for = (
+            classes,
+            partial(output_numbers, classes, names=getattr(final, "classes", None)),
+        )
     probe, tune = _probe(transformers, pool), n_rows >= MIN_ROWS_TO_TUNE
     columns = encode(own, classes)
     with naming_bad_rows(probe, _probe_positions(pool), pool.name):

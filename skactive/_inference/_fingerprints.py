@@ -1,31 +1,51 @@
 """Hashes of rows, by which exact copies are found."""
 
-import hashlib
+from collections.abc import Mapping
+from functools import lru_cache
 
+import joblib
 import numpy as np
 import torch
 from scipy import sparse
 
 from skactive._inference._model import as_matrix
-from skactive._pool import Batch, n_rows, rows_of
+from skactive._pool import Batch, is_table, n_rows, numeric_columns, rows_of, to_host
 
 
 def fingerprints(rows: Batch, features: Batch) -> np.ndarray:
-    """Return 64 bits a row, equal for equal rows whatever chunk they are in."""
+    """Return 64 bits a row, equal for equal rows whatever their chunk or dtype."""
+    if isinstance(rows, Mapping):
+        parts = [fingerprints(rows[name], rows[name]) for name in sorted(rows)]
+        return np.column_stack(parts) @ _multipliers(len(parts))
     if sparse.issparse(rows):
-        weights = np.random.default_rng(0).random(rows.shape[1])
-        return (rows.astype(np.float32).sorted_indices() @ weights).view(np.int64)
-    is_table = hasattr(rows, "select_dtypes") and rows.select_dtypes("number").shape != rows.shape
-    matrix = None if is_table else as_matrix(rows)
-    if matrix is None and features is not rows:  # Such as paths, which differ even for copies.
-        return fingerprints(features, features)
-    if matrix is None:
-        texts = (
-            repr(np.asarray(rows_of(rows, slice(i, i + 1))).tolist()) for i in range(n_rows(rows))
+        hashed = sparse.csr_array(rows, dtype=np.float64, copy=True)
+        hashed.sum_duplicates()
+        hashed.data = _bits(hashed.data).numpy()
+        return hashed @ _multipliers(rows.shape[1])
+    has_text = is_table(rows) and numeric_columns(rows).shape != rows.shape
+    if not has_text and (matrix := as_matrix(rows, exact=True)) is not None:
+        # Integer arithmetic is exact, where a floating-point product depends on the chunk's shape.
+        return (
+            _bits(matrix).mul_(torch.from_numpy(_multipliers(matrix.shape[1]))).sum(dim=1).numpy()
         )
-        digests = (hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
-        return np.frombuffer(b"".join(digests), np.int64).copy()
-    # Integer arithmetic is exact, where a floating-point product depends on the chunk's shape.
-    bits = torch.from_numpy(matrix).float().view(torch.int32).long()
-    odd = np.random.default_rng(0).integers(-(2**62), 2**62, matrix.shape[1]) | 1
-    return bits.mul_(torch.from_numpy(odd)).sum(dim=1).numpy()
+    if features is not rows:  # Such as paths, which differ even for copies.
+        return fingerprints(features, features)
+    items = (
+        np.asarray(to_host(rows_of(rows, slice(i, i + 1)))).tolist() for i in range(n_rows(rows))
+    )
+    return np.array([int(joblib.hash(item)[:15], 16) for item in items])
+
+
+def _bits(values: np.ndarray) -> torch.Tensor:
+    """Return an int64 for each float: its bits as a float32, plus those that the rounding lost."""
+    exact = torch.from_numpy(values)
+    bits = exact.float().view(torch.int32).long()
+    if exact.dtype == torch.float64:
+        lost = exact.view(torch.int64) ^ exact.float().double().view(torch.int64)
+        bits += lost.mul_(0x1E3779B97F4A7C15)
+    return bits
+
+
+@lru_cache(maxsize=2)
+def _multipliers(n: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(-(2**62), 2**62, n) | 1

@@ -10,7 +10,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from skactive._pool import Batch, to_host
+from skactive._pool import Batch, is_table, numeric_columns, to_host
 from skactive._training import transform_rows
 
 MAX_SPARSE_COLUMNS = 2**15
@@ -84,18 +84,22 @@ class Model(ABC):
         return probs.new_zeros(*probs.shape[:-1], self.n_classes).index_copy_(-1, columns, probs)
 
 
-def as_matrix(features: Batch) -> np.ndarray | None:
-    """Return one vector of floats a row, or ``None`` if the rows are not numbers."""
+def as_matrix(features: Batch, *, exact: bool = False) -> np.ndarray | None:
+    """Return one vector of floats a row, or ``None`` if the rows are not numbers.
+
+    They are float32 unless they were float64 or, if `exact`, any type that float32 would round.
+    """
     if isinstance(features, dict):
         parts = [part for part in map(as_matrix, features.values()) if part is not None]
         return np.hstack(parts) if parts else None
-    if hasattr(features, "select_dtypes"):
-        features = features.select_dtypes(["number", "bool"]).to_numpy(float, na_value=np.nan)
+    if is_table(features):
+        features = numeric_columns(features)
     array = features.toarray() if sparse.issparse(features) else np.asarray(to_host(features))
     if array.size == 0 or array.dtype.kind in "US" or isinstance(array.flat[0], str):
         return None
+    is_wide = not np.can_cast(array.dtype, np.float32) if exact else array.dtype == np.float64
     try:
-        floats = np.array(array, np.float64 if array.dtype == np.float64 else np.float32, order="C")
+        floats = np.array(array, np.float64 if is_wide else np.float32, order="C")
     except (TypeError, ValueError):
         return None
     return floats.reshape(len(floats), -1)

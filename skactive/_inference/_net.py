@@ -25,6 +25,7 @@ from skactive._inference._tuning import fold_batch_norm, inference_copy, put_cha
 from skactive._pool import Batch, first_non_finite, rows_of, to_host
 from skactive._random import derive, seeded
 from skactive._training import NetReader
+from skactive._validation import encode
 
 # A batch's widest activation should stay in a CPU's cache, and give a GPU enough to do.
 CPU_BATCH_BYTES, GPU_BATCH_BYTES = 8 * 2**20, 512 * 2**20
@@ -79,7 +80,8 @@ class NetModel(Model):
         # A loader of the user's own may augment, and any DataLoader draws a seed.
         self.is_random = trace.is_random or not self.reader.is_plain
         self.foldable = trace.linear_after_first_dropout()
-        last = trace.linears[-1] if trace.linears else None
+        last = trace.head(expected)
+        self.head = last.index if last and last is not trace.linears[-1] else None
         self.last = last if last and last.input.shape[:-1] == expected.shape[:1] else None
         # CUDA convolutions round to TF32 by default.
         self.tolerance = 0.1 if trace.is_reduced else 1e-4 if self.device.type == "cpu" else 5e-3
@@ -90,7 +92,7 @@ class NetModel(Model):
                 fold_batch_norm(self.reader.net.module_, trace.convolutions_before_batch_norm())
                 put_channels_last(self.reader.net.module_)
             if not self._matches(
-                expected, lambda: self._one_pass(self._probe_inputs(), DropoutPass())[0]
+                expected, lambda: self._one_pass(self._probe_inputs(), DropoutPass(self.head))[0]
             ):
                 self.reader = self._untuned
 
@@ -134,13 +136,16 @@ class NetModel(Model):
         if not passes.shared:
             # A copy each time, as the module may work in place.
             each = (
-                self._one_pass(copy.deepcopy(inputs), DropoutPass(passes.masks, n)) for n in numbers
+                self._one_pass(copy.deepcopy(inputs), DropoutPass(self.head, passes.masks, n))
+                for n in numbers
             )
             first, embeddings = next(each)
             return torch.stack([first, *(output for output, _ in each)]), embeddings
         at_once = max(1, MAX_PASS_BYTES // self.row_bytes[1])
         outputs, embeddings = torch.vmap(
-            lambda number: self._one_pass(inputs, DropoutPass(passes.masks, number, passes.folded)),
+            lambda number: self._one_pass(
+                inputs, DropoutPass(self.head, passes.masks, number, passes.folded)
+            ),
             chunk_size=at_once if at_once < len(numbers) else None,
         )(torch.arange(numbers.start, numbers.stop, device=self.device))
         return outputs, embeddings[0].clone()
@@ -218,7 +223,7 @@ class NetModel(Model):
                     passes = self._plan(n_passes)
                     output, embeddings = self._many_passes(inputs, passes, range(n_passes + 1))
                 else:
-                    output, embeddings = self._one_pass(inputs, DropoutPass())
+                    output, embeddings = self._one_pass(inputs, DropoutPass(self.head))
                     output = output[None]
                 raw.append(output[:, real])
                 embedded += [embeddings[real]] if embed else []
@@ -229,6 +234,17 @@ class NetModel(Model):
         if embed:
             outputs["embeddings"] = torch.cat(embedded).to(probs.dtype)
         return outputs
+
+    def own_predictions(self, features: Batch) -> np.ndarray:
+        """Return the positions in ``classes_`` that the net's own ``predict`` chooses."""
+        with self._running(), DropoutPass():
+            chosen = self.reader.net.predict(to_host(self.reader.as_array(features)))
+        if not np.isin(chosen, self.outputs).all():
+            raise ValueError(
+                f"{type(self.reader.net).__name__}.predict gave {np.unique(chosen)}, but only the "
+                f"outputs {self.outputs} stand for a class."
+            )
+        return self.columns[encode(np.ravel(chosen), self.outputs)]
 
     def last_layer(self) -> LastLayer:
         if self.last is None or len(self.last.weight) != (

@@ -1,6 +1,6 @@
 """scikit-learn classifiers and committees."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from functools import cache
 from typing import Any
 
@@ -114,9 +114,10 @@ class SklearnModel(Model):
 class EnsembleModel(Model):
     """A :class:`skactive.Ensemble`, whose members are models themselves."""
 
-    def __init__(self, members: list[Model], *arguments: Any) -> None:
+    def __init__(self, members: list[Model], combine: Callable | None, *arguments: Any) -> None:
+        """`combine` is the ``predict_proba`` of a subclass that does not just take the mean."""
         super().__init__(f"the Ensemble of {members[0].name}", *arguments)
-        self.members = members
+        self.members, self.combine = members, combine
         self.device = members[0].device
 
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
@@ -125,6 +126,8 @@ class EnsembleModel(Model):
         members = self.spread(torch.stack([outputs["probs"] for outputs in each], dim=1))
         outputs: Outputs = {need: members for need in needs if isinstance(need, int)}
         outputs["probs"] = members.mean(dim=1)
+        if self.combine:
+            outputs["probs"] = self.spread(members.new_tensor(self.combine(features)))
         if "embeddings" in needs:
             outputs["embeddings"] = torch.cat([outputs["embeddings"] for outputs in each], dim=1)
         return outputs

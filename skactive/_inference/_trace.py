@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import torch
@@ -10,24 +12,11 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-PROBE_ROWS = 5
+from skactive._thread_generator import DROPOUTS, argument
 
-# For each dropout function: whether it drops whole channels, and whether it is SELU's kind.
-DROPOUTS: dict[Callable[..., Tensor], tuple[bool, bool]] = {
-    F.dropout: (False, False),
-    torch.dropout: (False, False),
-    F.dropout1d: (True, False),
-    F.dropout2d: (True, False),
-    F.dropout3d: (True, False),
-    F.alpha_dropout: (False, True),
-    F.feature_alpha_dropout: (True, True),
-}
+PROBE_ROWS = 5
 _RESHAPES = {"flatten", "view", "reshape", "contiguous", "squeeze"}
 _RANDOM = ("rand", "normal_", "bernoulli", "gumbel", "multinomial", "uniform", "rrelu")
-
-
-def argument(args: tuple, kwargs: dict, position: int, name: str, default: Any = None) -> Any:
-    return args[position] if len(args) > position else kwargs.get(name, default)
 
 
 @dataclass
@@ -63,6 +52,8 @@ class ForwardTrace(TorchFunctionMode):
         self.is_random = self.is_reduced = False
         self._calls: list[tuple[Callable, tuple, dict, Tensor]] = []
         self._uses: Counter[int] = Counter()
+        self._sources: dict[int, int] = {}
+        """For each tensor's id, a bit for each linear call that it was computed from."""
 
     def __torch_function__(
         self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None
@@ -82,8 +73,12 @@ class ForwardTrace(TorchFunctionMode):
             weight, bias = argument(args, kwargs, 1, "weight"), argument(args, kwargs, 2, "bias")
             self.linears.append(LinearCall(len(self.linears), first, weight, bias))
         self.is_random |= any(word in getattr(func, "__name__", "") + "_" for word in _RANDOM)
-        if _tensors(result):
-            self._uses.update(map(id, _tensors([*args, *kwargs.values()])))
+        inputs = [id(tensor) for tensor in _tensors([*args, *kwargs.values()])]
+        sources = 1 << (len(self.linears) - 1) if func is F.linear else 0
+        sources = reduce(or_, (self._sources.get(key, 0) for key in inputs), sources)
+        if outputs := _tensors(result):
+            self._uses.update(inputs)
+            self._sources |= dict.fromkeys(map(id, outputs), sources)
         if isinstance(result, Tensor):
             self._calls.append((func, args, kwargs, result))  # Alive, so that ids stay unique.
             self.is_reduced |= result.dtype in (torch.float16, torch.bfloat16)
@@ -91,6 +86,13 @@ class ForwardTrace(TorchFunctionMode):
                 side = bool(self.dropouts)
                 self.row_bytes[side] = max(self.row_bytes[side], result.nbytes // PROBE_ROWS)
         return result
+
+    def head(self, output: Tensor) -> LinearCall | None:
+        """The last linear call that `output` was computed from, preferring one of its width."""
+        sources = self._sources.get(id(output), 0)
+        calls = [call for call in self.linears if sources >> call.index & 1] or self.linears
+        calls = [call for call in calls if len(call.weight) == output[0].numel()] or calls
+        return calls[-1] if calls else None
 
     def settle_row_axes(self, other: "ForwardTrace") -> None:
         """Find each dropout's axis of rows: the one whose size differs in a pass on fewer rows."""

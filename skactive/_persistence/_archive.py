@@ -17,7 +17,7 @@ from skactive._persistence._manifest import Store
 from skactive._persistence._pickling import dumps, loads
 from skactive._version import __version__
 
-FORMAT = 1
+FORMAT = 2  # It only adds to format 1, so one reader serves both.
 
 
 def save(learner: ActiveLearner, path: str | os.PathLike[str]) -> None:
@@ -103,7 +103,7 @@ def _read(path: Any) -> tuple[dict[str, Any], list[np.ndarray], list[torch.Tenso
         try:
             archive = zipfile.ZipFile(file)
             manifest = json.loads(archive.read("manifest.json"))
-            if manifest["format"] == FORMAT:
+            if manifest["format"] <= FORMAT:
                 # `read` checks each member against its checksum.
                 members = (archive.read(f"arrays/{i}.npy") for i in range(manifest["n_arrays"]))
                 arrays = [np.load(io.BytesIO(data), allow_pickle=False) for data in members]

@@ -5,10 +5,12 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
+from PIL import Image
 from scipy import sparse
 
 from skactive._learner import ActiveLearner
 from skactive._persistence._names import admit, stored_name
+from skactive._pool import is_polars, is_table
 from skactive._rescaling import EVTRescaler, Fits
 from skactive.strategies import Strategy
 
@@ -16,6 +18,7 @@ from skactive.strategies import Strategy
 _STATE = {
     "X": "X_",
     "y": "y_",
+    "sample_weight": "sample_weight_",
     "classes": "classes_",
     "round": "_round",
     "drawn_seed": "_drawn_seed",
@@ -40,7 +43,9 @@ class Store:
         state = {key: attributes[name] for key, name in _STATE.items() if name in attributes}
         if strategy := state.get("strategy"):
             state["strategy_state"] = strategy.carried_state()
-        if rescaler := getattr(learner, "rescaler_", None):
+        if (rescaler := attributes.get("rescaler_")) and type(rescaler) is not EVTRescaler:
+            state["rescaler"] = [rescaler]  # A subclass is pickled as it is.
+        elif rescaler:
             fits, labels = rescaler._fits, list(rescaler.class_counts_)
             state["rescaler"] = [rescaler, labels, fits.upper, fits.count, fits.parameters]
         sections = {"parameters": learner.get_params(deep=False), "state": state}
@@ -58,9 +63,7 @@ class Store:
         if "strategy_state" in state:
             vars(state["strategy"]).update(state["strategy_state"])
         if "rescaler" in state:
-            rescaler, labels, *fitted = state["rescaler"]
-            fits = Fits(rescaler.distribution, *fitted)
-            attributes["rescaler_"] = rescaler._adopt(fits, {label: label for label in labels})
+            attributes["rescaler_"] = _fitted_rescaler(*state["rescaler"])
         learner = ActiveLearner(**parameters)
         learner.__setstate__(attributes)
         return learner
@@ -86,6 +89,14 @@ class Store:
         if sparse.issparse(value):
             parts = self.encode([value.data, value.indices, value.indptr])
             return {"csr": parts, "shape": value.shape, "is_matrix": sparse.isspmatrix(value)}
+        if type(value) is bytes:
+            return {"bytes": self.encode(np.frombuffer(value, np.uint8))}
+        if isinstance(value, Image.Image):
+            return {"image": self.encode(_image_parts(value))}
+        if is_polars(value) and is_table(value):
+            return {"polars": self.encode(value.write_ipc(None).getvalue())}
+        if is_polars(value):
+            return self.encode(value.to_list())  # A Series of classes.
         if hasattr(value, "iloc"):
             return self._encode_pandas(value)
         if type(value).__module__.startswith("pandas") and hasattr(value, "__array__"):
@@ -126,6 +137,14 @@ class Store:
             case {"csr": parts, "shape": shape, "is_matrix": is_matrix}:
                 kind = sparse.csr_matrix if is_matrix else sparse.csr_array
                 return kind(tuple(self.decode(parts)), shape=tuple(shape))
+            case {"bytes": array}:
+                return self.decode(array).tobytes()
+            case {"image": parts}:
+                return _image(*self.decode(parts))
+            case {"polars": data}:
+                import polars
+
+                return polars.read_ipc(self.decode(data))
             case {"frame": _} | {"series": _}:
                 return self._decode_pandas(node)
             case {"class": name, "parameters": parameters}:
@@ -150,6 +169,27 @@ class Store:
             categories = pd.Index(self._decode_pandas(node["categories"]))
             values = pd.Categorical.from_codes(values, categories.rename(None), node["ordered"])
         return pd.Series(values, dtype=node["dtype"], name=self.decode(node["name"]))
+
+
+def _fitted_rescaler(rescaler: EVTRescaler, labels: Any = None, *fitted: Any) -> EVTRescaler:
+    if labels is None:
+        return rescaler
+    return rescaler._adopt(Fits(rescaler.distribution, *fitted), {label: label for label in labels})
+
+
+def _image_parts(image: Image.Image) -> list[Any]:
+    """Return what `_image` takes. No image format holds every mode, so the pixels are raw."""
+    palette = image.getpalette() if image.palette else None
+    info = {"exif": image.getexif().tobytes(), "transparency": image.info.get("transparency")}
+    return [image.mode, image.size, image.tobytes(), palette, info]
+
+
+def _image(mode: str, size: Any, pixels: bytes, palette: Any, info: dict[str, Any]) -> Image.Image:
+    image = Image.frombytes(mode, size, pixels)
+    if palette:
+        image.putpalette(palette)
+    image.info.update({name: value for name, value in info.items() if value is not None})
+    return image
 
 
 def _is_ours(kind: type) -> bool:

@@ -13,7 +13,11 @@ from sklearn.base import BaseEstimator
 from skactive._version import __version__
 
 # These are part of the file format: when one moves, change only the right-hand side.
-_PRIVATE_HOMES = {"skactive.models.WideBlock": ("skactive.models._modules", "_WideBlock")}
+_PRIVATE_HOMES = {
+    "skactive.models.WideBlock": ("skactive.models._modules", "_WideBlock"),
+    "skactive.EncodedLabels": ("skactive._training._label_codes", "EncodedLabels"),
+    "skactive.Fits": ("skactive._rescaling._fitting", "Fits"),
+}
 _PUBLIC_MODULES = ("skactive", "skactive.models", "skactive.strategies", "skactive.labelling")
 
 _LISTED = {

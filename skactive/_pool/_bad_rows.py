@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from skactive._pool._batch import Batch, holds_objects
-from skactive._validation import NonFiniteRowError
+from skactive._pool._batch import Batch, holds_images, holds_objects, is_table, numeric_columns
+from skactive._validation import NonFiniteRowError, TooFewLabelsError
 
 
 def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:
@@ -25,9 +25,7 @@ def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:
         entries = batch.tocoo()
         rows = np.sort(entries.row[is_bad(entries.data)])
     else:
-        if hasattr(batch, "select_dtypes"):
-            batch = batch.select_dtypes("number").to_numpy(float, na_value=np.nan)
-        values = np.asarray(batch)
+        values = numeric_columns(batch) if is_table(batch) else np.asarray(batch)
         if values.dtype == object and values.ndim == 2:
             with suppress(TypeError, ValueError):
                 values = values.astype(float)  # None is a gap.
@@ -42,7 +40,7 @@ def naming_bad_rows(batch: Batch, positions: np.ndarray, source: str) -> Iterato
     """If an estimator fails on a batch with uneven rows, infinity or NaN, name such a row."""
     try:
         yield
-    except NonFiniteRowError:
+    except (NonFiniteRowError, TooFewLabelsError):
         raise
     except (TypeError, ValueError) as error:
         check_even_rows(batch, positions, source)
@@ -54,7 +52,7 @@ def naming_bad_rows(batch: Batch, positions: np.ndarray, source: str) -> Iterato
 
 def check_even_rows(batch: Batch, positions: np.ndarray, source: str) -> None:
     """Refuse rows that cannot be stacked. Only a transformer or a custom dataset takes those."""
-    if not holds_objects(batch):
+    if not holds_objects(batch) or holds_images(batch):
         return
     shapes: list[tuple[int, ...]] = []
     for position, row in zip(positions, batch, strict=True):
@@ -62,8 +60,8 @@ def check_even_rows(batch: Batch, positions: np.ndarray, source: str) -> None:
             array = np.asarray(list(row) if holds_objects(row) else row)
         except ValueError:
             raise ValueError(
-                f"Row {position} of {source} has {len(row)} parts of different shapes. If the rows "
-                "are (input, label) pairs, pass only the inputs; give several inputs as a dict."
+                f"Row {position} of {source} has {len(row)} parts of different shapes. Give "
+                "several inputs as a dict, or each row as an (input, label) pair."
             ) from None
         if array.dtype.kind not in "biuf":
             return  # Tokens and the like are meant to be uneven.

@@ -1,10 +1,11 @@
-"""Rows held in memory: an array, a tensor, a DataFrame, a sparse matrix, or a dict of those."""
+"""Rows held in memory: an array, a tensor, a table, a sparse matrix, or a dict of those."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from PIL.Image import Image
 from scipy import sparse
 
 Batch = Any
@@ -40,16 +41,37 @@ def holds_objects(batch: Batch) -> bool:
     return getattr(batch, "dtype", None) == np.dtype(object)
 
 
+def holds_images(batch: Batch) -> bool:
+    return holds_objects(batch) and batch.ndim == 1 and isinstance(next(iter(batch), None), Image)
+
+
+def is_polars(data: Any) -> bool:
+    return type(data).__module__.startswith("polars.") and hasattr(data, "shape")
+
+
+def is_table(batch: Batch) -> bool:
+    return hasattr(batch, "select_dtypes") or (is_polars(batch) and len(batch.shape) == 2)
+
+
+def numeric_columns(table: Any) -> np.ndarray:
+    """Return a table's numbers and booleans as floats, with NaN for its gaps."""
+    if not is_polars(table):
+        return table.select_dtypes(["number", "bool"]).to_numpy(float, na_value=np.nan)
+    import polars.selectors as columns
+
+    return table.select(columns.numeric() | columns.boolean()).cast(float).to_numpy()
+
+
 def stack(items: Sequence[Any]) -> np.ndarray:
-    """Make one array of a list's rows. Text, paths and ragged rows stay objects."""
+    """Make one array of a list's rows. Text, paths, Pillow images and ragged rows stay objects."""
     if len(items) and isinstance(items[0], list | tuple | str | int | float | np.generic):
         try:
             array = np.asarray(items)
             return array if array.dtype.kind in "biufc" else np.asarray(items, dtype=object)
         except ValueError:
             pass  # Ragged rows.
-    elif len(items) and all(_is_array_like(item) for item in items):
-        arrays = [_as_array(item) for item in items]
+    elif len(items) and all(map(_is_array_like, items)) and not isinstance(items[0], Image):
+        arrays = [np.asarray(to_host(item)) for item in items]
         if len({array.shape for array in arrays}) == 1:
             return np.stack(arrays)
     return np.fromiter(items, dtype=object, count=len(items))
@@ -57,12 +79,6 @@ def stack(items: Sequence[Any]) -> np.ndarray:
 
 def _is_array_like(item: Any) -> bool:
     return hasattr(type(item), "__array__") or hasattr(type(item), "__array_interface__")
-
-
-def _as_array(item: Any) -> np.ndarray:
-    if getattr(item, "palette", None):  # A PIL image whose pixels are not yet colours.
-        item = item.convert("RGB")
-    return np.asarray(to_host(item))
 
 
 def concatenate(batches: Sequence[Batch]) -> Batch:
@@ -80,7 +96,16 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
         names = {"columns": first.columns} if first.ndim == 2 else {}
         frames = [b if hasattr(b, "iloc") else type(first)(b, **names) for b in batches]
         return pd.concat(frames, ignore_index=True)
+    if is_polars(first):
+        import polars as pl
+
+        tables = [
+            b if is_polars(b) else pl.DataFrame(np.asarray(b), first.columns, orient="row")
+            for b in batches
+        ]
+        return pl.concat(tables, how="vertical_relaxed")
     if any(map(holds_objects, batches)) and len({b.shape[1:] for b in batches}) > 1:
         # Ragged rows, of which one batch happened to be even.
-        return np.fromiter((row for b in batches for row in b.tolist()), dtype=object)
+        rows = (row for b in batches for row in (b.tolist() if holds_objects(b) else b))
+        return np.fromiter(rows, dtype=object)
     return np.concatenate([b.toarray() if sparse.issparse(b) else b for b in batches])

@@ -9,18 +9,23 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL.Image import Image
 from scipy import sparse
 
 from skactive._pool._bad_rows import naming_bad_rows
 from skactive._pool._batch import (
     Batch,
+    holds_images,
     holds_objects,
+    is_polars,
+    is_table,
     n_rows,
     rows_of,
     stack,
     to_host,
 )
-from skactive._pool._sources import Items, LazyArray, mapped_file
+from skactive._pool._pillow import common_shape, shape_like, to_pixels
+from skactive._pool._sources import Items, LazyArray, are_pairs, is_hugging_face, mapped_file
 from skactive._prefetch import prefetch
 from skactive._validation import check_positions
 
@@ -30,7 +35,8 @@ BLOCK_BYTES = 16 * 2**20
 class Pool:
     """Rows that can be counted and read by position, a block at a time."""
 
-    def __init__(self, data: Any, name: str = "X") -> None:
+    def __init__(self, data: Any, name: str = "X", *, like: Batch = None) -> None:
+        """Any Pillow images are read in the form of the rows `like`."""
         self.name = name
         self._data = _open(data, name)
         self._held: np.ndarray | None = None  # In a shard, the positions of the rows it holds.
@@ -39,6 +45,10 @@ class Pool:
         self._length = len(self._data) if sized else n_rows(self._data)
         self.first_positions = np.arange(min(8, self._length))
         """Rows to try things out on. A query moves these off the rows that it excludes."""
+        self.image_shape = None
+        """The shape of the arrays that Pillow images become, or ``None`` to leave them be."""
+        if images := self._some_images():
+            self.image_shape = shape_like(like, common_shape(images))
 
     def __len__(self) -> int:
         return self._length
@@ -55,6 +65,11 @@ class Pool:
 
     def read(self, positions: np.ndarray) -> Batch:
         """Return the rows at `positions`. The result may be a view of the pool."""
+        rows = self.read_raw(positions)
+        return rows if self.image_shape is None else to_pixels(rows, self.image_shape)
+
+    def read_raw(self, positions: np.ndarray) -> Batch:
+        """As :meth:`read`, but Pillow images stay as they are."""
         if self.is_lazy:
             return self._data.read(positions)
         indices = positions if self._held is None else np.searchsorted(self._held, positions)
@@ -63,9 +78,27 @@ class Pool:
         is_run = len(indices) > 1 and bool((np.diff(indices) == 1).all())
         return rows_of(self._data, slice(indices[0], indices[-1] + 1) if is_run else indices)
 
-    def read_all(self) -> Batch:
-        """Return a copy of every row, on the host."""
-        return copy.deepcopy(to_host(self.read(np.arange(len(self)))))
+    def read_all(self, positions: np.ndarray | None = None) -> Batch:
+        """Return a copy, on the host, of every row or of those at `positions`."""
+        positions = np.arange(len(self)) if positions is None else positions
+        rows = self.read(positions) if len(positions) else rows_of(self.first_row, slice(0))
+        return copy.deepcopy(to_host(rows))
+
+    def _some_images(self) -> list[Image]:
+        """Return a list's Pillow images, or a dataset's first few."""
+        if isinstance(self._data, Items) and self._data.has_images:
+            rows = self.read_raw(self.first_positions)
+            parts = rows.values() if isinstance(rows, Mapping) else [rows]
+            return list(next(filter(holds_images, parts)))
+        is_list = isinstance(self._data, list | tuple) and isinstance(
+            next(iter(self._data), None), Image
+        )
+        return [item for item in self._data if isinstance(item, Image)] if is_list else []
+
+    @property
+    def is_random(self) -> bool:
+        """Whether reading a row draws random numbers."""
+        return isinstance(self._data, Items | _Transformed) and self._data.is_random
 
     @cached_property
     def first_row(self) -> Batch:
@@ -93,7 +126,8 @@ class Pool:
         def load(positions: np.ndarray) -> tuple[np.ndarray, Batch]:
             return positions, self.read(positions)
 
-        return prefetch(load, blocks) if self.is_lazy else map(load, blocks)
+        # Only one thread at a time can seed the generators of NumPy and Python.
+        return prefetch(load, blocks) if self.is_lazy and not self.is_random else map(load, blocks)
 
     def through(self, transform: Callable[[Batch], Batch]) -> "_Transformed":
         """Return a lazy pool of the transformed rows."""
@@ -109,7 +143,7 @@ class Pool:
 
 class _Transformed:
     def __init__(self, source: Pool, transform: Callable[[Batch], Batch]) -> None:
-        self.source, self.transform = source, transform
+        self.source, self.transform, self.is_random = source, transform, source.is_random
 
     def __len__(self) -> int:
         return len(self.source)
@@ -129,8 +163,14 @@ def _open(data: Any, name: str) -> Any:
         return {key: _open_whole(values, name) for key, values in data.items()}
     if isinstance(data, str | bytes | os.PathLike | torch.utils.data.IterableDataset):
         pass
-    elif isinstance(data, list | tuple) or hasattr(data, "iloc"):
+    elif are_pairs(data):
+        return [pair[0] for pair in data]
+    elif isinstance(data, list | tuple) or hasattr(data, "iloc") or is_table(data):
         return data
+    elif is_polars(data):
+        return data.to_numpy()
+    elif is_hugging_face(data):
+        return Items(data)
     elif isinstance(data, np.ndarray | torch.Tensor | np.generic):
         if data.ndim and isinstance(data, torch.Tensor):
             return to_host(data) if data.is_cpu else data.detach()
@@ -168,7 +208,7 @@ def _plain(array: Any) -> np.ndarray:
 def _row_bytes(row: Batch) -> int:
     if isinstance(row, Mapping):
         return sum(_row_bytes(values) for values in row.values())
-    if row.ndim == 1 and holds_objects(row):
+    if len(row.shape) == 1 and holds_objects(row):
         return BLOCK_BYTES // 256  # Text or a path, which may stand for something large.
     return max(1, math.prod(row.shape[1:])) * max(4, getattr(row, "itemsize", 8))
 
@@ -217,7 +257,8 @@ def take(pool: Any, positions: Any) -> Any:
     -------
     rows
         A list, tensor, DataFrame or sparse matrix gives its own kind, and any other pool an
-        array. A ``Dataset``'s labels are left out.
+        array; but Pillow images of mixed sizes or from Hugging Face come as a list. A
+        ``Dataset``'s labels are left out.
 
     Examples
     --------
@@ -230,4 +271,8 @@ def take(pool: Any, positions: Any) -> Any:
         return [pool[index] for index in indices]
     if isinstance(pool, torch.Tensor):
         return rows_of(pool, indices)
+    if source.image_shape and holds_images(images := source.read_raw(indices)):
+        sizes = {(image.size, image.mode) for image in [*images, *source._some_images()]}
+        if len(sizes) > 1 or is_hugging_face(pool):
+            return list(images)
     return copy.deepcopy(source.read(indices))

@@ -3,12 +3,14 @@
 import io
 import mmap
 import time
+import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import joblib
 import numpy as np
+from PIL.Image import Image
 
 from skactive._pool._batch import Batch, stack, to_host
 from skactive._random import seeded
@@ -81,14 +83,14 @@ def _reopen_hdf5(filename: str, name: str) -> LazyArray:
 
 
 class Items:
-    """A torch ``Dataset``, whose items are read one by one."""
+    """A torch or Hugging Face ``Dataset``, whose items are read one by one."""
 
     stored_rows = 1
 
     def __init__(self, dataset: Any) -> None:
         self.dataset = dataset
-        self.is_random = False
-        self.is_slow = False
+        self.is_random = self.is_slow = self.has_images = False
+        self.ignored = _LABEL_KEYS | (_not_inputs(dataset) if is_hugging_face(dataset) else set())
         if len(dataset):
             self._try_out()
 
@@ -106,6 +108,15 @@ class Items:
             readings.add(joblib.hash(self._collate([item])))
         self.is_random = len(readings) > 1
         self.is_slow = min(seconds) > _SLOW_ITEM_SECONDS
+        parts = item.values() if isinstance(item, Mapping) else [item]
+        self.has_images = any(isinstance(part, Image) for part in parts)
+        if self.is_random:
+            warnings.warn(
+                f"The items of this {type(self.dataset).__name__} are random, but each is read "
+                "with a fixed seed, and a labelled one only once, so its augmentation is frozen. "
+                "Pass a Dataset without it, and augment inside the module or in skorch's dataset.",
+                stacklevel=2,
+            )
 
     def read(self, positions: np.ndarray) -> Batch:
         indices = positions.tolist()
@@ -125,7 +136,7 @@ class Items:
         if isinstance(item, tuple) or (isinstance(item, list) and np.ndim(item[0]) > 0):
             return item[0]
         if isinstance(item, Mapping):
-            inputs = {name: value for name, value in item.items() if name not in _LABEL_KEYS}
+            inputs = {name: value for name, value in item.items() if name not in self.ignored}
             return next(iter(inputs.values())) if len(inputs) == 1 else inputs
         return item
 
@@ -133,6 +144,32 @@ class Items:
         if items and isinstance(items[0], Mapping):
             return {name: self._collate([item[name] for item in items]) for name in items[0]}
         return stack([to_host(item) for item in items])
+
+
+def are_pairs(data: Any) -> bool:
+    """Whether `data` is a list of (array or image, label)."""
+
+    def is_pair(item: Any) -> bool:
+        if not isinstance(item, list | tuple) or len(item) != 2:
+            return False
+        is_label = np.isscalar(item[1]) or getattr(item[1], "ndim", None) == 0
+        return is_label and (isinstance(item[0], Image | list) or getattr(item[0], "ndim", 0) > 0)
+
+    return isinstance(data, list | tuple) and len(data) > 0 and all(map(is_pair, data))
+
+
+def is_hugging_face(data: Any) -> bool:
+    return all(hasattr(data, name) for name in ("features", "with_format", "__len__"))
+
+
+def _not_inputs(dataset: Any) -> set[str]:
+    """Return a Hugging Face dataset's columns of classes, and of text beside an image."""
+    kinds = {name: type(feature).__name__ for name, feature in dataset.features.items()}
+    texts = {
+        name for name in kinds if "string" in str(getattr(dataset.features[name], "dtype", ""))
+    }
+    classes = {name for name, kind in kinds.items() if kind == "ClassLabel"}
+    return classes | texts if "Image" in kinds.values() else classes
 
 
 def _holds_open_file(dataset: Any) -> bool:

@@ -75,7 +75,7 @@ def _projected(rows: Batch, seed: int) -> np.ndarray:
     matrix: Any = rows if sparse.issparse(rows) else as_matrix(rows)
     if matrix is None:
         raise ValueError(
-            "With fewer than two classes labelled, query clusters the rows, but these are not "
+            "While there is no model, query clusters the rows, but these are not "
             'numbers. Put a transformer before the classifier, or use strategy="random".'
         )
     if not sparse.issparse(matrix):

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from skactive._inference import TRIAL_ROWS, Candidates, Context, Model, Need, OutputStore, Rows
 from skactive._pool import Pool, Selection, rows_of, to_host
 from skactive._query._collector import Rescaling, ScoreCollector
 from skactive._query._scan import Scan, full_precision_without_gradients
+from skactive._query._shortlist import has_own_methods, shortlist
 from skactive._query._top_k import Table, TopK, are_copies, join
 from skactive._random import derive
 from skactive._rescaling import EVTRescaler
@@ -71,7 +71,7 @@ class Query:
         plan = self.strategy.plan_query()
         plan = Plan(score=plan.score, n_passes=plan.n_passes, layers=plan.layers)
         collector = ScoreCollector(TopK(len(self.selection), self.seed))
-        self._scan(plan, collector, None, with_labels)
+        self._scan(plan, collector, None, len(self.selection), with_labels)
         table = join(collector.top.tables)
         return rows_of(table, np.argsort(table["position"], kind="stable"))
 
@@ -83,17 +83,16 @@ class Query:
             wanted = check_count(self.strategy.shortlist, "shortlist") * n_instances
             size = min(size, max(wanted, plan.min_shortlist))
         collector = ScoreCollector(TopK(size, derive(self.seed, "ties")))
-        if rescaler is not None:
-            upper = rescaler._bound(self.strategy.upper(self.model.n_classes))
+        upper = (
+            None if rescaler is None else rescaler._bound(self.strategy.upper(self.model.n_classes))
+        )
+        if rescaler is not None and has_own_methods(rescaler):
+            collector.top.size = len(self.selection)  # Its methods may look at any row.
+        elif rescaler is not None:
             collector.rescaling = Rescaling(self.model.n_classes, rescaler.distribution, upper)
-        store, context = self._scan(plan, collector, n_instances, rescaler is not None)
-
-        fits = None
-        if rescaler is not None:
-            fits, labels = collector.fit()
-            rescaler = clone(rescaler)._adopt(fits, {label: label for label in labels.tolist()})
+        store, context = self._scan(plan, collector, n_instances, size, rescaler is not None)
+        table, rescaler = shortlist(collector, size, bool(plan.group), rescaler, upper)
         self._warn_if_in_vain(plan, context, collector, rescaler)
-        table = collector.top.best_of_each_group() if plan.group else collector.top.best(fits)
 
         candidates = Candidates(store, table["position"], self.seed)
         candidates.scores, candidates.groups = table["score"], table["group"]
@@ -107,15 +106,17 @@ class Query:
         return Answer(table["position"][chosen], keys[chosen], rescaler, context.info)
 
     def _scan(
-        self, plan: Plan, collector: ScoreCollector, n_instances: int | None, with_labels: bool
+        self,
+        plan: Plan,
+        collector: ScoreCollector,
+        n_instances: int | None,
+        size: int,
+        with_labels: bool,
     ) -> tuple[OutputStore, Context]:
         """Prepare the strategy, and score every row into `collector`."""
         needs = _needs(plan) | ({"probs"} if with_labels else set())
         store, of_labelled = (OutputStore(self.model, p, needs) for p in (self.pool, self.labelled))
-        labelled, size = (
-            Rows(of_labelled, np.arange(len(self.labels)), self.seed),
-            collector.top.size,
-        )
+        labelled = Rows(of_labelled, np.arange(len(self.labels)), self.seed)
         context = Context(
             store, self.selection, labelled, self.labels, n_instances, size, self.seed
         )
@@ -164,7 +165,7 @@ class Query:
             _warn(f"The rescaler changes nothing: {name} already has a shortlist for each class.")
         elif selects and context.n_shortlist == n_pool:
             _warn(f"The rescaler changes nothing: {name}'s shortlist is the whole pool.")
-        elif len(rescaler.class_counts_) == 1:
+        elif len(getattr(rescaler, "class_counts_", ())) == 1:
             _warn("The rescaler changes nothing: the model puts every row in one class.")
 
 

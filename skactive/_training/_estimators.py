@@ -22,6 +22,10 @@ class Committee(BaseEstimator):
     classes_: np.ndarray
     _fit_members: Callable[..., Any]
 
+    def _has_own(self, method: str) -> bool:
+        """Whether this is a subclass of ``Ensemble`` that overrides `method`."""
+        return overrides(self, method, *Committee.__subclasses__())
+
 
 def overrides(instance: Any, name: str, *bases: type) -> bool:
     """Whether `instance` has a method `name` that is none of the `bases`' own."""
@@ -59,6 +63,11 @@ def transform_rows(transformers: list[Any], rows: Batch) -> Batch:
     for transformer in transformers:
         rows = transformer.transform(to_host(rows))
     return rows
+
+
+def comes_trained(final: Any) -> bool:
+    """Whether a classifier is a net whose training is to go on from where the user left it."""
+    return isinstance(final, NeuralNet) and final.warm_start and final.initialized_
 
 
 def is_frozen(estimator: Any, *, wholly: bool = True) -> bool:

@@ -1,73 +1,30 @@
 """Fitting a copy of any estimator, the same way for the same seed."""
 
 import copy
+import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
-from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_regressor
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import make_pipeline
-from sklearn.utils import get_tags
-from skorch import NeuralNet, NeuralNetRegressor
+from skorch import NeuralNet
 from torch import nn
 
-from skactive._pool import Batch, first_non_finite, naming_bad_rows
+from skactive._pool import Batch, naming_bad_rows, rows_of
 from skactive._random import derive, seeded
 from skactive._training._copying import copy_modules
-from skactive._training._estimators import (
-    Committee,
-    Portable,
-    final_step,
-    map_final,
-    split_template,
-)
+from skactive._training._devices import device_of
+from skactive._training._estimators import Committee, Portable, comes_trained, final_step, map_final
+from skactive._training._hold_out import has_default_hold_out
 from skactive._training._interrupts import interruptible
-from skactive._training._net import device_of, fit_net, has_default_hold_out
-from skactive._validation import NonFiniteRowError
+from skactive._training._label_codes import EncodedLabels, needs_codes
+from skactive._training._net import fit_net
+from skactive._training._reader import SelfPreparingNet
+from skactive._validation import TooFewLabelsError
 
-
-def check_classifier(estimator: Any) -> None:
-    final = final_step(estimator)
-    if isinstance(final, type) or not hasattr(final, "fit"):
-        raise ValueError(
-            f"estimator must be a classifier object, not {final!r:.60}. Wrap a torch module in "
-            "skorch.NeuralNetClassifier or skactive.models.CNNClassifier."
-        )
-    regresses = isinstance(final, NeuralNetRegressor) or (
-        hasattr(final, "__sklearn_tags__") and is_regressor(final)
-    )
-    if regresses or not hasattr(final, "predict_proba"):
-        raise ValueError(
-            f"{type(final).__name__} gives no class probabilities. Use a classifier with "
-            "predict_proba, or wrap this one in sklearn.calibration.CalibratedClassifierCV."
-        )
-
-
-def check_finite_rows(estimator: Any, X: Batch, source: str, positions: np.ndarray) -> None:
-    """Refuse NaN and infinity without training, unless the estimator deals with them."""
-    if first_non_finite(X) is None:
-        return
-    transformers, final = split_template(estimator)
-    if steps := unsupervised(transformers):
-        with seeded(0), naming_bad_rows(X, positions, source):
-            X = make_pipeline(*steps).fit_transform(copy.deepcopy(X))
-    allows_nan = len(steps) < len(transformers) or (
-        hasattr(final, "__sklearn_tags__") and get_tags(final).input_tags.allow_nan
-    )
-    if (row := first_non_finite(X, allow_nan=allows_nan)) is not None:
-        raise NonFiniteRowError(positions[row], source)
-
-
-def unsupervised(transformers: list[Any]) -> list[Any]:
-    """Return clones of the transformers up to the first that needs labels."""
-
-    def fits_alone(step: Any) -> bool:
-        return not (hasattr(step, "__sklearn_tags__") and get_tags(step).target_tags.required)
-
-    return [clone(step) for step in takewhile(fits_alone, transformers)]
+# What a net that goes on training takes from its present parameters.
+_FOLLOWED = ("max_epochs", "batch_size", "train_split", "iterator_")
 
 
 def fit_clone(
@@ -77,60 +34,92 @@ def fit_clone(
     classes: np.ndarray,
     seed: int,
     *,
+    weights: np.ndarray | None = None,
     previous: Any = None,
     reseed: bool = False,
     verbose: int = 0,
-    drop_hold_out: bool = True,
 ) -> Any:
     """Return a trained copy of `estimator`, leaving it and `previous` untouched.
 
-    A skorch net with ``warm_start=True`` continues from `previous`. A ``random_state`` that the
-    user has set is kept, unless `reseed`.
+    A skorch net with ``warm_start=True`` continues from `previous`, or else from any training of
+    its own. A ``random_state`` that the user has set is kept, unless `reseed`.
     """
+    template, positions = final_step(estimator), np.arange(len(y))
+    if weights is not None and not weights.all():
+        positions = np.flatnonzero(weights)
+        X, y, weights = rows_of(X, positions), y[positions], weights[positions]
 
-    def fit_final(final: Any, X: Batch) -> Any:
-        if isinstance(final, FrozenEstimator):
-            return final
-        if isinstance(final, Committee):
-            return final._fit_members(X, y, classes, verbose)
+    def fit_final(final: Any, X: Batch, y: np.ndarray) -> Any:
+        if isinstance(final, Committee) and not final._has_own("fit"):
+            final.estimator = template.estimator  # A clone would have lost any training.
+            return final._fit_members(X, y, classes, weights, verbose)
         if not isinstance(final, NeuralNet):
-            final.fit(X, y)
-            return final
-        if final.warm_start and previous is not None:
-            final = _resume(final_step(previous), final)
-        fit_net(final, X, y, classes, verbose, drop_hold_out and has_default_hold_out(final))
+            return _fit_classifier(final, X, y, weights)
+        if (
+            comes_trained(start := template if previous is None else final_step(previous))
+            and final.warm_start
+        ):
+            final = _resumed(start, final, y)
+        fit_net(final, X, y, classes, weights=weights, drop_hold_out=drop_hold_out, verbose=verbose)
         return final
 
-    fresh = clone(estimator)
-    for name, part in estimator.get_params(deep=True).items():
-        if isinstance(part, nn.Module) and isinstance(_owner(fresh, name), NeuralNet):
-            vars(_owner(fresh, name))[name.rpartition("__")[2]] = copy_modules(part, [part])
-    _set_random_states(fresh, seed, reseed)
-    final = final_step(fresh)
-    # An ensemble's members seed themselves, perhaps in threads that would wait on this one.
-    scope = nullcontext() if isinstance(final, Committee) else seeded(seed, device_of(final))
-    with scope, interruptible(), naming_bad_rows(X, np.arange(len(y)), "the labelled set"):
+    def fit() -> Any:
+        fresh = _clone(estimator)
+        _set_random_states(fresh, seed, reseed)
         wrapped = map_final(fresh, lambda step: _FinalStep(step, fit_final))
-        # A copy, as a step with copy=False would write into the labelled set.
-        try:
+        with seeded(seed, device_of(template)), interruptible():
+            # A copy, as a step with copy=False would write into the labelled set.
             return map_final(wrapped.fit(copy.deepcopy(X), y), lambda step: step.estimator)
-        except (LookupError, AttributeError, TypeError):
-            if not (drop_hold_out and has_default_hold_out(final_step(estimator))):
+
+    drop_hold_out = isinstance(template, NeuralNet) and has_default_hold_out(template)
+    with naming_bad_rows(X, positions, "the labelled set"):
+        try:
+            return fit()
+        except (AttributeError, LookupError, TypeError):
+            if not drop_hold_out:
                 raise
-    # A callback of the user's may have looked for the hold-out.
-    options = {"previous": previous, "reseed": reseed, "verbose": verbose}
-    return fit_clone(estimator, X, y, classes, seed, **options, drop_hold_out=False)
+        drop_hold_out = False  # A callback of the user's may have looked for it.
+        return fit()
 
 
-def _resume(trained: NeuralNet, fresh: NeuralNet) -> NeuralNet:
+def _fit_classifier(final: Any, X: Batch, y: np.ndarray, weights: np.ndarray | None) -> Any:
+    if isinstance(final, FrozenEstimator):
+        return final
+    if len(y) < (getattr(final, "n_neighbors", None) or 0):  # It would fit, but never predict.
+        raise TooFewLabelsError(f"{type(final).__name__} needs {final.n_neighbors} labels.")
+    final = EncodedLabels(final) if needs_codes(final, y) else final
+    final.fit(X, y, **({} if weights is None else {"sample_weight": weights.copy()}))
+    return final
+
+
+def _clone(estimator: Any) -> Any:
+    """scikit-learn's ``clone``, with faithful copies of the modules that nets were given."""
+    fresh = clone(estimator)
+    parts, clones = ({"": each, **each.get_params(deep=True)} for each in (estimator, fresh))
+    for path, net in parts.items():
+        if isinstance(net, NeuralNet) and clones[path] is not net:
+            given = net.get_params(deep=False).items()
+            modules = {name: value for name, value in given if isinstance(value, nn.Module)}
+            vars(clones[path]).update(copy_modules(modules, modules.values()))
+    return fresh
+
+
+def _resumed(trained: NeuralNet, fresh: NeuralNet, y: np.ndarray) -> NeuralNet:
+    """Return a copy of `trained` that is set to go on as `fresh` says."""
+    known = getattr(trained, "classes_", y) if isinstance(trained, SelfPreparingNet) else y
+    if new := set(y.tolist()) - set(known.tolist()):
+        warnings.warn(
+            f"The trained {type(trained).__name__} has no output for {sorted(new)}, so it starts "
+            "again. To keep its training, give it all the classes when you first train it.",
+            stacklevel=2,
+        )
+        return fresh
     net = copy_modules(Portable(trained), [trained.module_]).estimator
-    net.max_epochs, net.batch_size = fresh.max_epochs, fresh.batch_size
+    for name in [name for name in vars(net) if name.startswith(_FOLLOWED)]:
+        del vars(net)[name]
+    vars(net).update({k: v for k, v in vars(fresh).items() if k.startswith(_FOLLOWED)})
     if net.lr != fresh.lr:
         net.set_params(lr=fresh.lr)
-    # This was settled for the smaller labelled set.
-    vars(net).pop("iterator_train__drop_last", None)
-    if hasattr(fresh, "iterator_train__drop_last"):
-        net.iterator_train__drop_last = fresh.iterator_train__drop_last
     return net
 
 
@@ -152,10 +141,11 @@ def _owner(estimator: Any, name: str) -> Any:
 class _FinalStep(BaseEstimator):
     """Stands in for the classifier, so that any kind of pipeline fits its steps its own way."""
 
-    def __init__(self, estimator: Any, train: Callable[[Any, Batch], Any]) -> None:
+    def __init__(self, estimator: Any, train: Callable[[Any, Batch, np.ndarray], Any]) -> None:
         self.estimator = estimator
         self.train = train
 
-    def fit(self, X: Batch, y: np.ndarray) -> Self:
-        self.estimator = self.train(self.estimator, X)
+    def fit(self, X: Batch, y: Any) -> Self:
+        """Train on what the steps before have made of the rows, and a resampler of the labels."""
+        self.estimator = self.train(self.estimator, X, np.asarray(y))
         return self

@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader
 from skactive._pool import Batch, first_non_finite, n_rows, rows_of, to_host
 from skactive._training._estimators import Portable, overrides
 from skactive._training._output_kind import Kind, OutputKinds
+from skactive._validation import encode
 
 Inputs = Any
 """What a module is called with: a tensor, or a dict or list of them."""
@@ -68,9 +69,10 @@ def to_array(rows: Batch, dtype: Any = None) -> Any:
 
 def is_stock(net: NeuralNet, *methods: str) -> bool:
     """Whether these methods are skorch's or ours, and not a user's."""
-    ours = [kind for kind in type(net).__mro__ if SelfPreparingNet in kind.__bases__]
-    bases = NeuralNet, skorch.NeuralNetClassifier, skorch.NeuralNetBinaryClassifier, *ours
-    return not any(overrides(net, name, *bases) for name in methods)
+    bases = NeuralNet, skorch.NeuralNetClassifier, skorch.NeuralNetBinaryClassifier
+    return not any(
+        overrides(net, name, *bases, *SelfPreparingNet.__subclasses__()) for name in methods
+    )
 
 
 def has_plain_batches(net: NeuralNet, iterator: str) -> bool:
@@ -83,8 +85,17 @@ def has_plain_batches(net: NeuralNet, iterator: str) -> bool:
     )
 
 
-def output_numbers(classes: np.ndarray, width: int) -> np.ndarray:
-    """Return the output that stands for each class, in a net with `width` outputs."""
+def logits_of(output: Any) -> Any:
+    """Return the ``logits`` of an output that has them, as Hugging Face's do; else the output."""
+    if isinstance(output, Mapping) and "logits" in output:
+        return output["logits"]
+    return output if isinstance(output, tuple) else getattr(output, "logits", output)
+
+
+def output_numbers(classes: np.ndarray, width: int, names: Any = None) -> np.ndarray:
+    """Return the output that stands for each class, of `width` outputs that may have `names`."""
+    if names is not None and len(names) == width and set(classes.tolist()) <= set(names):
+        return encode(classes, np.asarray(names))
     if classes.dtype.kind in "iuf" and np.isin(classes, np.arange(width)).all():
         return classes.astype(np.int64)
     if len(classes) > width:
@@ -105,7 +116,7 @@ class NetReader:
         self.parameter = next(net.module_.parameters(), torch.empty(0))
         self.device = torch.device(self.parameter.device if net.device is None else net.device)
         self.is_plain = has_plain_batches(net, "iterator_valid")
-        self.has_stock_probabilities = is_stock(net, "predict_proba")
+        self.has_stock_probabilities = is_stock(net, "predict_proba", "forward_iter")
         output = self._find_layout(probe)
         if output.ndim > 2 or len(output) != n_rows(probe):
             raise ValueError(
@@ -193,12 +204,12 @@ class NetReader:
         return tensor.to(self.device, copy=True)
 
     def output(self, inputs: Inputs, *, training: bool = False) -> Tensor:
-        output = self.net.evaluation_step((inputs, None), training)
+        output = logits_of(self.net.evaluation_step((inputs, None), training))
         output = output[0] if isinstance(output, tuple | list) else output
         if not isinstance(output, Tensor):
             raise TypeError(
                 f"The module returned a {type(output).__name__}. Return the class scores as a "
-                "tensor, or first in a tuple."
+                "tensor, first in a tuple, or under the name logits."
             )
         return self.nonlinearity(output) if callable(self.nonlinearity) else output
 

@@ -7,22 +7,34 @@ from typing import Any, Self
 import numpy as np
 import skorch
 import torch
+from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from skorch import NeuralNetClassifier
 from skorch.utils import is_dataset, to_tensor
 from torch import Tensor, nn
 
-from skactive._pool import Batch, Pool, first_non_finite, holds_objects, to_host
+from skactive._pool import Batch, Pool, are_pairs, first_non_finite, holds_objects, to_host
 from skactive._training import (
     SelfPreparingNet,
     has_plain_batches,
+    labels_of,
+    logits_of,
+    numbered_rows,
     output_numbers,
     reads_hold_out,
     resolve_device,
     should_drop_last,
+    split_labels,
     to_array,
 )
-from skactive._validation import NonFiniteRowError, check_classes, check_count, check_labels, encode
+from skactive._validation import (
+    NonFiniteRowError,
+    check_classes,
+    check_count,
+    check_labels,
+    encode,
+    record_features,
+)
 from skactive.models._images import SlicedBatches, for_module, module_shape
 from skactive.models._modules import SCNN, ImageModule
 
@@ -96,7 +108,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             lr=lr,
             batch_size=batch_size,
             max_epochs=max_epochs,
-            device=resolve_device(device) if device == "auto" else device,
+            device=device,
             **(defaults | skorch_parameters),
         )
         self.class_weight = class_weight
@@ -137,8 +149,8 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         **fit_params
             Passed to the module.
         """
-        pool = Pool(X).check_not_empty()
-        if y is None and is_dataset(X):
+        pool = self._open(X)
+        if y is None and (is_dataset(X) or are_pairs(X)):
             y = [X[index][1] for index in range(len(pool))]
         labels, rows = check_labels(y, len(pool)), pool.read_all()
         if (row := first_non_finite(rows)) is not None:
@@ -157,11 +169,26 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         finally:
             self.labels_ = self.__dict__.pop("label_names_")
 
+    def _open(self, X: Any) -> Pool:
+        """Open rows, with any Pillow images at the size that the net was trained on."""
+        pool = Pool(X).check_not_empty()
+        if (
+            pool.image_shape
+            and self.initialized_
+            and len(shape := getattr(self, "input_shape_", [])) == 3
+        ):
+            pool.image_shape = (*shape[1:], shape[0])[: 2 + (shape[0] > 1)]
+        return pool
+
     def _size_from(self, rows: Batch, classes: np.ndarray) -> None:
+        record_features(self, rows)
         rows = to_array(rows, np.float32 if holds_objects(rows) else None)
+        if rows.ndim == 1:
+            raise ValueError(
+                f"X has shape {rows.shape}, so its rows are single numbers. Reshape your data."
+            )
         self.input_shape_, self.labels_ = module_shape(rows.shape[1:]), classes
         self.saw_bytes_, self.saw_unit_range_ = rows.dtype == np.uint8, _in_unit_range(rows)
-        self.device = resolve_device(self.device)
         if not self.initialized_:
             self.initialize()
         if self.train_split is None and any(reads_hold_out(*named) for named in self.callbacks_):
@@ -203,6 +230,11 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         if not hasattr(self, "input_shape_"):
             return rows
         if (shape := module_shape(rows.shape[1:])) != self.input_shape_:
+            if len(shape) == len(self.input_shape_) == 1:
+                raise ValueError(
+                    f"X has {shape[0]} features, but CNNClassifier is expecting "
+                    f"{self.input_shape_[0]} features as input."
+                )
             raise ValueError(
                 f"The net was trained on rows of shape {self.input_shape_}, not {shape}. "
                 "Reshape your data."
@@ -225,7 +257,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             The images.
         """
         if is_dataset(X) and not hasattr(self, "label_names_"):  # Else a callback is asking.
-            pool = Pool(X).check_not_empty()
+            pool = self._open(X)
             return np.concatenate(
                 [
                     self.predict_proba(rows)
@@ -251,6 +283,11 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         positions = self.predict_proba(X).argmax(axis=1)
         return self.classes_[positions]
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.three_d_array = True
+        return tags
+
     # What follows adapts skorch's steps.
 
     def get_params_for(self, prefix: str) -> dict[str, Any]:
@@ -266,6 +303,16 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         if prefix == "optimizer" and self.optimizer in (torch.optim.Adam, torch.optim.AdamW):
             return params if "foreach" in params else {"fused": True} | params
         return params
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        is_auto = state["device"] == "auto"  # A name that skorch does not know.
+        super().__setstate__(state | {"device": "cpu"} if is_auto else state)
+        self.device = "auto" if is_auto else self.device
+
+    def initialize(self) -> Self:
+        if (present := resolve_device(self.device)) != str(self.device):
+            self.device = present
+        return super().initialize()
 
     def initialize_module(self) -> Self:
         super().initialize_module()
@@ -289,25 +336,21 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
 
     def get_dataset(self, X: Any, y: Any = None) -> Any:
         if not is_dataset(X):
-            pool = Pool(X).check_not_empty()
+            pool = self._open(X)
             X = to_host(self._as_array(pool.read(np.arange(len(pool)))))
         return super().get_dataset(X, y)
 
     def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> tuple[Any, Any]:
-        train, valid = super().get_split_datasets(X, y, **fit_params)
-        if (
-            valid is not None
-            and train is not None
-            and not isinstance(train, torch.utils.data.Subset)
-        ):
-            # A predefined validation set, in the user's own labels and dtype.
-            is_plain = type(valid) is skorch.dataset.Dataset
-            labels = valid.y if is_plain else [valid[index][1] for index in range(len(valid))]
-            rows = valid.X if is_plain else Pool(valid).read_all()
-            valid = skorch.dataset.Dataset(
-                self._as_array(rows), self._targets(check_labels(labels))
+        def read_validation(dataset: Any) -> Any:
+            names = getattr(self, "label_names_", self.labels_)
+            rows, targets = numbered_rows(
+                dataset, labels_of(dataset), names, self.outputs_, self.width_
             )
-        return train, valid
+            return skorch.dataset.Dataset(self._as_array(rows), targets)
+
+        if y is None:
+            return super().get_split_datasets(X, y, **fit_params)
+        return split_labels(self, read_validation, super().get_split_datasets, X, y, **fit_params)
 
     def get_iterator(self, dataset: Any, training: bool = False) -> Any:
         name = "iterator_train" if training else "iterator_valid"
@@ -322,18 +365,16 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         options = self.get_params_for(name)
         size = options.get("batch_size", self.batch_size)
         size = len(dataset) if size == -1 else check_count(size, "batch_size")
-        drop_last = training and should_drop_last(
-            self.module_, len(dataset), size, options.get("drop_last", False)
-        )
+        drop_last = training and should_drop_last(self, len(dataset))
         shuffle = training and options.get("shuffle", False)
         return SlicedBatches(self._as_array(X), y, self.device, size, shuffle, drop_last)
 
     def infer(self, x: Any, **fit_params: Any) -> Any:
         x = for_module(to_tensor(x, device=self.device))
         if not self.mixed_precision:
-            return super().infer(x, **fit_params)
+            return logits_of(super().infer(x, **fit_params))
         with torch.autocast(x.device.type, torch.bfloat16):
-            output = super().infer(x, **fit_params)
+            output = logits_of(super().infer(x, **fit_params))
         return output.float() if isinstance(output, Tensor) else (output[0].float(), *output[1:])
 
 

@@ -47,8 +47,12 @@ class SlicedBatches:
         return len(self.starts)
 
     def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
+        return (batch for _, batch in self.with_indices())
+
+    def with_indices(self) -> Iterator[tuple[Tensor, tuple[Tensor, Tensor]]]:
+        """Yield the positions of each batch's rows, and the batch."""
         order = (torch.randperm if self.shuffle else torch.arange)(len(self.X))
         rows, labels = order.to(self.X.device), self.y[order.to(self.y.device)]
         for start in self.starts:
             part = slice(start, start + self.batch_size)
-            yield self.X.index_select(0, rows[part]), labels[part]
+            yield order[part], (self.X.index_select(0, rows[part]), labels[part])

@@ -45,8 +45,8 @@ def test_a_hold_out_that_is_chosen_or_needed_stays(data):
     for callback in (EarlyStopping(), Watches()):
         needed = ActiveLearner(as_net(MLP, callbacks=[callback]))
         assert rows_trained(needed.fit(X, y)) == 80
-        with pytest.raises(ValueError, match="train_split=None"):
-            needed.fit(X[:12], y[:12])
+        with pytest.warns(UserWarning, match="train_split=None"):
+            assert needed.fit(X[:12], y[:12]).estimator_ is None
 
 
 @pytest.mark.parametrize("finish", [None, F.softmax, F.log_softmax])

@@ -1,0 +1,46 @@
+"""Making one array of Pillow images that differ in size or mode."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from PIL import Image
+
+from skactive._images import to_rgb
+from skactive._pool._batch import Batch, holds_images, holds_objects
+
+_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+
+
+def common_shape(images: Sequence[Image.Image]) -> tuple[int, ...]:
+    """Return the first image's shape as an array; in RGB if the images differ in mode."""
+    first = images[0]
+    is_plain = not first.palette and all(image.mode == first.mode for image in images)
+    n_channels = len(first.getbands()) if is_plain else 3
+    return (first.height, first.width, n_channels)[: 2 + (n_channels > 1)]
+
+
+def shape_like(rows: Batch, own: tuple[int, ...]) -> tuple[int, ...] | None:
+    """Return the shape that makes images like `rows`: ``None`` if those are Pillow images too."""
+    shape = tuple(getattr(rows, "shape", ())[1:])
+    if holds_objects(rows):
+        return None
+    return shape if len(shape) == 2 or (len(shape) == 3 and shape[2] in _MODES) else own
+
+
+def to_pixels(rows: Batch, shape: tuple[int, ...]) -> Batch:
+    """Replace Pillow images by one array, whose rows have `shape`: height, width and any bands."""
+    if isinstance(rows, Mapping):
+        return {name: to_pixels(values, shape) for name, values in rows.items()}
+    return np.stack([_pixels(image, shape) for image in rows]) if holds_images(rows) else rows
+
+
+def _pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
+    if not isinstance(image, Image.Image):
+        raise ValueError(f"The rows mix Pillow images with {type(image).__name__}. Use one kind.")
+    n_channels = shape[2] if len(shape) == 3 else 1
+    if image.palette or len(image.getbands()) != n_channels:
+        # Pillow's own conversion would clip deep pixels at 255.
+        image = (to_rgb(image) if image.mode[0] in "IF" else image).convert(_MODES[n_channels])
+    if image.size != (shape[1], shape[0]):
+        image = image.resize((shape[1], shape[0]), Image.Resampling.BICUBIC)
+    return np.asarray(image).reshape(shape)

@@ -1,0 +1,63 @@
+"""A net's training batches, for a labelled set of any size."""
+
+from collections.abc import Callable, Sized
+from typing import Any
+
+import torch
+from skorch import NeuralNet
+from torch.utils.data import DataLoader
+
+from skactive._training._reader import SelfPreparingNet
+
+MAX_SHORT_BATCH = 16
+
+
+def get_iterator(net: NeuralNet, inner: Callable, dataset: Any, training: bool = False) -> Any:
+    """skorch's step of this name, after fitting the loader's options to `dataset`."""
+    options = net.get_params_for("iterator_train")
+    if training and (sampler := options.get("batch_sampler", options.get("sampler"))) is not None:
+        _check_sampler(getattr(sampler, "sampler", sampler), len(dataset), "sampler" in options)
+    elif training and net.iterator_train is DataLoader and not isinstance(net, SelfPreparingNet):
+        # Labels arrive in batches of similar rows, so their order is far from random.
+        net.iterator_train__shuffle = options.get("shuffle", True)
+        net.iterator_train__drop_last = should_drop_last(net, len(dataset))
+    return inner(dataset, training)
+
+
+def should_drop_last(net: NeuralNet, n_rows: int) -> bool:
+    """Whether to skip each epoch's last batch: if asked to, or if it would harm the net.
+
+    A step on a few rows is as long as any other, but points almost anywhere. On 129 digits in
+    batches of 128, it takes SGD from 0.92 to 0.13.
+    """
+    options = net.get_params_for("iterator_train")
+    size = options.get("batch_size", net.batch_size)
+    if not 0 < size < n_rows:
+        return False  # The only batch.
+    # Adaptive optimisers shorten such a step, and suffer only from one or two rows.
+    is_sgd = isinstance(getattr(net, "optimizer_", None), torch.optim.SGD)
+    short = max(min(2, size // 4), min(size // 8, MAX_SHORT_BATCH) * is_sgd)
+    short *= bool(options.get("shuffle"))  # Otherwise the same rows would never be trained on.
+    has_batch_norm = any("BatchNorm" in type(layer).__name__ for layer in net.module_.modules())
+    return options.get("drop_last", False) or 0 < n_rows % size <= max(short, has_batch_norm)
+
+
+def _check_sampler(sampler: Any, n_rows: int, yields_rows: bool) -> None:
+    """Refuse a sampler made for another number of rows, which would pass over the new labels."""
+    source = getattr(sampler, "weights", getattr(sampler, "data_source", None))
+    if isinstance(source, Sized):
+        size = len(source)
+    elif isinstance(sampler, Sized):  # It may repeat rows on purpose.
+        size = min(n_rows, len(sampler) if yields_rows else _rows_in(sampler))
+    else:
+        return
+    if size != n_rows:
+        raise ValueError(
+            f"The net's {type(sampler).__name__} was made for {size} rows, but there are {n_rows} "
+            "to train on. Remove the sampler and pass sample_weight to teach, or use "
+            'CNNClassifier(class_weight="balanced").'
+        )
+
+
+def _rows_in(batches: Any) -> int:
+    return sum(len(batch) if isinstance(batch, Sized) else 1 for batch in batches)

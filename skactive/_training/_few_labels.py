@@ -1,0 +1,46 @@
+"""Telling an estimator that needs more labels from one that cannot be trained at all."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier
+from skorch import NeuralNet
+
+from skactive._pool import Batch, rows_of
+from skactive._training._estimators import map_final, split_template
+from skactive._training._fit import fit_clone
+
+MIN_TRIAL_ROWS, MIN_TRIAL_ROWS_PER_CLASS = 1000, 20
+
+
+def needs_more_labels(estimator: Any, X: Batch, y: np.ndarray) -> bool:
+    """Whether `estimator` fails on these rows, but trains once they are repeated."""
+    if isinstance(split_template(estimator)[1], NeuralNet):
+        estimator = _without_net(estimator)  # A net takes any number of rows, and is slow to try.
+    by_class = [np.flatnonzero(y == label) for label in np.unique(y)]
+    size = max(MIN_TRIAL_ROWS_PER_CLASS, math.ceil(MIN_TRIAL_ROWS / len(by_class)))
+    rows = np.concatenate([np.resize(each, max(size, len(each))) for each in by_class])
+    if len(rows) == len(y) or _trains(estimator, X, y):
+        return False
+    more = rows_of(X, rows)
+    if isinstance(more, np.ndarray) and more.dtype.kind == "f":  # Copies have no covariance.
+        more = more + np.random.default_rng(0).random(more.shape, np.float32) * np.nanstd(more)
+    return _trains(estimator, more, y[rows])
+
+
+def _without_net(estimator: Any) -> Any:
+    def replace(final: Any) -> Any:
+        return DummyClassifier() if isinstance(final, NeuralNet) else _without_net(final.estimator)
+
+    return map_final(estimator, replace)
+
+
+def _trains(estimator: Any, X: Batch, y: np.ndarray) -> bool:
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            fit_clone(estimator, X, y, np.unique(y), seed=0)
+        except Exception:  # The first failure is the one to report.
+            return False
+    return True
