@@ -43,7 +43,7 @@ class LabelledSet:
     def relabelled(self, positions: Any, y: Any, missing_label: Any) -> Self:
         """Return a set with new labels at `positions`, less the rows whose new one is missing."""
         positions = self._positions(positions)
-        y = flat_labels([y] * len(positions) if np.isscalar(y) else y)
+        y = flat_labels([y] * len(positions) if np.isscalar(y) or is_gap(y) else y)
         if len(y) != len(positions):
             raise ValueError(f"There are {len(positions)} positions but y has {len(y)} labels.")
         if len(np.unique(positions)) < len(positions):

@@ -4,6 +4,9 @@ import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+from skorch import NeuralNet
 
 from skactive._inference import frozen_classes, make_model, predict_probs
 from skactive._labelled import LabelledSet
@@ -50,6 +53,8 @@ def train(
         check_finite_rows(estimator, X, "the labelled set", np.arange(len(y)))
         return None, classes
 
+    if earlier.estimator is None and (loss := _lost_training(estimator, classes)):
+        warnings.warn(f"warm_start will not keep the model's training: {loss}", stacklevel=5)
     previous = earlier.estimator if np.array_equal(earlier.classes, classes) else None
     try:
         trained = fit_clone(
@@ -61,7 +66,7 @@ def train(
         may_lack = before is None or not np.isin(y, before.y).all()
         if not (
             isinstance(error, TooFewLabelsError)
-            or (may_lack and needs_more_labels(estimator, X, y))
+            or (may_lack and needs_more_labels(estimator, X, y, weights))
         ):
             raise
         warnings.warn(
@@ -71,6 +76,22 @@ def train(
         )
         return None, classes
     return trained, columns_of_frozen(trained, declared, y, pool) if keeps_columns else classes
+
+
+def _lost_training(estimator: Any, classes: np.ndarray) -> str | None:
+    """Say why a model that came trained, with ``warm_start=True``, cannot go on as it was."""
+    steps, final = split_template(estimator)
+    if not comes_trained(final):
+        is_warm = getattr(final, "warm_start", False) and not isinstance(final, NeuralNet)
+        return (
+            "only a skorch net goes on from it." if is_warm and hasattr(final, "classes_") else None
+        )
+    if any(not isinstance(s, FrozenEstimator) and get_tags(s).requires_fit for s in steps):
+        return "the steps before it are fitted again. Wrap each in a FrozenEstimator."
+    known = getattr(final, "classes_", classes)
+    if not set(classes) & set(known) and len(classes) < len(known):
+        return f"its outputs for {classes.tolist()} are not known. Name all in the net's classes."
+    return None
 
 
 def _classes(estimator: Any, declared: Any, labels: np.ndarray) -> np.ndarray:

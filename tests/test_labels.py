@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -16,7 +17,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import PowerTransformer, StandardScaler
 from skorch.dataset import ValidSplit
 from torch import nn
 
@@ -235,12 +236,12 @@ def test_a_bad_correction_changes_nothing(call, message, X, y):
 
 
 def test_weights_and_corrections_survive_saving(X, y, tmp_path):
-    learner = logistic(missing_label=np.nan)
+    learner = logistic(missing_label=pd.NA)
     learner.fit(X, np.where(np.arange(300) < 60, y, np.nan), np.linspace(1, 9, 300))
     save(learner.forget([3]).relabel([0], [5]), tmp_path / "learner")
     loaded = load(tmp_path / "learner")
     for each in (learner, loaded):
-        each.teach(X[60:63], [np.nan, 1, 2], sample_weight=3).relabel([1], [7])
+        each.teach(X[60:63], [np.nan, 1, 2], sample_weight=3).relabel([1], [7]).relabel([2], None)
     assert_array_equal(loaded.y_, learner.y_)
     assert_array_equal(loaded.sample_weight_, learner.sample_weight_)
     assert_array_equal(loaded.predict_proba(X), learner.predict_proba(X))
@@ -252,6 +253,7 @@ def test_weights_and_corrections_survive_saving(X, y, tmp_path):
         CalibratedClassifierCV(LogisticRegression()),
         GridSearchCV(LogisticRegression(), {"C": [1]}),
         KNeighborsClassifier(20),
+        VotingClassifier([("knn", KNeighborsClassifier(20))], voting="soft"),
         make_pipeline(PCA(5), QuadraticDiscriminantAnalysis()),
         make_pipeline(PCA(30), LogisticRegression()),
         make_pipeline(PCA(64), as_net(MLP, max_epochs=40)),
@@ -286,10 +288,11 @@ def test_the_first_label_of_a_late_class_is_kept(X, y):
         LogisticRegression(class_weight={"cat": 2}),
         make_pipeline(PCA(65), LogisticRegression()),
         as_net(MLP, module__outputs=3),
+        make_pipeline(PowerTransformer("box-cox"), LogisticRegression()),
     ],
 )
 def test_a_failure_that_more_labels_would_not_mend_is_still_an_error(estimator, X, y):
     learner = ActiveLearner(estimator)
-    with pytest.raises(ValueError, match=r"'C'|class_weight|n_components|only 3"):
+    with pytest.raises(ValueError, match=r"'C'|class_weight|n_components|only 3|strictly positive"):
         learner.teach(X[:15], y[:15])
     assert not hasattr(learner, "y_")

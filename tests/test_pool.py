@@ -273,6 +273,14 @@ def test_pillow_images_may_differ_in_size_and_mode(estimator, photos, flat_digit
     )
 
 
+def test_losing_colour_is_pointed_out():
+    learner = ActiveLearner(CNNClassifier(SmallCNN, max_epochs=1)).fit(
+        [Image.new("L", (8, 8))], [0]
+    )
+    with pytest.warns(UserWarning, match="made grey"):
+        learner.teach([Image.new("RGB", (8, 8), "red")], [1])
+
+
 def test_pillow_images_take_the_first_ones_size_and_keep_their_colour():
     grey, red = Image.new("L", (4, 6), 9), Image.new("RGB", (20, 10), (255, 0, 0))
     deep = Image.fromarray(np.full((6, 4), 30_000, np.uint16))

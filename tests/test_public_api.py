@@ -17,7 +17,7 @@ SNAPSHOT = Path(__file__).with_name("public_api.txt")
 MODULES = ["", ".cli", ".datasets", ".experiments", ".functional", ".labelling", ".models"]
 MODULES += [".strategies"]
 GIVEN = ("Rows", "Candidates", "Context", "Hypotheses")  # Users never build these.
-SKORCH_STEPS = re.compile("get_(?!params$)|initialize_|fit_loop|infer")
+SKORCH_STEPS = re.compile("get_(?!params$)|initialize|fit_loop|infer")
 
 
 def arguments(path, function):

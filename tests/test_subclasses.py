@@ -8,6 +8,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline
 from sklearn.tree import ExtraTreeClassifier
 from skorch import NeuralNetClassifier
 from torch import nn
@@ -82,6 +83,13 @@ def test_an_estimators_own_predict_is_used(base, arguments, options, X, y):
     names = np.array(list("abcdefghij"))
     learner = ActiveLearner(Contrary(*arguments, **options)).fit(X[:100], names[y[:100]])
     assert_array_equal(learner.predict(X), names[learner.predict_proba(X).argmin(axis=1)])
+
+
+@pytest.mark.parametrize("final", [LogisticRegression(), as_net(MLP)])
+def test_a_pipelines_own_probabilities_are_used(final, X, y):
+    pipeline = type("Mine", (Smoothed, Pipeline), {})([("final", final)])
+    learner = ActiveLearner(pipeline).fit(X[:100], y[:100])
+    assert_allclose(learner.predict_proba(X), learner.estimator_.predict_proba(X))
 
 
 class OwnKeys(EVTRescaler):

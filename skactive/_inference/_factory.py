@@ -20,6 +20,7 @@ from skactive._training import (
     NetReader,
     SelfPreparingNet,
     is_frozen,
+    is_users,
     output_numbers,
     split_pipeline,
     transform_rows,
@@ -33,6 +34,13 @@ MIN_ROWS_TO_TUNE = 128
 def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, seed: int) -> Model:
     """Set up a trained `estimator` for `n_rows` like those of `pool`, with `classes` as columns."""
     transformers, final = split_pipeline(estimator)
+    if final is not estimator and any(is_users(estimator, m) for m in ("predict_proba", "predict")):
+        if not np.isin(final.classes_, classes).all():
+            raise ValueError(
+                f"{type(estimator).__name__} has its own way to predict, so its net's outputs must "
+                "be the classes. Number those from 0 and list all in classes, or use CNNClassifier."
+            )
+        transformers, final = [], estimator
     if isinstance(final, Committee):
         features = Pool(_probe(transformers, pool), pool.name) if transformers else pool
         members = [make_model(m, final.classes_, features, n_rows, seed) for m in final.estimators_]

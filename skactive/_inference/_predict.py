@@ -8,14 +8,17 @@ from skorch import NeuralNet, NeuralNetBinaryClassifier
 
 from skactive._inference._factory import make_model
 from skactive._inference._net import NetModel
+from skactive._inference._sklearn import SklearnModel
 from skactive._inference._store import predict_probs
 from skactive._pool import Pool, to_host
-from skactive._training import SelfPreparingNet, final_step, is_stock
+from skactive._training import EncodedLabels, SelfPreparingNet, final_step, is_stock, is_users
 
 
 def predict_labels(estimator: Any, classes: np.ndarray, pool: Pool) -> np.ndarray:
     """Return a label for each row of `pool`."""
     final, model = final_step(estimator), make_model(estimator, classes, pool, len(pool), 0)
+    if isinstance(model, SklearnModel):
+        final = model.estimator  # A pipeline with methods of its own stays whole.
     if not _has_own_rule(final):
         probs = predict_probs(model, pool)
         if isinstance(final, NeuralNetBinaryClassifier):
@@ -31,8 +34,7 @@ def _has_own_rule(final: Any) -> bool:
     """Whether a classifier has a threshold, or is a subclass that overrides ``predict``."""
     if isinstance(final, NeuralNet):
         return not is_stock(final, "predict")
-    libraries = [
-        kind.__module__.partition(".")[0] for kind in type(final).__mro__ if "predict" in vars(kind)
-    ]
-    is_overridden = len(libraries) > 1 and libraries[0] not in ("sklearn", "skactive")
-    return is_overridden or isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV)
+    if isinstance(final, EncodedLabels):
+        return _has_own_rule(final.estimator)
+    has_threshold = isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV)
+    return has_threshold or is_users(final, "predict")

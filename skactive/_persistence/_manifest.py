@@ -12,6 +12,7 @@ from skactive._learner import ActiveLearner
 from skactive._persistence._names import admit, stored_name
 from skactive._pool import is_polars, is_table
 from skactive._rescaling import EVTRescaler, Fits
+from skactive._validation import is_gap
 from skactive.strategies import Strategy
 
 # The format's name for each attribute. When an attribute is renamed, change only the right side.
@@ -48,7 +49,10 @@ class Store:
         elif rescaler:
             fits, labels = rescaler._fits, list(rescaler.class_counts_)
             state["rescaler"] = [rescaler, labels, fits.upper, fits.count, fits.parameters]
-        sections = {"parameters": learner.get_params(deep=False), "state": state}
+        parameters = learner.get_params(deep=False)
+        if learner.missing_label is not None and is_gap(learner.missing_label):
+            parameters["missing_label"] = np.nan  # pandas' NA means the same.
+        sections = {"parameters": parameters, "state": state}
         return {
             section: {key: self.encode(value) for key, value in values.items()}
             for section, values in sections.items()

@@ -1,5 +1,6 @@
 """Making one array of Pillow images that differ in size or mode."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -39,6 +40,12 @@ def _pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
         raise ValueError(f"The rows mix Pillow images with {type(image).__name__}. Use one kind.")
     n_channels = shape[2] if len(shape) == 3 else 1
     if image.palette or len(image.getbands()) != n_channels:
+        if n_channels < 3 and np.ptp(np.asarray(image.convert("RGB")), axis=2).max() > 8:
+            warnings.warn(
+                "Colour images are being made grey, like the first labelled ones. To keep their "
+                'colour, call convert("RGB") on every image, and fit again.',
+                stacklevel=2,
+            )
         # Pillow's own conversion would clip deep pixels at 255.
         image = (to_rgb(image) if image.mode[0] in "IF" else image).convert(_MODES[n_channels])
     if image.size != (shape[1], shape[0]):

@@ -25,7 +25,14 @@ from skactive._pool._batch import (
     to_host,
 )
 from skactive._pool._pillow import common_shape, shape_like, to_pixels
-from skactive._pool._sources import Items, LazyArray, are_pairs, is_hugging_face, mapped_file
+from skactive._pool._sources import (
+    Items,
+    LazyArray,
+    are_pairs,
+    is_hugging_face,
+    mapped_file,
+    open_hugging_face,
+)
 from skactive._prefetch import prefetch
 from skactive._validation import check_positions
 
@@ -170,7 +177,7 @@ def _open(data: Any, name: str) -> Any:
     elif is_polars(data):
         return data.to_numpy()
     elif is_hugging_face(data):
-        return Items(data)
+        return open_hugging_face(data)
     elif isinstance(data, np.ndarray | torch.Tensor | np.generic):
         if data.ndim and isinstance(data, torch.Tensor):
             return to_host(data) if data.is_cpu else data.detach()

@@ -163,13 +163,21 @@ def is_hugging_face(data: Any) -> bool:
 
 
 def _not_inputs(dataset: Any) -> set[str]:
-    """Return a Hugging Face dataset's columns of classes, and of text beside an image."""
+    """Return a Hugging Face dataset's columns of classes, and of names or numbers by an image."""
     kinds = {name: type(feature).__name__ for name, feature in dataset.features.items()}
-    texts = {
-        name for name in kinds if "string" in str(getattr(dataset.features[name], "dtype", ""))
-    }
-    classes = {name for name, kind in kinds.items() if kind == "ClassLabel"}
-    return classes | texts if "Image" in kinds.values() else classes
+    ignored = ("ClassLabel", "Value") if "Image" in kinds.values() else ("ClassLabel",)
+    return {name for name, kind in kinds.items() if kind in ignored}
+
+
+def open_hugging_face(dataset: Any) -> Any:
+    """Return a dataset of several plain columns as a DataFrame, and any other by its items."""
+    inputs = [name for name in dataset.features if name not in _LABEL_KEYS | _not_inputs(dataset)]
+    is_table = len(inputs) > 1 and all(
+        type(dataset.features[n]).__name__ == "Value" for n in inputs
+    )
+    if is_table and dataset.format["type"] != "custom":
+        return dataset.select_columns(inputs).to_pandas()
+    return Items(dataset)
 
 
 def _holds_open_file(dataset: Any) -> bool:

@@ -11,6 +11,7 @@ from skactive._training._estimators import (
     final_step,
     inherit_tags,
     is_frozen,
+    is_users,
     map_final,
     overrides,
     split_pipeline,
@@ -20,6 +21,7 @@ from skactive._training._estimators import (
 from skactive._training._few_labels import needs_more_labels
 from skactive._training._fit import fit_clone
 from skactive._training._hold_out import labels_of, numbered_rows, reads_hold_out, split_labels
+from skactive._training._label_codes import EncodedLabels
 from skactive._training._reader import (
     NetReader,
     SelfPreparingNet,

@@ -17,29 +17,42 @@ def get_iterator(net: NeuralNet, inner: Callable, dataset: Any, training: bool =
     options = net.get_params_for("iterator_train")
     if training and (sampler := options.get("batch_sampler", options.get("sampler"))) is not None:
         _check_sampler(getattr(sampler, "sampler", sampler), len(dataset), "sampler" in options)
-    elif training and net.iterator_train is DataLoader and not isinstance(net, SelfPreparingNet):
-        # Labels arrive in batches of similar rows, so their order is far from random.
-        net.iterator_train__shuffle = options.get("shuffle", True)
-        net.iterator_train__drop_last = should_drop_last(net, len(dataset))
+    elif training and not isinstance(net, SelfPreparingNet) and isinstance(dataset, Sized):
+        if net.iterator_train is DataLoader and options.get("shuffle", True):
+            # Labels arrive in batches of similar rows, so their order is far from random.
+            net.iterator_train__shuffle = True
+            net.iterator_train__drop_last = should_drop_last(net, len(dataset))
+        else:  # Skipping might pass over the same rows each time, so the other batches take them.
+            while _ends_short(net, len(dataset)):
+                net.iterator_train__batch_size = _batch_size(net) + 1
+            if options.get("drop_last") and _batch_size(net) > len(dataset):
+                net.iterator_train__drop_last = False
     return inner(dataset, training)
 
 
 def should_drop_last(net: NeuralNet, n_rows: int) -> bool:
-    """Whether to skip each epoch's last batch: if asked to, or if it would harm the net.
+    """Whether to skip each epoch's last batch: if asked to, or if it is short, but not the only."""
+    is_asked = net.get_params_for("iterator_train").get("drop_last", False)
+    return (is_asked and 0 < _batch_size(net) < n_rows) or _ends_short(net, n_rows)
+
+
+def _ends_short(net: NeuralNet, n_rows: int) -> bool:
+    """Whether an epoch would end on so few rows as to harm the net.
 
     A step on a few rows is as long as any other, but points almost anywhere. On 129 digits in
     batches of 128, it takes SGD from 0.92 to 0.13.
     """
-    options = net.get_params_for("iterator_train")
-    size = options.get("batch_size", net.batch_size)
-    if not 0 < size < n_rows:
-        return False  # The only batch.
+    if not 0 < (size := _batch_size(net)) < n_rows:
+        return False
     # Adaptive optimisers shorten such a step, and suffer only from one or two rows.
     is_sgd = isinstance(getattr(net, "optimizer_", None), torch.optim.SGD)
     short = max(min(2, size // 4), min(size // 8, MAX_SHORT_BATCH) * is_sgd)
-    short *= bool(options.get("shuffle"))  # Otherwise the same rows would never be trained on.
     has_batch_norm = any("BatchNorm" in type(layer).__name__ for layer in net.module_.modules())
-    return options.get("drop_last", False) or 0 < n_rows % size <= max(short, has_batch_norm)
+    return 0 < n_rows % size <= max(short, has_batch_norm)
+
+
+def _batch_size(net: NeuralNet) -> int:
+    return net.get_params_for("iterator_train").get("batch_size", net.batch_size) or -1
 
 
 def _check_sampler(sampler: Any, n_rows: int, yields_rows: bool) -> None:

@@ -32,6 +32,12 @@ def overrides(instance: Any, name: str, *bases: type) -> bool:
     return all(getattr(type(instance), name) is not getattr(base, name) for base in bases)
 
 
+def is_users(instance: Any, name: str) -> bool:
+    """Whether a method is one that a user's subclass has put in place of a library's."""
+    owners = [kind.__module__ for kind in type(instance).__mro__ if name in vars(kind)]
+    return len(owners) > 1 and not owners[0].startswith(("sklearn.", "imblearn.", "skactive."))
+
+
 def split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
     """Return the transformers that rows pass through at prediction, and the classifier."""
     if isinstance(estimator, FrozenEstimator):

@@ -15,19 +15,21 @@ from skactive._training._fit import fit_clone
 MIN_TRIAL_ROWS, MIN_TRIAL_ROWS_PER_CLASS = 1000, 20
 
 
-def needs_more_labels(estimator: Any, X: Batch, y: np.ndarray) -> bool:
+def needs_more_labels(estimator: Any, X: Batch, y: np.ndarray, weights: np.ndarray | None) -> bool:
     """Whether `estimator` fails on these rows, but trains once they are repeated."""
     if isinstance(split_template(estimator)[1], NeuralNet):
         estimator = _without_net(estimator)  # A net takes any number of rows, and is slow to try.
+    if weights is not None:
+        X, y = rows_of(X, np.flatnonzero(weights)), y[weights > 0]
     by_class = [np.flatnonzero(y == label) for label in np.unique(y)]
     size = max(MIN_TRIAL_ROWS_PER_CLASS, math.ceil(MIN_TRIAL_ROWS / len(by_class)))
     rows = np.concatenate([np.resize(each, max(size, len(each))) for each in by_class])
-    if len(rows) == len(y) or _trains(estimator, X, y):
+    if len(rows) == len(y) or _failure(estimator, X, y) is None:
         return False
-    more = rows_of(X, rows)
-    if isinstance(more, np.ndarray) and more.dtype.kind == "f":  # Copies have no covariance.
-        more = more + np.random.default_rng(0).random(more.shape, np.float32) * np.nanstd(more)
-    return _trains(estimator, more, y[rows])
+    error = _failure(estimator, rows_of(X, rows), y[rows])
+    if isinstance(error, np.linalg.LinAlgError):  # Copies add nothing to a class's covariance.
+        return min(map(len, by_class)) <= math.prod(X.shape[1:])
+    return error is None
 
 
 def _without_net(estimator: Any) -> Any:
@@ -37,10 +39,10 @@ def _without_net(estimator: Any) -> Any:
     return map_final(estimator, replace)
 
 
-def _trains(estimator: Any, X: Batch, y: np.ndarray) -> bool:
+def _failure(estimator: Any, X: Batch, y: np.ndarray) -> Exception | None:
     with warnings.catch_warnings(action="ignore"):
         try:
             fit_clone(estimator, X, y, np.unique(y), seed=0)
-        except Exception:  # The first failure is the one to report.
-            return False
-    return True
+        except Exception as error:
+            return error
+    return None

@@ -18,7 +18,7 @@ from skactive._training._devices import device_of
 from skactive._training._estimators import Committee, Portable, comes_trained, final_step, map_final
 from skactive._training._hold_out import has_default_hold_out
 from skactive._training._interrupts import interruptible
-from skactive._training._label_codes import EncodedLabels, needs_codes
+from skactive._training._label_codes import EncodedLabels, holds_xgboost
 from skactive._training._net import fit_net
 from skactive._training._reader import SelfPreparingNet
 from skactive._validation import TooFewLabelsError
@@ -75,7 +75,7 @@ def fit_clone(
     with naming_bad_rows(X, positions, "the labelled set"):
         try:
             return fit()
-        except (AttributeError, LookupError, TypeError):
+        except (AssertionError, AttributeError, LookupError, TypeError):
             if not drop_hold_out:
                 raise
         drop_hold_out = False  # A callback of the user's may have looked for it.
@@ -85,10 +85,16 @@ def fit_clone(
 def _fit_classifier(final: Any, X: Batch, y: np.ndarray, weights: np.ndarray | None) -> Any:
     if isinstance(final, FrozenEstimator):
         return final
-    if len(y) < (getattr(final, "n_neighbors", None) or 0):  # It would fit, but never predict.
-        raise TooFewLabelsError(f"{type(final).__name__} needs {final.n_neighbors} labels.")
-    final = EncodedLabels(final) if needs_codes(final, y) else final
-    final.fit(X, y, **({} if weights is None else {"sample_weight": weights.copy()}))
+    for name, value in final.get_params(deep=True).items():
+        if name.endswith("n_neighbors") and len(y) < (value or 0):  # It would fit, but not predict.
+            raise TooFewLabelsError(f"{name} is {value}")
+    options = {} if weights is None else {"sample_weight": weights.copy()}
+    try:
+        final.fit(X, y, **options)
+    except ValueError:
+        if not holds_xgboost(final):
+            raise
+        return EncodedLabels(final).fit(X, y, **options)
     return final
 
 

@@ -6,12 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 
-def needs_codes(classifier: Any, y: np.ndarray) -> bool:
-    """Whether `classifier` is or holds XGBoost, and `y` is not what that takes."""
+def holds_xgboost(classifier: Any) -> bool:
     parts = [classifier, *classifier.get_params(deep=True).values()]
-    modules = {kind.__module__.partition(".")[0] for part in parts for kind in type(part).__mro__}
-    classes = np.unique(y)
-    return "xgboost" in modules and not np.array_equal(classes, np.arange(len(classes)))
+    return any(kind.__module__.startswith("xgboost.") for p in parts for kind in type(p).__mro__)
 
 
 class EncodedLabels(ClassifierMixin, BaseEstimator):
@@ -30,3 +27,9 @@ class EncodedLabels(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[self.estimator_.predict(X)]
+
+    def __getattr__(self, name: str) -> Any:
+        """Pass on fitted attributes, such as ``feature_importances_``."""
+        if name.endswith("_") and not name.startswith("_") and "estimator_" in vars(self):
+            return getattr(self.estimator_, name)
+        raise AttributeError(name)

@@ -96,7 +96,8 @@ def _prepare(
         if np.array_equal(classes, outputs) and type(dataset) is not Dataset:
             return dataset
         labels = labels_of(dataset)
-        if classes.dtype.kind == "U" and labels.dtype.kind != "U":
+        are_outputs = labels.dtype.kind != "U" and np.isin(labels, range(reader.width)).all()
+        if are_outputs and not np.array_equal(classes, outputs) and not set(labels) <= set(classes):
             return dataset  # The user has numbered them already.
         rows, targets = numbered_rows(dataset, labels, classes, outputs, reader.width)
         is_float = isinstance(X, np.ndarray) and X.dtype.kind == "f"

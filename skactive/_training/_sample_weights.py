@@ -41,7 +41,7 @@ def _check_fit(estimator: Any) -> None:
             raise _refusal(estimator, "its fit has no such parameter")
         parts = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
         for part in [parts.get("estimator"), *dict(parts.get("estimators", ())).values()]:
-            if isinstance(part, NeuralNet):
+            if isinstance(part, NeuralNet | Pipeline):
                 raise _refusal(part, f"it is inside a {type(estimator).__name__}")
             if hasattr(part, "fit"):
                 _check_fit(part)

@@ -172,6 +172,11 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
     def _open(self, X: Any) -> Pool:
         """Open rows, with any Pillow images at the size that the net was trained on."""
         pool = Pool(X).check_not_empty()
+        if isinstance(pool.first_row, dict):
+            raise ValueError(
+                f"CNNClassifier takes one input, but the rows have {list(pool.first_row)}. Pass "
+                "only the images; skactive.take reads them from a dataset."
+            )
         if (
             pool.image_shape
             and self.initialized_
@@ -365,8 +370,10 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         options = self.get_params_for(name)
         size = options.get("batch_size", self.batch_size)
         size = len(dataset) if size == -1 else check_count(size, "batch_size")
-        drop_last = training and should_drop_last(self, len(dataset))
         shuffle = training and options.get("shuffle", False)
+        drop_last = training and should_drop_last(self, len(dataset))
+        if drop_last and not (shuffle or options.get("drop_last")):  # It would be the same rows.
+            size, drop_last = math.ceil(len(dataset) / (len(dataset) // size)), False
         return SlicedBatches(self._as_array(X), y, self.device, size, shuffle, drop_last)
 
     def infer(self, x: Any, **fit_params: Any) -> Any:

@@ -140,7 +140,7 @@ def test_a_folder_that_the_first_release_left_unfinished_goes_on(tmp_path):
     sizes = {"n_initial": 12, "batch_size": 3, "n_rounds": 3, "seeds": 1, "verbose": 0}
     data, stopped = 2 * load_iris(return_X_y=True), read_results(tmp_path / "old")
     resumed, whole = (
-        simulate(LinearDiscriminantAnalysis(), data, strategies, folder=folder, **sizes)
+        simulate(LinearDiscriminantAnalysis("lsqr"), data, strategies, folder=folder, **sizes)
         for folder in (tmp_path / "old", None)
     )
     times = ["fit_seconds", "query_seconds"]

@@ -6,8 +6,9 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from skorch.callbacks import EarlyStopping
@@ -110,7 +111,12 @@ def test_a_hugging_face_dataset_of_arrays(form, X, y):
 def test_a_hugging_face_dataset_of_images(X, y):
     images = [Image.fromarray((255 * row).astype(np.uint8).reshape(8, 8)) for row in X[:200]]
     images = [image.resize((8 + i % 3, 8)) for i, image in enumerate(images)]
-    columns = {"file": [f"{i}.png" for i in range(200)], "image": images, "digit": y[:200]}
+    columns = {
+        "file": [f"{i}.png" for i in range(200)],
+        "id": range(200),
+        "image": images,
+        "digit": y[:200],
+    }
     pool = datasets.Dataset.from_dict(columns).cast_column("digit", datasets.ClassLabel(10))
 
     def loop(rows):
@@ -138,6 +144,24 @@ def test_xgboost_with_names_and_a_missing_class(names, wrap, X, y):
     assert learner.predict_proba(X)[:, 4].max() == 0
     assert_array_equal(learner.estimator_.predict(X), learner.predict(X))
     assert len(learner.query(X, 10)) == 10
+
+
+def test_xgboost_keeps_its_threshold_its_votes_and_its_attributes(X, y):
+    booster, names = xgboost.XGBClassifier(n_estimators=3, n_jobs=1), NAMES[y % 2]
+    learner = ActiveLearner(FixedThresholdClassifier(booster, threshold=0.7)).fit(X, names)
+    assert_array_equal(learner.predict(X) == "b", learner.predict_proba(X)[:, 1] >= 0.7)
+    vote = VotingClassifier([("a", booster), ("b", LogisticRegression())], voting="soft")
+    assert len(ActiveLearner(vote, "bald").fit(X, names).query(X, 3)) == 3
+    assert ActiveLearner(booster).fit(X, names).estimator_.feature_importances_.shape == (64,)
+
+
+def test_a_hugging_face_table(X, y):
+    pool = datasets.Dataset.from_dict({"a": X[:, 20], "b": X[:, 30], "label": y})
+    found, expected = (
+        ActiveLearner(LogisticRegression()).fit(take(rows, range(99)), y[:99]).predict_proba(rows)
+        for rows in (pool, X[:, [20, 30]])
+    )
+    assert_allclose(found, expected, atol=1e-4)
 
 
 def test_xgboost_is_saved(X, y, tmp_path):

@@ -36,7 +36,7 @@ def picks_of(case):
     X = rng.normal(size=(6500, 12)) + 2.5 * np.eye(12)[y]
     estimator = as_net(module, optimizer=torch.optim.SGD, lr=0.3)
     if kind == "pipeline":
-        final = LinearDiscriminantAnalysis()
+        final = LinearDiscriminantAnalysis("lsqr")
         final = (
             BaggingClassifier(final, 5, bootstrap=False, max_features=0.5)
             if name in NEED_MEMBERS
@@ -46,7 +46,9 @@ def picks_of(case):
     rescaler = EVTRescaler() if kind == "rescaled" else None
     learner = ActiveLearner(estimator, name, rescaler=rescaler, random_state=0)
     picks = learner.query(X, 4).tolist()
-    learner.fit(X[:90], y[:90])
+    # With more, TypiClust turns to MiniBatchKMeans, whose draws differ between scikit-learns.
+    n_labels = 30 if name == "typiclust" else 90
+    learner.fit(X[:n_labels], y[:n_labels])
     for _ in range(2):
         batch = learner.query(X, 8, exclude=[*range(90), *picks])
         learner.teach(X[batch], y[batch])

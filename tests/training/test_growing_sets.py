@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import PCA
 from sklearn.model_selection import PredefinedSplit
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from skorch import NeuralNetBinaryClassifier, NeuralNetClassifier
@@ -33,6 +35,28 @@ def test_no_size_of_last_batch_leaves_a_net_behind_stock_skorch(n_labels, flat_d
     rows = np.random.default_rng(0).permutation(len(y))[:n_labels]
     ours = ActiveLearner(tutorial_net(), random_state=0).fit(X[rows], y[rows]).score(X, y)
     assert ours > tutorial_net().fit(X[rows], y[rows]).score(X, y) - 0.03  # One run's noise.
+
+
+class OwnLoader(data.DataLoader):
+    pass
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"iterator_train__shuffle": False},
+        {"iterator_train": OwnLoader, "iterator_train__shuffle": True},
+    ],
+)
+def test_a_short_batch_that_cannot_be_skipped_joins_the_others(options, flat_digits):
+    X, y = flat_digits
+    learner = ActiveLearner(tutorial_net().set_params(**options), random_state=0).fit(
+        X[:129], y[:129]
+    )
+    assert rows_trained(learner) == 129
+    assert learner.score(X, y) > tutorial_net().set_params(**options).fit(X[:129], y[:129]).score(
+        X, y
+    )
 
 
 def rows_trained(learner):
@@ -144,6 +168,12 @@ def test_a_users_validation_set_is_in_the_users_labels(kind, rename, wrap, flat_
     assert learner.estimator_.history[-1, "valid_acc"] == accuracy > 0.5
 
 
+def test_a_validation_set_of_output_numbers_is_left_as_it_is(flat_digits):
+    X, y = flat_digits[0][:300], flat_digits[1][:300]
+    learner = ActiveLearner(as_net(MLP, train_split=predefined_split(Dataset(X, y)))).fit(X, y + 1)
+    assert learner.estimator_.history[-1, "valid_acc"] == learner.score(X, y + 1)
+
+
 def test_validation_rows_of_a_class_with_no_label_yet_are_left_out(flat_digits):
     X, y = flat_digits[0][:300], np.array(["no", "yes", "maybe"])[flat_digits[1][:300] % 3]
     split, known = predefined_split(Dataset(X, y)), y != "maybe"
@@ -192,3 +222,18 @@ def test_our_warm_net_says_when_a_new_class_makes_it_start_again(flat_digits):
     with pytest.warns(UserWarning, match=r"no output for \['g'\]"):
         learner = ActiveLearner(net).fit(X[:4], NAMES[:4])
     assert len(learner.estimator_.history) == 1
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (make_pipeline(PCA(64), as_net(MLP, warm_start=True, train_split=None)), "FrozenEstimator"),
+        (MLPClassifier(4, max_iter=2, warm_start=True), "only a skorch net"),
+        (as_net(MLP, warm_start=True), r"outputs for \['d', 'h'\] are not known"),
+    ],
+)
+def test_training_that_cannot_be_kept_is_pointed_out(model, message, flat_digits):
+    X, y = flat_digits
+    with pytest.warns(UserWarning, match=message):
+        ActiveLearner(model.fit(X[:100], y[:100])).fit(X[:70], ["d", "h"] * 35)
