@@ -82,7 +82,5 @@ if __name__ == "__main__":
                     for _ in range(arguments.repeats)
                 ]
                 (there, rows_there), (here, rows_here) = np.min(runs, axis=0)
-                print(
-                    f"{model},{name},{there:.3f},{here / there:.2f},{rows_there:.2f},{rows_here:.2f}",
-                    flush=True,
-                )
+                figures = there, here / there, rows_there, rows_here
+                print(model, name, *(f"{figure:.3f}" for figure in figures), sep=",", flush=True)

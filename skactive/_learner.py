@@ -194,7 +194,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         """Return the positions of the rows to label next. The same call gives the same answer.
 
         While there is no model, as with fewer than two classes labelled, every strategy but
-        ``"random"`` takes the rows nearest the k-means centres of a sample of the pool.
+        ``"random"`` spreads its picks over a sample of the pool.
 
         Parameters
         ----------
@@ -228,7 +228,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         elif isinstance(strategy, RandomSampling):
             answer = at_random(selection, n_instances, seed)
         else:
-            answer = spread_over(self.estimator, pool, selection, n_instances, seed)
+            answer = spread_over(self.estimator, strategy, pool, selection, n_instances, seed)
         carried = carrying(self.strategy, strategy)
         self._note(learnt, LastQuery(learnt.round, answer.info, answer.rescaler, carried))
         return (answer.positions, answer.scores) if return_scores else answer.positions

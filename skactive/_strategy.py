@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from torch import Tensor
@@ -107,6 +108,24 @@ class Strategy(BaseEstimator, ABC):
             The object that :meth:`prepare` was given.
         """
         return range(n_instances)
+
+    def select_first(
+        self, points: Tensor, n_instances: int, rng: np.random.Generator
+    ) -> Tensor | ArrayLike | None:
+        """Return the indices in `points` of a batch for when there is no model.
+
+        ``None`` leaves it to the learner, which takes the rows nearest the k-means centres.
+
+        Parameters
+        ----------
+        points : tensor of shape (rows, features)
+            A sample of the pool in random order, after any steps that need no labels.
+        n_instances : int
+            How many distinct indices to return.
+        rng : numpy.random.Generator
+            The same for a repeated query.
+        """
+        return None
 
     def upper(self, n_classes: int) -> float | None:
         """Return the largest score possible, or ``None`` if there is no bound.

@@ -6,7 +6,7 @@ from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from skactive import AcquisitionScorer, ActiveLearner, Ensemble, EVTRescaler
-from skactive.models import CNNClassifier
+from skactive.models import BlockRidge, CNNClassifier, PoolFeatures
 from tests.nets import Flat, as_net, lazy
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -48,6 +48,8 @@ def cannot_apply(estimator):
     if isinstance(estimator, EVTRescaler):
         reason = "The rescaler takes exactly two columns: a score and a class."
         return {f"check_{name}": reason for name in NEED_OTHER_COLUMNS}
+    if isinstance(estimator, BlockRidge):
+        return {"check_sample_weight_equivalence_on_dense_data": "A copy predicts a row left out."}
     if isinstance(estimator, CNNClassifier):
         return {
             "check_no_attributes_set_in_init": "Every skorch net starts with a history_.",
@@ -66,6 +68,8 @@ ESTIMATORS = {
     "lpdr": ActiveLearner(LogisticRegression(), "lpdr"),
     "skorch": ActiveLearner(as_net(lazy, max_epochs=10, lr=0.05), "bald"),
     "cnn": CNNClassifier(Flat, max_epochs=10, lr=0.05, device="cpu", iterator_train__shuffle=False),
+    "ridge": BlockRidge(),
+    "features": PoolFeatures(),
     "scorer": AcquisitionScorer(LogisticRegression()),
     "ensemble": Ensemble(ExtraTreeClassifier(), 3),
     "rescaler": EVTRescaler(),

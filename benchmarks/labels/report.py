@@ -13,12 +13,13 @@ IMAGES = Path(__file__).parents[2] / "docs" / "images"
 IMBALANCED = [name for name, task in TASKS.items() if task.imbalance]
 PLAIN_STEP = ["mnist-step", "cifar-step"]
 PLOTTED = ["balanced", "margin", "entropy+evt", "badge", "lpdr", "random"]
-FEWEST_SEEDS = 5
+KIN = ["variance_reduction", "manual:rare_first"]  # Built on `balanced`, so no rivals of it.
+MIN_SEEDS = 5
 
 
 def read(name: str) -> pd.DataFrame:
     results = pd.read_csv(RESULTS / f"{name}.csv")
-    return results.groupby("strategy").filter(lambda runs: runs["seed"].nunique() >= FEWEST_SEEDS)
+    return results.groupby("strategy").filter(lambda runs: runs["seed"].nunique() >= MIN_SEEDS)
 
 
 def points(results: dict[str, pd.DataFrame], column: str, **options: str) -> pd.DataFrame:
@@ -47,7 +48,7 @@ def labels_needed(runs: pd.DataFrame) -> tuple[float, float]:
 def print_targets(results: dict[str, pd.DataFrame]) -> None:
     gains = points(results, "gain").drop("random")
     print("Mean gain over the imbalanced tasks that a rival ran on (target: a ratio of 1.3)")
-    rivals = gains[IMBALANCED].drop("balanced")
+    rivals = gains[IMBALANCED].drop(["balanced", *KIN])
     ours = rivals.notna() * gains.loc["balanced", IMBALANCED]
     means = pd.DataFrame({"tasks": rivals.count(axis=1), "rival": rivals.mean(axis=1)})
     means["balanced"] = ours.sum(axis=1) / means["tasks"]
@@ -61,11 +62,18 @@ def print_targets(results: dict[str, pd.DataFrame]) -> None:
 
     for metric in ("balanced_accuracy", "auc"):
         print(f"\nLead in {metric} over the best rival (target: above -2 standard errors)")
-        leads = -points(results, "gain", baseline="balanced", metric=metric).drop("balanced")
+        leads = -points(results, "gain", baseline="balanced", metric=metric)
+        leads = leads.drop(["balanced", *KIN])
         errors = points(results, "se", baseline="balanced", metric=metric)
         for name, rival in leads.idxmin().items():
             lead = f"{leads.at[rival, name]:+.2f} ± {errors.at[rival, name]:.2f} on {rival}"
             print(f"{name}: {lead}; on any rival, at least {(leads / errors)[name].min():+.1f} SE")
+
+
+def print_kin(results: dict[str, pd.DataFrame]) -> None:
+    for column in ("gain", "se"):
+        print(f"\nAgainst balanced: {column}")
+        print(points(results, column, baseline="balanced").loc[KIN].round(2).to_string())
 
 
 def plot(results: dict[str, pd.DataFrame], names: list[str], path: Path) -> None:
@@ -91,6 +99,6 @@ if __name__ == "__main__":
     suite = {name: read(name) for name in TASKS}
     write_table(suite)
     print_targets(suite)
+    print_kin(suite)
     IMAGES.mkdir(exist_ok=True)
     plot(suite, list(TASKS), IMAGES / "strategies.png")
-    plot(suite, PLAIN_STEP, IMAGES / "fewer_labels.png")

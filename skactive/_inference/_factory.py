@@ -10,6 +10,7 @@ from skorch import NeuralNet
 
 from skactive._inference._model import Model
 from skactive._inference._net import NetModel
+from skactive._inference._ridge import RidgeModel
 from skactive._inference._sklearn import EnsembleModel, SklearnModel
 from skactive._inference._trace import PROBE_ROWS
 from skactive._inference._tuning import inference_copy
@@ -26,6 +27,7 @@ from skactive._training import (
     transform_rows,
 )
 from skactive._validation import encode
+from skactive.models import BlockRidge
 
 # For fewer rows, making a quicker copy of a net costs more than it saves.
 MIN_ROWS_TO_TUNE = 128
@@ -48,6 +50,8 @@ def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, see
         return EnsembleModel(
             members, combine, transformers, encode(final.classes_, classes), len(classes)
         )
+    if isinstance(final, BlockRidge) and not is_users(final, "predict_proba"):
+        return RidgeModel(final, transformers, encode(final.classes_, classes), len(classes))
     if not isinstance(final, NeuralNet):
         return SklearnModel(final, transformers, encode(final.classes_, classes), len(classes))
 

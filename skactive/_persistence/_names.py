@@ -15,6 +15,7 @@ from skactive._version import __version__
 # These are part of the file format: when one moves, change only the right-hand side.
 _PRIVATE_HOMES = {
     "skactive.models.WideBlock": ("skactive.models._modules", "_WideBlock"),
+    "skactive.models.PretrainedCNN": ("skactive.models._fine_tuning", "PretrainedCNN"),
     "skactive.EncodedLabels": ("skactive._training._label_codes", "EncodedLabels"),
     "skactive.Fits": ("skactive._rescaling._fitting", "Fits"),
 }
@@ -73,7 +74,16 @@ _FAMILIES: list[tuple[tuple[str, ...], Any]] = [
     (("sklearn.",), BaseEstimator),
     (_PARTS_OF_ESTIMATORS, object),
     (("skorch.net", "skorch.classifier"), skorch.NeuralNet),
-    (("torch.nn.modules.", "torchvision.models.", "torchvision.ops."), torch.nn.Module),
+    (
+        (
+            "torch.nn.modules.",
+            "torchvision.models.",
+            "torchvision.ops.",
+            "timm.models.",
+            "timm.layers.",
+        ),
+        torch.nn.Module,
+    ),
     (("torch.optim.",), (torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler)),
     (("numpy",), np.number | np.bool_),
 ]

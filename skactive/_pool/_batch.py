@@ -30,7 +30,7 @@ def rows_of(batch: Batch, which: np.ndarray | slice) -> Batch:
 
 def to_host(batch: Batch) -> Batch:
     """Replace tensors by arrays."""
-    if isinstance(batch, Mapping):
+    if isinstance(batch, Mapping) and not sparse.issparse(batch):
         return {name: to_host(values) for name, values in batch.items()}
     if isinstance(batch, torch.Tensor):
         return (batch.float() if batch.dtype == torch.bfloat16 else batch).numpy(force=True)

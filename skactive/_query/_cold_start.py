@@ -4,11 +4,13 @@ import warnings
 from typing import Any
 
 import numpy as np
+import torch
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.random_projection import SparseRandomProjection
 
 from skactive._inference import as_matrix
@@ -21,8 +23,10 @@ from skactive._pool import (
     naming_bad_rows,
     to_host,
 )
-from skactive._query._steps import Answer
+from skactive._query._scan import full_precision_without_gradients
+from skactive._query._steps import Answer, check_picks
 from skactive._random import seeded
+from skactive._strategy import Strategy
 from skactive._training import check_finite_rows, split_template, unsupervised
 
 MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER = 2000, 10
@@ -34,13 +38,21 @@ def at_random(selection: Selection, n: int, seed: int) -> Answer:
     return Answer(rng.permutation(selection.sample(n, rng)), np.ones(n))
 
 
-def spread_over(estimator: Any, pool: Pool, selection: Selection, n: int, seed: int) -> Answer:
-    """Pick the rows nearest the k-means centres of a sample. Scores are the clusters' shares."""
+def spread_over(
+    estimator: Any, strategy: Strategy, pool: Pool, selection: Selection, n: int, seed: int
+) -> Answer:
+    """Pick from a sample: as the strategy says, or by k-means, whose scores are the shares."""
     rng = np.random.default_rng(seed)
     positions = selection.sample(max(MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER * n), rng)
     points = _points(estimator, pool, positions, seed)
     order = rng.permutation(len(positions))  # So that ties are not settled by pool order.
     positions, points = positions[order], points[order]
+    with full_precision_without_gradients():
+        picks = strategy.select_first(torch.from_numpy(points), n, rng)
+    if picks is not None:
+        return Answer(
+            positions[check_picks(picks, strategy.select_first, n, len(points))], np.ones(n)
+        )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer distinct rows than clusters.
         kmeans = KMeans(n, n_init=1, random_state=seed).fit(points)
@@ -56,7 +68,10 @@ def spread_over(estimator: Any, pool: Pool, selection: Selection, n: int, seed: 
 
 def _points(estimator: Any, pool: Pool, positions: np.ndarray, seed: int) -> np.ndarray:
     """The sample as the classifier would see it, as far as that is possible without labels."""
-    steps = unsupervised(split_template(estimator)[0])
+    transformers, final = split_template(estimator)
+    steps = unsupervised(transformers)
+    if getattr(final, "_is_pretrained", False) and len(steps) == len(transformers):
+        steps.append(FunctionTransformer(final._features))
     parts = []
     for block, rows in pool.stream(pool.blocks(positions)):
         check_finite_rows(estimator, rows, pool.name, block)

@@ -99,7 +99,8 @@ class Query:
         candidates.copies = np.zeros(len(candidates), dtype=bool)
         if collector.top.labelled is not None:
             candidates.copies = are_copies(table["fingerprint"], collector.top.labelled)
-        chosen = self._select(candidates, n_instances, context)
+        chosen = self.strategy.select(candidates, n_instances, context)
+        chosen = check_picks(chosen, self.strategy.select, n_instances, len(candidates))
         if not store.needs:
             _ = candidates[chosen].probs  # Even a random pick must be a row that the model takes.
         keys = table.get("key", table["score"])
@@ -137,20 +138,6 @@ class Query:
         scan.run(self.n_jobs, self.verbose)
         return store, context
 
-    def _select(self, candidates: Candidates, n_instances: int, context: Context) -> np.ndarray:
-        chosen = np.asarray(to_host(self.strategy.select(candidates, n_instances, context)))
-        if (
-            chosen.shape != (n_instances,)
-            or chosen.dtype.kind not in "iu"
-            or len(np.unique(chosen)) < len(chosen)
-            or not 0 <= chosen.min() <= chosen.max() < len(candidates)
-        ):
-            raise ValueError(
-                f"{type(self.strategy).__name__}.select must return {n_instances} distinct indices "
-                f"into the {len(candidates)} candidates, not {chosen}."
-            )
-        return chosen
-
     def _warn_if_in_vain(
         self, plan: Plan, context: Context, scores: ScoreCollector, rescaler: EVTRescaler | None
     ) -> None:
@@ -167,6 +154,22 @@ class Query:
             _warn(f"The rescaler changes nothing: {name}'s shortlist is the whole pool.")
         elif len(getattr(rescaler, "class_counts_", ())) == 1:
             _warn("The rescaler changes nothing: the model puts every row in one class.")
+
+
+def check_picks(picks: Any, method: Any, n_instances: int, n_candidates: int) -> np.ndarray:
+    """Return what a strategy's `method` chose, if that is a batch."""
+    chosen = np.asarray(to_host(picks))
+    if (
+        chosen.shape != (n_instances,)
+        or chosen.dtype.kind not in "iu"
+        or len(np.unique(chosen)) < len(chosen)
+        or not 0 <= chosen.min() <= chosen.max() < n_candidates
+    ):
+        raise ValueError(
+            f"{type(method.__self__).__name__}.{method.__name__} must return {n_instances} "
+            f"distinct indices into the {n_candidates} candidates, not {chosen}."
+        )
+    return chosen
 
 
 def _needs(plan: Plan) -> set[Need]:

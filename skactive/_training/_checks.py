@@ -60,7 +60,8 @@ def unsupervised(transformers: list[Any]) -> list[Any]:
 def open_pool(data: Any, name: str, estimator: Any, labelled: Batch = None) -> Pool:
     """Open rows for `estimator`, with any Pillow images in the form of the `labelled` rows."""
     pool = Pool(data, name, like=labelled).check_not_empty()
-    if labelled is None and pool.image_shape and _takes_images(estimator, pool):
+    resizes = getattr(split_template(estimator)[1], "_is_pretrained", False)
+    if labelled is None and pool.image_shape and (resizes or _takes_images(estimator, pool)):
         pool.image_shape = None
     return pool
 

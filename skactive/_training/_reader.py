@@ -31,6 +31,8 @@ class SelfPreparingNet:
 
     classes: Any
     classes_: Any
+    _is_pretrained = False
+    """Whether it resizes images itself, and has `_features` for them before it is trained."""
 
     def _as_array(self, rows: Batch) -> Any:
         raise NotImplementedError

@@ -20,6 +20,7 @@ _EXTRAS = {
     "pandas": "experiments",
     "openpyxl": "labelling",
     "timm": "labelling",
+    "transformers": "labelling",
 }
 _INTERRUPTED = 130  # What a shell reports for a process ended by Ctrl-C.
 

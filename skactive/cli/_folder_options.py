@@ -5,7 +5,7 @@ import csv
 import sys
 from typing import Any
 
-from skactive.labelling._defaults import BACKBONE, IMAGE_SIZE
+from skactive.labelling._defaults import FOLDER_BACKBONES, IMAGE_SIZE
 
 
 def add_folder_options(parser: argparse.ArgumentParser, output_help: str) -> None:
@@ -31,9 +31,10 @@ def add_folder_options(parser: argparse.ArgumentParser, output_help: str) -> Non
     )
     add(
         "--backbone",
-        default=BACKBONE,
+        action="append",
         metavar="NAME",
-        help="timm model, or a weights file named after one (default: %(default)s)",
+        help="a timm or Hugging Face model, or its folder or weights file; repeat it for several "
+        f"(default: {' and '.join(FOLDER_BACKBONES)}; twice as fast: the second alone)",
     )
     add(
         "--image-size",
@@ -49,27 +50,32 @@ def add_folder_options(parser: argparse.ArgumentParser, output_help: str) -> Non
 
 def folder_options(args: argparse.Namespace) -> dict[str, Any]:
     """Return those arguments as the keywords of `query_folder` and `predict_folder`."""
-    from skactive.labelling import Backbone
-
     classes = args.classes and [
         name for names in csv.reader(args.classes, skipinitialspace=True) for name in names
     ]
-    backbone = Backbone(
-        args.backbone,
-        image_size=args.image_size,
-        cache=args.cache or True,
-        device=args.device,
-        verbose=1,
-    )
     return {
         "folder": args.folder,
         "output": args.output,
         "labels": args.labels,
         "classes": classes,
-        "backbone": backbone,
+        "backbone": make_backbone(args),
         "random_state": args.seed,
         "force": args.force,
     }
+
+
+def make_backbone(args: argparse.Namespace) -> Any:
+    """Return the ``Backbone`` that the arguments describe."""
+    from skactive.labelling import Backbone
+
+    names = args.backbone or ["default"]
+    models = [
+        model for name in names for model in (FOLDER_BACKBONES if name == "default" else [name])
+    ]
+    size = IMAGE_SIZE if args.image_size is None else args.image_size
+    return Backbone(
+        models, image_size=size, cache=args.cache or True, device=args.device, verbose=1
+    )
 
 
 def show(report: object) -> None:

@@ -5,6 +5,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from skactive.cli._folder_options import make_backbone
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -60,7 +62,7 @@ def _add_loop_options(group: argparse._ArgumentGroup) -> None:
         help="names, with +evt for the rescaler or +ens to pick with an ensemble "
         f"(default: {','.join(_DEFAULTS['strategies'])})",
     )
-    _add_count(group, "--initial", "n_initial", "random labels to start from")
+    _add_count(group, "--initial", "n_initial", "labels to start from")
     _add_count(group, "--batch", "batch_size", "labels bought in each round")
     _add_count(group, "--rounds", "n_rounds", "rounds after the first fit")
     _add_count(group, "--seeds", "seeds", "repetitions of each strategy (default: 5)")
@@ -94,6 +96,14 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
         help="small-cnn (default for images), scnn, kcnn, resnet18, wrn-16-8; logistic (default "
         "for features), forest, linear (dropout and one layer, so that bald works on features)",
     )
+    group.add_argument(
+        "--backbone",
+        action="append",
+        metavar="NAME",
+        help="rehearse `skactive query` with this backbone (repeat it for several, or say "
+        "default): its features, head and first batch, in place of --model",
+    )
+    group.add_argument("--cache", metavar="FOLDER", help="where a backbone's features are kept")
     _add_count(group, "--epochs", "max_epochs", "a net's epochs in each round")
     _add_count(group, "--train-batch", "train_batch", "a net's rows in each step")
     group.add_argument("--lr", type=float, help="a net's learning rate")
@@ -124,12 +134,17 @@ def run(arguments: argparse.Namespace) -> None:
     from skactive.experiments import format_summary
 
     protocol = _protocol(arguments)
-    data = load_dataset(protocol.dataset, image_size=protocol.image_size)
+    if arguments.backbone:
+        protocol, data = _rehearsal(protocol, arguments)
+        kind = f"in {len(data.X_train)} blocks of features"
+    else:
+        data = load_dataset(protocol.dataset, image_size=protocol.image_size)
+        kind = f"of shape {data.X_train.shape[1:]}"
     if not protocol.model:
         protocol = replace(protocol, model="small-cnn" if data.X_train.ndim > 2 else "logistic")
     print(
-        f"{protocol.dataset}: {len(data.X_train):,} training and {len(data.X_test):,} test rows of "
-        f"shape {data.X_train.shape[1:]}. Model: {protocol.model}.",
+        f"{protocol.dataset}: {len(data.y_train):,} training and {len(data.y_test):,} test rows "
+        f"{kind}. Model: {protocol.model}.",
         flush=True,
     )
     results = protocol.run(
@@ -142,6 +157,18 @@ def run(arguments: argparse.Namespace) -> None:
     print(format_summary(results, metric=protocol.metric))
     plots = _save_plots(results, protocol.metric, output)
     print(f"\nIn {arguments.output}: results.csv, {', '.join(plots)}")
+
+
+def _rehearsal(protocol: "Protocol", arguments: argparse.Namespace) -> tuple["Protocol", Any]:
+    """Return the settings and the data of the folder job."""
+    from skactive.experiments._models import FOLDER_MODEL
+    from skactive.labelling._rehearsal import read_features
+
+    if protocol.model not in ("", FOLDER_MODEL):
+        raise ValueError("--backbone brings its own model, so leave out --model and --protocol.")
+    strategies = arguments.strategies or ["random", "auto"]
+    protocol = replace(protocol, model=FOLDER_MODEL, strategies=strategies)
+    return protocol, read_features(Path(protocol.dataset).expanduser(), make_backbone(arguments))
 
 
 def _protocol(arguments: argparse.Namespace) -> "Protocol":

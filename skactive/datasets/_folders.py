@@ -4,6 +4,7 @@ import csv
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -17,22 +18,31 @@ LabelledFiles = Sequence[tuple[Path, str]]
 PAPER_IMAGE_SIZE = 75  # The LPDR paper's, for Food-101 and HAM10000.
 _DEFAULT_SIZE = 64
 _LARGEST_KEPT = 96
-_TRAIN_FOLDERS = ("train", "training")
+_TRAIN_FOLDERS = ("train", "training", "pool")
 _TEST_FOLDERS = ("test", "testing", "val", "valid", "validation")
 
 
 def read_class_folders(folder: Path, size: int | None) -> DataSplit:
     """Read ``<class>/*``, or ``train/<class>/*`` and ``test/<class>/*``."""
+    return as_split(_decode(find_class_folders(folder), size))
+
+
+def find_class_folders(folder: Path) -> list[LabelledFiles]:
+    """Return the files to pick from, followed by those to test on if they are kept apart."""
     inside = {path.name.lower(): path for path in folder.iterdir() if path.is_dir()}
     train = next((inside[name] for name in _TRAIN_FOLDERS if name in inside), None)
     test = next((inside[name] for name in _TEST_FOLDERS if name in inside), None)
     if train and test:
-        return read_split(_by_class_folder(train), _by_class_folder(test), size)
+        return [_by_class_folder(train), _by_class_folder(test)]
     # "train" is a split if it holds class folders, and may well be a class if it holds images.
     if train and all("/" in path for path in find_images(train)):
         folder = train
-    [(X, y)] = _decode([_by_class_folder(folder)], size)
-    return hold_out(X, y, test_share=0.2)
+    return [_by_class_folder(folder)]
+
+
+def as_split(groups: list[tuple[Any, np.ndarray]]) -> DataSplit:
+    """Make one or two groups of rows and labels into a split, holding out a fifth if need be."""
+    return DataSplit(*groups[0], *groups[1]) if groups[1:] else hold_out(*groups[0], test_share=0.2)
 
 
 def _by_class_folder(folder: Path) -> LabelledFiles:

@@ -43,8 +43,8 @@ def load_dataset(
 
         A path is an ``.npz`` with ``x_train``, ``y_train``, ``x_test`` and ``y_test``, or a
         folder that holds IDX files, Tiny ImageNet or HAM10000 as published, or a folder of images
-        for each class. Class folders may sit under ``train`` and ``test`` (or ``val``); otherwise
-        a fifth of each is held out.
+        for each class. Class folders may sit under ``train`` (or ``pool``) and ``test`` (or
+        ``val``); otherwise a fifth of each is held out.
     root : str or path, default="~/.cache/skactive/datasets"
         Where the named datasets are kept.
     image_size : int, optional

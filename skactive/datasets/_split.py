@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skactive._pool import rows_of
+
 
 class DataSplit(NamedTuple):
     """Labelled rows to pick from, and others to test on."""
@@ -18,13 +20,13 @@ class DataSplit(NamedTuple):
     """Their labels."""
 
 
-def hold_out(X: np.ndarray, y: np.ndarray, test_share: float) -> DataSplit:
+def hold_out(X: Any, y: np.ndarray, test_share: float) -> DataSplit:
     """Split data that has no test set of its own, class by class and the same way each time."""
     order = np.random.RandomState(0).permutation(len(y))  # Its stream never changes.
     test = stratified_head(y, order, round(test_share * len(y)))
     test = test[np.isin(y[test], np.delete(y, test))]  # A class of one row is needed for training.
     train = np.setdiff1d(order, test)
-    return DataSplit(X[train], y[train], X[test], y[test])
+    return DataSplit(rows_of(X, train), y[train], rows_of(X, test), y[test])
 
 
 def stratified_head(y: np.ndarray, order: np.ndarray, n_rows: int) -> np.ndarray:

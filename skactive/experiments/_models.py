@@ -15,7 +15,7 @@ from torch import nn
 
 from skactive._training import resolve_device
 from skactive._validation import check_between, check_count
-from skactive.models import KCNN, SCNN, CNNClassifier, ResNet18, SmallCNN, WideResNet
+from skactive.models import KCNN, SCNN, BlockRidge, CNNClassifier, ResNet18, SmallCNN, WideResNet
 
 
 class DropoutLinear(nn.Sequential):
@@ -27,6 +27,7 @@ class DropoutLinear(nn.Sequential):
         )
 
 
+FOLDER_MODEL = "folder"
 NETS = {
     "small-cnn": SmallCNN,
     "scnn": SCNN,
@@ -55,14 +56,16 @@ def make_model(name: str, training: Mapping[str, Any], device: str) -> Any:
     device = resolve_device(device)
     if name in NETS:
         return CNNClassifier(NETS[name], device=device, **_net_parameters(**training))
-    if name not in _CLASSIFIERS:
-        known = ", ".join([*NETS, *_CLASSIFIERS])
+    if name not in (*_CLASSIFIERS, FOLDER_MODEL):
+        known = ", ".join([*NETS, *_CLASSIFIERS, FOLDER_MODEL])
         raise ValueError(f"There is no model {name!r}. Choose from {known}.")
     if training:
         raise ValueError(
             f"The model {name} is not a net, so it cannot be trained with {dict(training)}. "
             "The model linear is a net that takes the same data."
         )
+    if name == FOLDER_MODEL:
+        return BlockRidge(device=device)
     return make_pipeline(FunctionTransformer(_flatten), *_CLASSIFIERS[name]())
 
 

@@ -10,9 +10,10 @@ from typing import Any
 import pandas as pd
 
 from skactive.datasets import DataSplit, load_dataset
-from skactive.experiments._models import make_model
+from skactive.experiments._models import FOLDER_MODEL, make_model
 from skactive.experiments._schedule import Schedule
 from skactive.experiments._simulate import simulate
+from skactive.models import PoolFeatures
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +29,8 @@ class Protocol:
     model : str
         A net: ``"small-cnn"``, ``"scnn"``, ``"kcnn"``, ``"resnet18"``, ``"wrn-16-8"``, or
         ``"linear"``, which is dropout and one linear layer. Or scikit-learn's ``"logistic"`` (on
-        standardised features) or ``"forest"``.
+        standardised features) or ``"forest"``. Or ``"folder"``: the pool's features, the head and
+        the first batch of ``skactive query``, for data that are a backbone's features.
     training : dict
         For a net: ``optimizer`` (``"adam"`` or ``"nesterov"``), ``milestones`` (the epochs after
         which the learning rate is multiplied by ``decay``), and any parameter of
@@ -93,6 +95,9 @@ class Protocol:
         DataFrame
             As :func:`simulate` returns.
         """
+        options: dict[str, Any] = {}
+        if self.model == FOLDER_MODEL:
+            options = {"query_initial": True, "features": PoolFeatures(device=device)}
         return simulate(
             make_model(self.model, self.training, device),
             load_dataset(self.dataset, image_size=self.image_size) if data is None else data,
@@ -101,7 +106,12 @@ class Protocol:
             folder=folder,
             n_jobs=n_jobs,
             verbose=verbose,
-            **{size.name: getattr(self, size.name) for size in fields(Schedule)},
+            **{
+                size.name: getattr(self, size.name)
+                for size in fields(Schedule)
+                if hasattr(self, size.name)
+            },
+            **options,
         )
 
 

@@ -39,6 +39,10 @@ class Run:
         self.classes = np.unique(data.y_train)
         self.X, self.y = _rows(data.X_train, data.y_train, self.draw.pool)
         self.test_set = _rows(data.X_test, data.y_test, self.draw.test)
+        if schedule.features is not None:
+            features = clone(schedule.features).fit(self.X)
+            self.X = features.transform(self.X)
+            self.test_set = features.transform(self.test_set[0]), self.test_set[1]
 
     def finish(self, files: RunFiles | None, on_fits: Callable[[int], object] | None) -> Record:
         """Run the rounds that are left, recording each and telling `on_fits` of it."""
@@ -57,6 +61,8 @@ class Run:
         learner = tested = self._prepared(self.contender.learner)
         if self.contender.tested is not None:
             tested = self._prepared(ActiveLearner(self.contender.tested, "random"))
+        if self.schedule.query_initial:
+            return _Progress(learner, tested, learner.query(self.X, self.schedule.n_initial))
         return _Progress(learner, tested, np.searchsorted(self.draw.pool, self.draw.initial))
 
     def _prepared(self, learner: ActiveLearner) -> ActiveLearner:

@@ -25,7 +25,7 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True)
 class Schedule:
-    """The sizes of a simulation. `simulate` documents them."""
+    """The settings that all runs of a simulation share. `simulate` documents them."""
 
     n_initial: int
     batch_size: int
@@ -36,6 +36,8 @@ class Schedule:
     n_validation: int
     n_test: int | None
     stratify_initial: bool
+    query_initial: bool = False
+    features: Any = None
 
     def __post_init__(self) -> None:
         for name in ("n_initial", "batch_size", "n_rounds"):

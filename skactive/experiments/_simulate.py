@@ -4,7 +4,6 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +41,8 @@ def simulate(
     n_validation: int = 0,
     n_test: int | None = None,
     stratify_initial: bool = False,
+    query_initial: bool = False,
+    features: Any = None,
     folder: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
     verbose: int = 1,
@@ -86,6 +87,11 @@ def simulate(
         Cut the test set to this many rows, keeping the classes' shares.
     stratify_initial : bool, default=False
         Whether the first labels follow the classes' shares exactly, or only on average.
+    query_initial : bool, default=False
+        Whether each strategy picks its own first labels, as in a real job, in place of random ones.
+    features : transformer, optional
+        Such as :class:`~skactive.models.PoolFeatures`. It is fitted on each run's pool without the
+        labels, and the estimator sees its output.
     folder : str or path, optional
         Where to record each round, and ``results.csv``. The same call then goes on where it
         stopped, and a call with more strategies or seeds runs only those. Other data or settings
@@ -127,6 +133,8 @@ def simulate(
         n_validation=n_validation,
         n_test=n_test,
         stratify_initial=stratify_initial,
+        query_initial=query_initial,
+        features=features,
     )
     data, seeds = check_data(data), _check_seeds(seeds)
     draw = schedule.draw(data, seeds[0])  # Sizes that cannot work are refused before any folder.
@@ -167,7 +175,7 @@ def _open_store(
 ) -> Store:
     store = Store(folder)
     settings = {
-        **describe(asdict(schedule)),
+        **describe(vars(schedule) | {"query_initial": schedule.query_initial or None}),
         "data": {name: fingerprint(part) for name, part in data._asdict().items()},
         "estimator": describe(estimator),
     }

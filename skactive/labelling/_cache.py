@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skactive.labelling._records import warn
+from skactive.labelling._records import FilePath, warn
 
 # Raise this whenever decoding or resizing changes, so that old features are not mixed with new.
 _VERSION = 1
@@ -18,12 +18,20 @@ _SCHEMA = """
     PRAGMA page_size = 65536;
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, digest BLOB) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS features (digest BLOB PRIMARY KEY, vector BLOB);
+    CREATE TABLE IF NOT EXISTS blocks (place INTEGER PRIMARY KEY, name TEXT, width INTEGER);
 """
 
 
 def default_folder() -> Path:
     """Return the user's cache folder, by the rule that torch and timm's hub follow."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skactive"
+
+
+def folder_of(cache: bool | FilePath) -> Path | None:
+    """Return the folder that a backbone's ``cache`` parameter stands for."""
+    if isinstance(cache, bool) or not cache:
+        return default_folder() if cache else None
+    return Path(cache).expanduser()
 
 
 class FeatureCache:
@@ -71,8 +79,15 @@ class FeatureCache:
         found = self._database.execute(query, (digest,)).fetchone()
         return np.frombuffer(found[0], dtype="<f4") if found else None
 
-    def put(self, vectors: dict[bytes, np.ndarray]) -> None:
+    def widths(self) -> dict[str, int]:
+        """Return the name and width of each block in a vector; nothing in an older cache."""
+        return dict(self._database.execute("SELECT name, width FROM blocks ORDER BY place"))
+
+    def put(self, vectors: dict[bytes, np.ndarray], widths: dict[str, int]) -> None:
         """Store features by the hashes of their files."""
+        if vectors:
+            blocks = [(place, *block) for place, block in enumerate(widths.items())]
+            self._store("REPLACE INTO blocks VALUES (?, ?, ?)", blocks)
         rows = [(digest, vector.astype("<f4").tobytes()) for digest, vector in vectors.items()]
         self._store("REPLACE INTO features VALUES (?, ?)", rows)
 
@@ -82,11 +97,15 @@ class FeatureCache:
                 self._database.executemany(statement, rows)
 
 
+def cache_file(folder: Path, backbone: str) -> Path:
+    name = hashlib.sha256(f"{_VERSION} {backbone}".encode()).hexdigest()[:16]
+    return folder / f"features-{name}.sqlite"
+
+
 @contextmanager
 def open_cache(folder: Path | None, backbone: str) -> Iterator[FeatureCache]:
     """Open a backbone's cache in `folder`, or with ``None``, one that lasts for this block."""
-    name = hashlib.sha256(f"{_VERSION} {backbone}".encode()).hexdigest()[:16]
-    file = folder / f"features-{name}.sqlite" if folder else None
+    file = cache_file(folder, backbone) if folder else None
     try:
         with closing(_connect(file)) as database:
             yield FeatureCache(database)

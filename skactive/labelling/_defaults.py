@@ -1,4 +1,5 @@
 """Settings that the command line shows without importing torch."""
 
 BACKBONE = "resnet50.a1_in1k"
+FOLDER_BACKBONES = ("facebook/dinov2-small", BACKBONE)
 IMAGE_SIZE = 128

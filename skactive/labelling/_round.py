@@ -7,19 +7,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from skactive._images import find_images
 from skactive._learner import ActiveLearner, parse_strategy
 from skactive._random import draw_seed
 from skactive._validation import check_count
+from skactive.labelling._accuracy import cross_validated_accuracy
 from skactive.labelling._backbone import Backbone
-from skactive.labelling._head import cross_validated_accuracy, make_head, standardize
+from skactive.labelling._defaults import FOLDER_BACKBONES
 from skactive.labelling._labels import check_and_merge, check_classes, merge, read_file
 from skactive.labelling._matching import Matcher
 from skactive.labelling._output import BATCH_SUFFIXES, Output
+from skactive.labelling._pool_cache import pool_features
 from skactive.labelling._records import FilePath, Pick, as_paths, warn
 from skactive.labelling._report import Report
 from skactive.labelling._spreadsheet import to_csv
+from skactive.models import BlockRidge
 
 
 def query_folder(
@@ -55,7 +59,8 @@ def query_folder(
     strategy : str, default="auto"
         A strategy's name, with ``+evt`` to rescale its scores.
     backbone : Backbone, optional
-        What turns images into features. Its device serves the whole round.
+        What turns images into features; by default DINOv2-small and ResNet-50 together. All its
+        blocks are used, and its device serves the whole round.
     random_state : int or None, default=0
         The seed of training and picking.
     force : bool, default=False
@@ -84,7 +89,7 @@ def query_folder(
     for position, score in zip(positions, scores, strict=True):
         predicted, confidence = guesses[position] if guesses else (None, None)
         picks.append(Pick(job.paths[position], predicted, confidence, float(score)))
-    report = job.report(guesses, [pick.path for pick in picks], out.paths)
+    report = job.report(learner, guesses, [pick.path for pick in picks], out.paths)
     out.write_batch(job.folder, picks, list(report.counts))
     return report
 
@@ -124,8 +129,8 @@ def predict_folder(
     job.read_images()
     _require_two_classes(job.labels)
 
-    guesses = job.guesses(job.train(job.labels))
-    report = job.report(guesses, job.paths, out.paths)
+    guesses = job.guesses(learner := job.train(job.labels))
+    report = job.report(learner, guesses, job.paths, out.paths)
     rows = [(path, *guess) for path, guess in zip(job.paths, guesses, strict=True)]
     out.write(to_csv(("path", "predicted", "confidence"), rows))
     return report
@@ -156,7 +161,7 @@ class _Round:
     ) -> None:
         self.folder = folder
         self.classes = check_classes(classes)
-        self.backbone = (backbone or Backbone()).fit()
+        self.backbone = clone(backbone or Backbone(FOLDER_BACKBONES)).set_params(blocks=True).fit()
         self.seed = draw_seed(random_state)
         self.paths = find_images(folder)
         self._matcher = Matcher(folder, self.paths)
@@ -186,16 +191,16 @@ class _Round:
     def read_images(self) -> None:
         """Get every image's features, and forget the images that cannot be read."""
         files = [os.path.join(self.folder, path) for path in self.paths]
-        features, problems = self.backbone._transform_readable(files)
+        blocks, problems = self.backbone._transform_readable(files)
         for position, problem in problems.items():
             warn(f"Skipped {self.paths[position]}: {problem}.")
-        if not len(features):
+        if len(problems) == len(files):
             raise ValueError(f"None of the images in {self.folder} can be read.")
         for path in (self.paths[position] for position in problems):
             self.labels.pop(path, None)
             self.earlier_labels.pop(path, None)
         self.paths = [path for position, path in enumerate(self.paths) if position not in problems]
-        self.features = standardize(features)
+        self.features = pool_features(blocks, self.folder, self.backbone)
 
     def train(self, labels: dict[str, str], **querying: Any) -> ActiveLearner:
         """Return a learner that knows these labels."""
@@ -211,11 +216,18 @@ class _Round:
         return list(zip(names.tolist(), probs.max(axis=1).tolist(), strict=True))
 
     def report(
-        self, guesses: list[tuple[str, float]], paths: list[str], files: list[Path]
+        self,
+        learner: ActiveLearner,
+        guesses: list[tuple[str, float]],
+        paths: list[str],
+        files: list[Path],
     ) -> Report:
         """Work out the round's figures."""
         counts = Counter(self.labels.values())
-        n_changed = None
+        n_changed, head = None, BlockRidge(device=self.backbone.device)
+        if guesses:  # Tuning again in each fold would take longer than the rest of the round.
+            tuned = learner.estimator_
+            head.set_params(block_weights=tuned.block_weights_, alpha=tuned.alpha_)
         if guesses and _has_two_classes(self.earlier_labels):
             before = self.train(self.earlier_labels).predict(self.features)
             n_changed = int(np.sum(before != [name for name, _ in guesses]))
@@ -223,16 +235,14 @@ class _Round:
             n_images=len(self.paths),
             counts={name: counts[name] for name in self.classes or sorted(counts)},
             left_out={reason: len(images) for reason, images in self.left_out.items() if images},
-            balanced_accuracy=cross_validated_accuracy(
-                self._learner(), *self._labelled_set(self.labels)
-            ),
+            balanced_accuracy=cross_validated_accuracy(head, *self._labelled_set(self.labels)),
             n_changed=n_changed,
             paths=paths,
             files=files,
         )
 
     def _learner(self, **querying: Any) -> ActiveLearner:
-        head = make_head(self.backbone.device)
+        head = BlockRidge(device=self.backbone.device)
         return ActiveLearner(head, classes=self.classes, random_state=self.seed, **querying)
 
     def _labelled_set(self, labels: dict[str, str]) -> tuple[np.ndarray, np.ndarray]:

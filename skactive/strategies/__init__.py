@@ -18,6 +18,7 @@ from skactive.strategies._power import PowerSampling
 from skactive.strategies._random import RandomSampling
 from skactive.strategies._typiclust import TypiClust
 from skactive.strategies._uncertainty import BALD, Entropy, VariationRatio
+from skactive.strategies._variance import VarianceReduction
 
 __all__ = [
     "BADGE",
@@ -39,6 +40,7 @@ __all__ = [
     "Rows",
     "Strategy",
     "TypiClust",
+    "VarianceReduction",
     "VariationRatio",
     "check_between",
     "check_count",
@@ -46,7 +48,8 @@ __all__ = [
 ]
 
 STRATEGIES: dict[str, type[Strategy]] = {
-    "auto": BalancedSampling,
+    "auto": VarianceReduction,
+    "variance_reduction": VarianceReduction,
     "balanced": BalancedSampling,
     "random": RandomSampling,
     "entropy": Entropy,

@@ -1,4 +1,4 @@
-"""The default strategy: labels go to the classes that have fewest."""
+"""Labels go to the classes that have fewest."""
 
 import numpy as np
 import torch

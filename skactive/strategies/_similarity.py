@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
@@ -15,14 +16,16 @@ MAX_AXES, MAX_ROWS_FOR_AXES = 64, 1024
 class CosineSpace:
     """Maps embeddings to unit vectors, so that an inner product says how alike two rows are.
 
-    The centre and the scale come from `sample`, so the features' units don't matter. Its longest
-    axes are shortened: they tell the common classes apart, and would drown what marks a rare one.
+    The centre and the scale come from `sample`, so the features' units don't matter. With
+    `shorten`, its longest axes count for less: they tell the common classes apart, and would drown
+    what marks a rare one.
     """
 
-    def __init__(self, sample: Tensor) -> None:
+    def __init__(self, sample: Tensor, *, shorten: bool = True) -> None:
         self.centre = sample.mean(dim=0)
         self.radius = _radius(centred := sample - self.centre)
         self.axes, self.cuts = _long_axes((centred / self.radius).float())
+        self.cuts *= shorten
         self.radius *= _radius(shortened := self._shortened(sample))
         # Angles suit wide embeddings best, but would flatten two features to a circle. So rows are
         # lifted into one more dimension, and the higher they are, the more length counts too.
@@ -41,6 +44,10 @@ class CosineSpace:
     def kernel(self, cosines: Tensor) -> Tensor:
         """1 for equal rows, and about 1/e for two random ones."""
         return ((cosines - 1) / self.width).exp()
+
+    def overlap(self, cosines: Tensor) -> Tensor:
+        """As :meth:`kernel`, but 0 for two random rows and for any that are farther apart."""
+        return (1 + (cosines - 1) / self.width).clamp(min=0).square()
 
     def cover(self, points: Tensor, weights: Tensor, known: Tensor, n_picks: int) -> list[int]:
         """Keep picking the point that most raises the weighted likeness of all to their nearest.
@@ -85,6 +92,20 @@ def nearest_cosine(points: Tensor, others: Tensor) -> Tensor:
     if len(others) == 0:
         return points.new_full((len(points),), -torch.inf)
     return torch.cat([(block @ others.T).amax(dim=1) for block in _blocks(points, others)])
+
+
+def near_copies(points: Tensor, known: Tensor, distance: float) -> np.ndarray:
+    """Whether each point is within `distance` of a `known` one, or of an earlier distinct one."""
+    found = []
+    for block in points.split(MAX_COVERED_ROWS):
+        is_copy = (nearest_cosine(block, known) > 1 - distance).cpu().numpy()
+        is_near = (block @ block.T > 1 - distance).triu_(1).cpu().numpy()
+        for row in np.flatnonzero(is_near.any(axis=1)):
+            if not is_copy[row]:
+                is_copy |= is_near[row]
+        found.append(is_copy)
+        known = torch.cat([known, block[np.flatnonzero(~is_copy)]])
+    return np.concatenate(found)
 
 
 def neighbours_mean(points: Tensor, others: Tensor, values: Tensor, n_neighbours: int) -> Tensor:

@@ -15,8 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skactive import ActiveLearner
-from skactive.labelling import Backbone, _backbone
-from skactive.labelling._weights import FrozenNet
+from skactive.labelling import Backbone, _features
+from skactive.labelling._frozen_net import FrozenNet
 
 NAMES = [f"{colour}{n}.png" for n in range(3) for colour in ("red", "blue")]
 
@@ -95,14 +95,14 @@ def test_a_moved_folder_keeps_its_features(backbone, files, computed):
 
 
 def test_a_stopped_run_resumes(backbone, files, computed, monkeypatch):
-    def interrupted(source, side, pixels=_backbone._pixels):
+    def interrupted(source, side, pixels=_features.read_pixels):
         if source == str(files[4]):
             raise KeyboardInterrupt
         return pixels(source, side)
 
-    monkeypatch.setattr(_backbone, "_FILES_AT_ONCE", 2)
+    monkeypatch.setattr(_features, "_FILES_AT_ONCE", 2)
     with monkeypatch.context() as patch:
-        patch.setattr(_backbone, "_pixels", interrupted)
+        patch.setattr(_features, "read_pixels", interrupted)
         with pytest.raises(KeyboardInterrupt):
             backbone.transform(files)
     assert sum(computed) == 4
@@ -146,7 +146,7 @@ def test_a_transformer_of_fixed_size_takes_another(files):
 
 
 def test_weights_that_lack_a_layer_are_refused(weights, files, monkeypatch):
-    monkeypatch.setattr("skactive.labelling._weights._COMMON_ARCHITECTURES", ())
+    monkeypatch.setattr("skactive._timm._COMMON_ARCHITECTURES", ())
     state = torch.load(weights)
     del state["conv1.0.weight"]
     torch.save(state, "test_resnet.pth")

@@ -5,14 +5,17 @@ import shlex
 import shutil
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.neighbors import KNeighborsClassifier
 
 from skactive.cli import main
 from skactive.labelling import Backbone, predict_folder, query_folder
-from skactive.labelling._head import cross_validated_accuracy
+from skactive.labelling._accuracy import cross_validated_accuracy
+from skactive.models import PoolFeatures
 from skactive.strategies import STRATEGIES
 
 PATHS = [
@@ -275,3 +278,20 @@ def test_a_mistake_ends_in_one_line_that_names_it(skactive, line, cause):
     (message,) = skactive(line, status=1).err.splitlines()
     assert cause in message
     assert not list(Path().glob("a.*"))
+
+
+def test_the_pools_features_are_kept_until_its_images_change(backbone, cache):
+    def predictions():
+        with mock.patch.object(
+            PoolFeatures, "fit", autospec=True, side_effect=PoolFeatures.fit
+        ) as fit:
+            predict_folder("photos", "a.csv", labels="start.csv", backbone=backbone, force=True)
+        return rows("a.csv"), fit.call_count
+
+    first, _ = predictions()
+    assert predictions() == (first, 0)
+    [file] = cache.glob("pool-*")
+    file.write_bytes(file.read_bytes()[:2000] + b"x" * 100 + file.read_bytes()[2100:])
+    assert predictions() == (first, 1)
+    Image.new("RGB", (16, 16), "green").save("photos/red/19.png")
+    assert predictions()[0][-1]["predicted"] == "green"

@@ -1,4 +1,4 @@
-"""The default strategy: where its batch goes, with any classifier."""
+"""The balanced strategy: where its batch goes, with any classifier."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from skactive import ActiveLearner
-from skactive.strategies import BalancedSampling, get_strategy
+from skactive.strategies import BalancedSampling
 from skactive.strategies._similarity import CosineSpace
 
 CLASSIFIERS = [
@@ -30,10 +30,6 @@ def blobs(sizes, seed=0, apart=6):
 
 def fitted(X, y, estimator=CLASSIFIERS[0], strategy="balanced", seed=0, **options):
     return ActiveLearner(estimator, strategy, random_state=seed, **options).fit(X, y)
-
-
-def test_auto_means_balanced():
-    assert type(get_strategy("auto")) is BalancedSampling
 
 
 def test_the_score_is_the_corrected_belief_times_what_the_model_misses():

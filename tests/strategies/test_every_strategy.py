@@ -11,7 +11,7 @@ from skactive.models import CNNClassifier, SmallCNN
 from skactive.strategies import LDM, STRATEGIES, BalancedSampling, BatchBALD, PowerSampling
 
 SHORTLISTING = ["power_bald", "batchbald", "badge", "coreset", "ldm"]
-NAMES = ["margin", "least_confidence", *SHORTLISTING, "typiclust", "balanced"]
+NAMES = ["margin", "least_confidence", *SHORTLISTING, "typiclust", "balanced", "variance_reduction"]
 
 
 class LazyPool:

@@ -1,0 +1,33 @@
+"""Our own linear head, whose outputs stay on its device."""
+
+from collections.abc import Set
+from typing import Any
+
+import torch
+
+from skactive._inference._model import LastLayer, Model, Need, Outputs
+from skactive._pool import Batch
+from skactive._training import resolve_device
+from skactive.models import BlockRidge
+
+
+class RidgeModel(Model):
+    """A :class:`~skactive.models.BlockRidge`. Its embeddings have the blocks at their weights."""
+
+    def __init__(self, head: BlockRidge, *arguments: Any) -> None:
+        super().__init__(type(head).__name__, *arguments)
+        self.head, self.device = head, torch.device(resolve_device(head.device))
+        self.weights = torch.tensor(head.weights_).float().to(self.device)
+
+    def run(self, features: Batch, needs: Set[Need]) -> Outputs:
+        points = self.head._embed(self.head._checked(features)).float()
+        outputs: Outputs = {"probs": self.spread((points @ self.weights).softmax(dim=1))}
+        if "embeddings" in needs:
+            outputs["embeddings"] = points
+        for need in (need for need in needs if isinstance(need, int)):
+            members = torch.tensordot(points, points.new_tensor(self.head.member_weights_), dims=1)
+            outputs[need] = self.spread(members.softmax(dim=2))
+        return outputs
+
+    def last_layer(self) -> LastLayer:
+        return LastLayer(self.weights.T, None, torch.as_tensor(self.columns, device=self.device))

@@ -1,0 +1,103 @@
+"""One model's features for some images, from the cache where they are in it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from skactive._images import UnreadableImageError
+from skactive._pixels import read_pixels
+from skactive._prefetch import prefetch
+from skactive._training import resolve_device
+from skactive.labelling._cache import cache_file, folder_of, open_cache
+from skactive.labelling._frozen_net import FrozenNet, bfloat16_is_faster
+from skactive.labelling._records import warn
+from skactive.labelling._weights import identify, load_net
+
+# Files hashed, run and stored together: the most that a stopped run loses.
+_FILES_AT_ONCE = 128
+
+# An image's blocks of features end to end, or why it has none.
+Outcome = np.ndarray | UnreadableImageError
+
+
+class FeatureReader:
+    """Reads images with one `model`, under the `settings` of a ``Backbone``."""
+
+    def __init__(self, settings: Any, model: str) -> None:
+        self.settings, self.model, self.widths = settings, model, dict[str, int]()
+
+    def split(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        widths = self.widths or {"last": rows.shape[1]}
+        return dict(zip(widths, np.hsplit(rows, np.cumsum([*widths.values()])[:-1]), strict=True))
+
+    def from_files(self, files: Sequence[str]) -> Iterator[Outcome]:
+        folder, settings = folder_of(self.settings.cache), self.settings
+        key = f"{identify(self.model)} {settings.image_size}"
+        if settings.blocks:
+            last_only, key = key, f"{key} blocks"
+            if (
+                folder
+                and cache_file(folder, last_only).exists()
+                and not cache_file(folder, key).exists()
+            ):
+                warn(
+                    f"The cache has only the last layer of {self.model}, so its features are being "
+                    "computed again, once."
+                )
+        with open_cache(folder, key) as cache:
+            self.widths = cache.widths()
+            for start in range(0, len(files), _FILES_AT_ONCE):
+                some = files[start : start + _FILES_AT_ONCE]
+                digests = cache.digests(some)
+                known: list[Any] = [cache.get(digest) for digest in digests]
+                missing = [index for index, vector in enumerate(known) if vector is None]
+                news = {}
+                computed = self.compute([some[index] for index in missing])
+                for index, outcome in zip(missing, computed, strict=True):
+                    known[index] = outcome
+                    if isinstance(outcome, np.ndarray) and (digest := digests[index]):
+                        news[digest] = outcome
+                cache.put(news, self.widths)
+                yield from known
+
+    def compute(self, sources: Sequence[Any]) -> Iterator[Outcome]:
+        """Run the model on one batch while threads decode the next."""
+        # A file that cannot be read is tried in every round, and must not make each load the model.
+        side = self.settings.image_size
+        for start, source in enumerate(sources):
+            if isinstance(outcome := read_pixels(source, side), np.ndarray):
+                yield from self._run(sources[start:])
+                return
+            yield outcome
+
+    def _run(self, sources: Sequence[Any]) -> Iterator[Outcome]:
+        settings, device = self.settings, torch.device(resolve_device(self.settings.device))
+        net = load_net(self.model, settings.image_size, settings.blocks, device)
+        # On a CPU, a batch that outgrows the processor's cache is slower by the image.
+        size = max(1, min(64, 8 * 224**2 // net.side**2)) if device.type == "cpu" else 64
+        parts = (sources[start : start + size] for start in range(0, len(sources), size))
+        decode = partial(read_pixels, side=net.side)
+        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
+            for batch in prefetch(lambda part: list(threads.map(decode, part)), parts):
+                images = [each for each in batch if isinstance(each, np.ndarray)]
+                vectors = iter(self._features(net, images, device) if images else ())
+                yield from (next(vectors) if isinstance(e, np.ndarray) else e for e in batch)
+
+    def _features(
+        self, net: FrozenNet, images: list[np.ndarray], device: torch.device
+    ) -> np.ndarray:
+        is_reduced = self.settings.blocks and bfloat16_is_faster(device)
+        precision = torch.autocast(device.type, torch.bfloat16) if is_reduced else nullcontext()
+        with torch.inference_mode(), precision:
+            blocks = net(torch.from_numpy(np.stack(images)).to(device))
+        self.widths = {name: block.shape[1] for name, block in blocks.items()}
+        vectors = torch.cat([block.float() for block in blocks.values()], dim=1).cpu().numpy()
+        if not np.isfinite(vectors).all():
+            raise ValueError(f"The backbone {self.model} gives NaN: its weights are damaged.")
+        return vectors

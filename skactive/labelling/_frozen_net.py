@@ -1,0 +1,62 @@
+"""A pretrained model, from pixels to blocks of features."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+from torchvision.transforms.v2 import Normalize
+
+Blocks = dict[str, Tensor]
+"""Features by name, each of shape (images, width). The model's own pooled output is ``last``."""
+
+
+class FrozenNet(nn.Module):
+    """Maps ``uint8`` images of shape (n, side, side, 3) to blocks of features."""
+
+    def __init__(
+        self,
+        trunk: nn.Module,
+        read: Callable[[nn.Module, Tensor], Blocks],
+        side: int,
+        mean: Sequence[float],
+        std: Sequence[float],
+    ) -> None:
+        super().__init__()
+        self.trunk, self.read, self.side = trunk, read, side
+        self.normalize = Normalize(mean, std)
+
+    def forward(self, images: Tensor) -> Blocks:
+        # The permuted view is channels-last in memory, which convolutions run fastest on.
+        return self.read(self.trunk, self.normalize(images.permute(0, 3, 1, 2) / 255))
+
+
+def earlier_blocks(maps: Sequence[Tensor]) -> Blocks:
+    """Choose from a model's layers, each of shape (images, channels, places), in order.
+
+    A model whose stages shrink gives the two before its last, which see texture more than objects.
+    Any other gives the mean of its last layer's patches.
+    """
+    stages = list({each.shape[1:]: each for each in maps}.values())
+    if len(stages) == 1:
+        return {"patches": maps[-1].mean(dim=2)}
+    named = zip(("late", "middle"), stages[-2::-1], strict=False)
+    return dict(reversed([(name, stage.mean(dim=2)) for name, stage in named]))
+
+
+@cache
+def bfloat16_is_faster(device: torch.device) -> bool:
+    """Whether the device has bfloat16 arithmetic. A processor without it is many times slower."""
+    if device.type != "cpu":
+        return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+    def seconds(dtype: torch.dtype) -> float:
+        matrix, start = torch.ones(384, 384, dtype=dtype), time.perf_counter()
+        matrix @ matrix
+        return time.perf_counter() - start
+
+    full, half = (
+        min(seconds(dtype) for _ in range(4)) for dtype in (torch.float32, torch.bfloat16)
+    )
+    return half < 0.7 * full

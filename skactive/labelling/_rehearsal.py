@@ -1,0 +1,26 @@
+"""A folder of class folders as features, to rehearse a labelling job on."""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.base import clone
+
+from skactive.datasets import DataSplit
+from skactive.datasets._folders import as_split, find_class_folders
+from skactive.labelling._backbone import Backbone
+from skactive.labelling._records import warn
+
+
+def read_features(folder: Path, backbone: Backbone) -> DataSplit:
+    """Return the blocks that ``skactive query`` gets of each readable image, and the labels."""
+    if not folder.is_dir():
+        raise ValueError(f"A backbone needs a folder of class folders, and {folder} is not one.")
+    backbone, groups = clone(backbone).set_params(blocks=True), []
+    for files in find_class_folders(folder):
+        blocks, problems = backbone._transform_readable([str(path) for path, _ in files])
+        for position, problem in problems.items():
+            warn(f"Skipped {files[position][0]}: {problem}.")
+        if len(problems) == len(files):
+            raise ValueError(f"None of the {len(files)} images of a split could be read.")
+        groups.append((blocks, np.delete([label for _, label in files], list(problems))))
+    return as_split(groups)

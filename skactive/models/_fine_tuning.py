@@ -1,0 +1,177 @@
+"""Fine-tuning a pretrained CNN on a few hundred images."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from skactive._images import UnreadableImageError, quiet_pillow
+from skactive._pixels import as_sources, read_pixels
+from skactive._pool import Batch, Pool, n_rows, rows_of, to_host
+from skactive._timm import load_trunk
+from skactive._training import resolve_device
+from skactive._validation import check_count
+from skactive.models._classifier import CNNClassifier
+from skactive.models._images import for_module
+from skactive.models._ridge import BlockRidge
+
+MAX_SHIFT, MAX_ZOOM, MAX_TURN = 0.08, 0.15, math.radians(15)
+
+
+class PretrainedCNN(nn.Module):
+    """A pretrained timm model under a new linear layer. In training, it augments its input."""
+
+    def __init__(self, n_classes: int, model: str, mirror: bool, dropout: float = 0.2) -> None:
+        super().__init__()
+        self.trunk, mean, std = load_trunk(model)
+        self.mirror = mirror
+        self.mean, self.std = (nn.Buffer(torch.tensor(each)[:, None, None]) for each in (mean, std))
+        self.dropout, self.head = nn.Dropout(dropout), nn.LazyLinear(n_classes)
+
+    def features(self, images: Tensor) -> Tensor:
+        return self.trunk((images - self.mean) / self.std)
+
+    def forward(self, images: Tensor) -> Tensor:
+        images = _augmented(images, self.mirror) if self.training else images
+        return self.head(self.dropout(self.features(images)))
+
+    def train(self, mode: bool = True) -> Self:
+        """Keep batch norm's statistics, which a few small batches would spoil."""
+        super().train(mode)
+        self.trunk.eval()
+        return self
+
+
+def _augmented(images: Tensor, mirror: bool) -> Tensor:
+    """Shift, zoom, turn and perhaps mirror each image in its own way."""
+    turn, zoom, x, y, flip = 2 * torch.rand(5, len(images), device=images.device) - 1
+    cos, sin = ((1 + MAX_ZOOM * zoom) * f(MAX_TURN * turn) for f in (torch.cos, torch.sin))
+    flip = flip.sign() if mirror else 1
+    maps = torch.stack(
+        [cos * flip, -sin, 2 * MAX_SHIFT * x, sin * flip, cos, 2 * MAX_SHIFT * y], dim=1
+    )
+    grid = F.affine_grid(maps.view(-1, 2, 3), list(images.shape), align_corners=False)
+    return F.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
+
+
+class FineTunedCNN(CNNClassifier):
+    """Fine-tune a pretrained CNN, with defaults that are safe on a few hundred imbalanced labels.
+
+    It takes paths, Pillow images or ``uint8`` arrays, of any size. The last layer is first solved
+    on the frozen features, so that training starts from a good model and does not wreck them. All
+    weights then train gently, with new augmentation in every epoch, balanced classes and a cosine
+    schedule. No label is held out and nothing stops early. It needs the ``labelling`` extra.
+
+    Parameters
+    ----------
+    model : str, default="resnet18.a1_in1k"
+        A timm model's name, or a weights file named after one.
+    image_size : int, default=128
+        The side of the square that each image is scaled to.
+    mirror : bool, default=True
+        Whether augmentation may swap left and right.
+    lr : float, default=2e-4
+        AdamW's first learning rate.
+    max_epochs : int, default=20
+        The passes over the labels.
+    class_weight : "balanced", dict or None, default="balanced"
+        As in :class:`CNNClassifier`.
+    **parameters
+        Any other parameter of :class:`CNNClassifier`.
+
+    Examples
+    --------
+    >>> from skactive import ActiveLearner
+    >>> learner = ActiveLearner(FineTunedCNN(), "bald")
+    >>> learner.fit(["cat.jpg", "dog.jpg"], ["cat", "dog"]).query(paths, 50)  # doctest: +SKIP
+    """
+
+    _is_pretrained = True
+
+    def __init__(
+        self,
+        model: Any = "resnet18.a1_in1k",
+        *,
+        image_size: int = 128,
+        mirror: bool = True,
+        lr: float = 2e-4,
+        max_epochs: int = 20,
+        class_weight: Any = "balanced",
+        **parameters: Any,
+    ) -> None:
+        defaults: dict[str, Any] = {
+            "module": PretrainedCNN,
+            "optimizer": torch.optim.AdamW,
+            "batch_size": 16,
+        }
+        super().__init__(
+            lr=lr, max_epochs=max_epochs, class_weight=class_weight, **defaults | parameters
+        )
+        self.model, self.image_size, self.mirror = model, image_size, mirror
+
+    def _open(self, X: Any) -> Pool:
+        if isinstance(X, np.ndarray) and self._is_ready(X):
+            return Pool(X).check_not_empty()
+        pool = Pool(X).check_not_empty()
+        pool.image_shape = None  # Each image is resized once, here.
+        return Pool(pool.through(self._as_array))
+
+    def _is_ready(self, rows: Any) -> bool:
+        shape = check_count(self.image_size, "image_size", minimum=8), self.image_size, 3
+        return rows.dtype == np.uint8 and rows.shape[1:] == shape
+
+    def _as_array(self, rows: Batch) -> np.ndarray:
+        if isinstance(rows := to_host(rows), np.ndarray) and self._is_ready(rows):
+            return super()._as_array(rows)
+        sources = as_sources(rows, type(self).__name__)
+        with quiet_pillow():
+            images: list[Any] = [read_pixels(source, self.image_size) for source in sources]
+        for source, image in zip(sources, images, strict=True):
+            if isinstance(image, UnreadableImageError):
+                raise ValueError(f"Cannot read the image {source}: {image}.")
+        return np.stack(images)
+
+    @torch.no_grad()
+    def _features(self, rows: Batch, module: Any = None) -> np.ndarray:
+        """Return the rows' features in `module`; by default, in the pretrained model."""
+        device = resolve_device(self.device)
+        module = module or PretrainedCNN(1, str(self.model), self.mirror).to(device).eval()
+        parts = (
+            self._as_array(rows_of(rows, slice(i, i + 32))) for i in range(0, n_rows(rows), 32)
+        )
+        inputs = (for_module(torch.tensor(part, device=device)) for part in parts)
+        return to_host(torch.cat([module.features(batch) for batch in inputs]))
+
+    # What follows adapts skorch's steps.
+
+    def get_params_for(self, prefix: str) -> dict[str, Any]:
+        own = {"model": str(self.model), "mirror": self.mirror} if prefix == "module" else {}
+        return own | super().get_params_for(prefix)
+
+    def fit_loop(self, X: Any, y: Any = None, epochs: int | None = None, **params: Any) -> Self:
+        if not self.history:
+            self._solve_head(X, y)
+        self.epochs_ = len(self.history), check_count(epochs or self.max_epochs, "max_epochs", 0)
+        return super().fit_loop(X, y, epochs, **params)
+
+    def on_epoch_begin(self, net: Any, *args: Any, **kwargs: Any) -> None:
+        first, n_epochs = self.epochs_
+        share = (len(self.history) - first) / n_epochs
+        for group in self.optimizer_.param_groups:  # The first epoch warms up.
+            group["lr"] = self.lr * ((1 + math.cos(math.pi * share)) / 2 if share else 0.2)
+        super().on_epoch_begin(net, *args, **kwargs)
+
+    @torch.no_grad()
+    def _solve_head(self, X: np.ndarray, y: np.ndarray) -> None:
+        module = self.module_.eval()
+        ridge = BlockRidge(block_width=None, device=str(self.device)).fit(
+            self._features(X, module), y
+        )
+        weight = (ridge.weights_ * ridge.scale_[:, None]).T
+        module.head.weight.zero_()[ridge.classes_] = module.head.weight.new_tensor(weight)
+        module.head.bias.zero_()[ridge.classes_] = module.head.bias.new_tensor(
+            -weight @ ridge.mean_
+        )

@@ -1,0 +1,55 @@
+"""A Gaussian process over embeddings, which knows what a label would teach before it is bought."""
+
+import torch
+from torch import Tensor
+
+from skactive.strategies._similarity import CosineSpace, nearest_cosine
+
+NOISE = 0.5  # A label's variance, where the prior's is 1.
+NEAR = 0.1  # Of the usual distance between two rows.
+MAX_KNOWN_ROWS = 1500
+
+
+class GaussianProcess:
+    """The posterior covariance of some `points`, given labels at the `known` ones.
+
+    Past `MAX_KNOWN_ROWS`, known points only keep their near-copies from being picked.
+    """
+
+    def __init__(self, space: CosineSpace, points: Tensor, known: Tensor) -> None:
+        self.space, self.points = space, points
+        self.nearest, known = nearest_cosine(points, known), known[:MAX_KNOWN_ROWS]
+        prior = space.kernel(known @ known.T).cpu() + NOISE * torch.eye(len(known), device="cpu")
+        factor = torch.linalg.cholesky(prior).to(points.device)
+        explained = torch.linalg.solve_triangular(
+            factor, space.kernel(known @ points.T), upper=False
+        )
+        self.covariance = space.kernel(points @ points.T).addmm_(explained.T, explained, alpha=-1)
+        self.variance = self.covariance.diagonal().clone()
+        self.is_picked = torch.zeros_like(self.variance, dtype=torch.bool)
+        # The covariance after the picks is `covariance - steps.T @ steps`, which is never formed.
+        self.steps = points.new_empty(0, len(points))
+
+    def aim_at(self, weights: Tensor) -> None:
+        """Say how much each point's variance matters."""
+        self.weights = weights
+        self.reach = self.covariance.addmm(self.steps.T, self.steps, alpha=-1).square_() @ weights
+
+    def pick(self, worth: Tensor | float = 1.0) -> int:
+        """Take the point whose label, times its `worth`, removes most variance from the others."""
+        others = (self.reach - self.weights * self.variance.square()).clamp(min=1e-9)
+        novelty = ((1 - self.nearest) / (NEAR * self.space.width)).clamp(1e-5, 1) ** 3
+        gains = worth * novelty * others / (self.variance + NOISE)
+        row = int(gains.masked_fill(self.is_picked, -1).argmax())
+
+        step = (self.covariance[row] - self.steps[:, row] @ self.steps) / (
+            self.variance[row] + NOISE
+        ).sqrt()
+        weighted = step * self.weights
+        product = self.covariance @ weighted - self.steps @ weighted @ self.steps
+        self.reach += step * (step * (step @ weighted) - 2 * product)
+        self.variance -= step.square()
+        self.steps = torch.cat([self.steps, step[None]])
+        self.nearest = self.nearest.maximum(self.points @ self.points[row])
+        self.is_picked[row] = True
+        return row
