@@ -4,7 +4,7 @@ VENV ?= .venv
 PEERS ?= .venv-peers
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-integrations test-lowest lint docs bench
+.PHONY: demo test test-integrations test-lowest gpu lint docs bench
 
 demo: $(VENV)/.has-experiments
 	$(BIN)/python examples/plot_demo.py
@@ -20,9 +20,20 @@ test-integrations: $(VENV)/.has-integrations
 # On the oldest version of each library that pyproject.toml allows.
 test-lowest:
 	mkdir -p $(VENV)-lowest
-	sed -n '/^dependencies/,/^test/p' pyproject.toml | grep -oE '"[a-z][^"]*>=[0-9.]+' \
+	sed -n '/^dependencies/,/^test/p' pyproject.toml | grep -v win32 | grep -oE '"[a-z][^"]*>=[0-9.]+' \
 		| sed -E 's/"([a-z-]+).*>=/\1==/' > $(VENV)-lowest/constraints.txt
 	$(MAKE) test VENV=$(VENV)-lowest PIP_OPTIONS="--constraint $(VENV)-lowest/constraints.txt"
+
+# The tests that take a device, then the speed table. DEVICE=emulated needs no GPU, and is not timed.
+# GPU_PYTHON=python3 uses an environment that is there already, and installs nothing.
+DEVICE ?= auto
+GPU_PYTHON ?= $(if $(wildcard $(PEERS)/.ready),$(PEERS)/bin,$(BIN))/python
+gpu: $(if $(filter file,$(origin GPU_PYTHON)),$(VENV)/.has-test)
+	OMP_NUM_THREADS=1 $(GPU_PYTHON) -m pytest --numprocesses 2 --device $(DEVICE) \
+		--ignore tests/integrations $(ARGS)
+ifneq ($(DEVICE),emulated)
+	PYTHONPATH=.:$$PYTHONPATH $(GPU_PYTHON) benchmarks/gpu.py --device $(DEVICE)
+endif
 
 lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/ruff check .
@@ -37,6 +48,7 @@ docs: $(VENV)/.has-docs
 bench: $(VENV)/.has-test $(PEERS)/.ready
 	$(PEERS)/bin/python benchmarks/speed.py $(ARGS)
 	$(BIN)/python benchmarks/scale.py $(ARGS)
+	$(BIN)/python benchmarks/growth.py --repeats 1 $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

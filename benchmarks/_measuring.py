@@ -7,6 +7,8 @@ import time
 
 import torch
 
+from skactive._devices import resolve_device
+
 
 def parse_arguments(description, sections):
     parser = argparse.ArgumentParser(description=description)
@@ -20,6 +22,7 @@ def parse_arguments(description, sections):
     arguments = parser.parse_args()
     arguments.only = [name for name in arguments.only.split(",") if name in sections]
     torch.set_num_threads(arguments.threads)
+    arguments.device = resolve_device(arguments.device)
     on_cuda = arguments.device.startswith("cuda")
     hardware = torch.cuda.get_device_name(arguments.device) if on_cuda else platform.machine()
     threads = f"{arguments.threads} threads on {os.cpu_count()} cores"

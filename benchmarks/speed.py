@@ -10,7 +10,6 @@ import torch
 import torch.nn.functional as F
 import torchvision
 from _measuring import best_times, parse_arguments, report
-from _peers import baal_bald, skactiveml_entropy
 from scipy import stats
 from skorch import NeuralNetClassifier
 from torch import nn
@@ -74,6 +73,8 @@ def quickest(arguments, run, sample, settings):
 
 
 def time_queries(arguments, name, ours, theirs, shape, n_rows, targets):
+    from _peers import baal_bald, skactiveml_entropy  # gpu.py runs without them.
+
     device = arguments.device
     pool, _ = noise(n_rows if device == "cpu" else 50_000, shape)
     sample = pool[: len(pool) // 8]

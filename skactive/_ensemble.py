@@ -1,9 +1,10 @@
 """A committee of differently seeded copies of one estimator."""
 
+from functools import partial
+from operator import call
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -17,12 +18,14 @@ from skactive._training import (
     Portable,
     check_classifier,
     check_takes_weights,
+    device_of,
     fit_clone,
     inherit_tags,
     map_final,
     open_pool,
 )
 from skactive._validation import check_count, check_labels, check_weights, record_features
+from skactive._workers import run_jobs
 
 
 class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee):
@@ -100,7 +103,8 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee):
         indices = tqdm(
             range(n_members), "Training", unit="member", leave=False, disable=not verbose
         )
-        members = Parallel(self.n_jobs)(delayed(job.run)(derive(seed, i)) for i in indices)
+        jobs = (partial(job.run, derive(seed, index)) for index in indices)
+        members = run_jobs(call, jobs, self.n_jobs, device_of(self.estimator))
         self.estimators_ = [map_final(member, lambda step: step.estimator) for member in members]
         self.classes_, self._first_row = classes, rows_of(X, np.arange(1))
         if holds_images(X):  # All that matters is that they are objects.

@@ -24,6 +24,7 @@ from skactive._validation import (
     check_weights,
     encode,
     feature_attributes,
+    off_the_gpu,
 )
 from skactive.strategies import RandomSampling, Strategy, get_strategy
 from skactive.strategies._named import HoldsStrategy
@@ -401,7 +402,9 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         check_classifier(self.estimator)
         get_strategy(self.strategy)
         draw_seed(self.random_state)
-        declared = np.array([] if self.classes is None else list(self.classes), dtype=object)
+        declared = np.array(
+            [] if self.classes is None else list(off_the_gpu(self.classes)), dtype=object
+        )
         if are_missing(declared, self.missing_label).any():
             raise ValueError(f"classes must not list missing_label, {self.missing_label!r}.")
         if self.subsample is not None:

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.backends import cudnn
 
 from skactive._thread_generator import ThreadGenerator
 
@@ -73,7 +74,13 @@ def _seed_global_generators(seed: int, device: torch.device | None, undo: ExitSt
     random.seed(seed)
     np.random.seed(seed)
     torch.default_generator.manual_seed(seed)
-    if device is not None and device.type != "cpu":
-        backend = torch.get_device_module(device)
-        undo.callback(backend.set_rng_state, backend.get_rng_state(device), device)
-        backend.set_rng_state(torch.Generator(device).manual_seed(seed).get_state(), device)
+    for gpu in {device, torch.get_default_device()}:
+        if gpu is None or gpu.type in ("cpu", "meta"):
+            continue
+        backend = torch.get_device_module(gpu)
+        undo.callback(backend.set_rng_state, backend.get_rng_state(gpu), gpu)
+        backend.set_rng_state(torch.Generator(gpu).manual_seed(seed).get_state(), gpu)
+        # Else cuDNN chooses algorithms by timing them, and some add up in any order.
+        for flag, value in {"deterministic": True, "benchmark": False}.items():
+            undo.callback(setattr, cudnn, flag, getattr(cudnn, flag))
+            setattr(cudnn, flag, value)

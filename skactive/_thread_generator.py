@@ -57,7 +57,11 @@ class ThreadGenerator(TorchFunctionMode):
             devices = [
                 each.device for each in (*args, *kwargs.values()) if isinstance(each, Tensor)
             ]
-            device = devices[0] if devices else torch.device(kwargs.get("device") or "cpu")
+            device = (
+                devices[0]
+                if devices
+                else torch.device(kwargs.get("device") or torch.get_default_device())
+            )
             kwargs = kwargs | {"generator": self._generator(device)}
         return func(*args, **kwargs)
 

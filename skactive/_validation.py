@@ -30,12 +30,18 @@ def check_between(
     return float(value)
 
 
+def off_the_gpu(values: Any) -> Any:
+    """Return a tensor, or a list's tensors, on the CPU, where NumPy can read them."""
+    if isinstance(values, list | tuple):
+        return [item.detach().cpu() if hasattr(item, "detach") else item for item in values]
+    return values.detach().cpu() if hasattr(values, "detach") else values
+
+
 def flat_labels(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray:
     """Return `y` as an array with one entry a row, whatever the entries are."""
     if y is None:
         raise ValueError("Labels are missing: requires y to be passed, but the target y is None.")
-    if hasattr(y, "detach"):
-        y = y.detach().cpu()
+    y = off_the_gpu(y)
     # As objects, since NumPy would turn ["cat", nan] or ["cat", 1] into text.
     labels = (
         y
@@ -73,9 +79,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     """Return a copy of the rows' weights as floats, if there are any."""
     if sample_weight is None:
         return None
-    if hasattr(sample_weight, "detach"):
-        sample_weight = sample_weight.detach().cpu()
-    weights = np.asarray(sample_weight).astype(np.float64)
+    weights = np.asarray(off_the_gpu(sample_weight)).astype(np.float64)
     if weights.shape not in ((), (n_rows,)):
         raise ValueError(f"X has {n_rows} rows but sample_weight has shape {weights.shape}.")
     weights = np.broadcast_to(weights, n_rows).copy()
@@ -148,9 +152,9 @@ def encode(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 def check_positions(positions: Any, n_rows: int, name: str, owner: str = "the pool") -> np.ndarray:
     """Return integer positions in a pool of `n_rows`, from positions or a boolean mask."""
-    if hasattr(positions, "detach"):
-        positions = positions.detach().cpu()
-    array = np.atleast_1d(list(positions) if isinstance(positions, set | frozenset) else positions)
+    array = np.atleast_1d(
+        off_the_gpu(list(positions) if isinstance(positions, set | frozenset) else positions)
+    )
     if array.size == 0:
         return np.empty(0, dtype=np.int64)
     if array.ndim != 1 or array.dtype.kind not in "biu":

@@ -12,6 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skactive._devices import widest_float
+
 __all__ = ["bald", "dissent", "entropy", "variation_ratio"]
 
 
@@ -26,7 +28,7 @@ def _on_arrays(members: bool) -> Callable[[Callable[[Tensor], Tensor]], Callable
                     f"not {tuple(tensor.shape)}."
                 )
             # BALD is a small difference of entropies, which float32 would blur.
-            scores = score(tensor.float() if tensor.device.type == "mps" else tensor.double())
+            scores = score(tensor.to(widest_float(tensor.device)))
             scores = scores.to(torch.promote_types(tensor.dtype, torch.float32))
             return scores if isinstance(probs, Tensor) else scores.numpy()
 

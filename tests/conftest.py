@@ -1,4 +1,5 @@
 import os
+import re
 
 import numpy as np
 import pytest
@@ -6,20 +7,69 @@ import torch
 from hypothesis import settings
 from sklearn.datasets import load_digits
 
+from skactive._devices import resolve_device
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     torch.set_num_threads(1)  # The workers already fill the cores.
 
-DEVICES = ["cpu"]
-DEVICES += ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available()
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--device",
+        help="run only the tests that take a device, on this one: auto, cuda, mps or emulated",
+    )
 
 
-@pytest.fixture(params=DEVICES)
-def device(request):
-    """Each device that is present."""
-    return request.param
+def pytest_configure(config):
+    if config.getoption("device") == "emulated":
+        from tests.devices import emulated
+
+        emulated.register()
+    elif config.getoption("device") == "auto" and resolve_device("auto") == "cpu":
+        raise pytest.UsageError("There is no GPU here. Try: make gpu DEVICE=emulated")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """The other tests need libraries that a GPU's machine may lack."""
+    if config.getoption("device") and collection_path.suffix == ".py":
+        is_test = collection_path.name.startswith("test_")
+        return (
+            not (is_test and re.search(r"\b(device|gpu)[,)]", collection_path.read_text("utf-8")))
+            or None
+        )
+    return None
+
+
+def pytest_generate_tests(metafunc):
+    """Give `device` each device that is present, and `gpu` those that are not the CPU."""
+    devices = ["cpu"] + ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.mps.is_available()
+    if (asked := metafunc.config.getoption("device")) == "emulated":
+        devices = ["emulated", "emulated-float32"]
+    elif asked:
+        devices = [resolve_device(asked)]
+    if "device" in metafunc.fixturenames:
+        needs_gpu = "gpu" in metafunc.fixturenames
+        metafunc.parametrize("device", devices[needs_gpu and "cpu" in devices :], indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("device"):
+        items[:] = [item for item in items if "device" in getattr(item, "fixturenames", ())]
+
+
+@pytest.fixture
+def device(request, monkeypatch):
+    if request.param == "emulated-float32":  # As MPS is.
+        monkeypatch.setattr("tests.devices.emulated.settings.has_float64", False)
+    return request.param.removesuffix("-float32")
+
+
+@pytest.fixture
+def gpu(device):
+    return device
 
 
 @pytest.fixture(scope="session")

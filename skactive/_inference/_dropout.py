@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from skactive._devices import to_device
 from skactive._inference._trace import DropoutCall, LinearCall
 from skactive._random import derive
 from skactive._thread_generator import DROPOUTS, argument, scale_and_shift
@@ -45,10 +46,10 @@ class Masks:
         key = index, kept.shape, values.dtype
         if key not in self._factors:
             scale, shift = _scale_and_shift(self.sites[index], kept)
-            to = {"dtype": values.dtype, "device": values.device}
+            to = values.device, values.dtype
             self._factors[key] = (
-                torch.tensor(scale, **to),  # type: ignore[arg-type]
-                None if shift is None else torch.tensor(shift, **to),  # type: ignore[arg-type]
+                to_device(scale, *to),
+                None if shift is None else to_device(shift, *to),
             )
         scales, shifts = self._factors[key]
         values = values * pick(scales, number)
@@ -78,7 +79,7 @@ class FoldedLinear:
     def __init__(self, call: LinearCall, site: DropoutCall, masks: Masks) -> None:
         self.index, self.weight, self.bias = call.index, call.weight.detach(), call.bias
         kept = np.broadcast_to(masks.kept(0, site.shape), (masks.n_passes, 1, *site.shape[1:]))
-        self.kept = torch.tensor(kept.reshape(masks.n_passes, -1), device=self.weight.device)
+        self.kept = to_device(kept.reshape(masks.n_passes, -1), self.weight.device)
         self.rate = site.rate
         self._parts: list[tuple[Tensor, Tensor]] = []
         self._stacked: Tensor | None = None

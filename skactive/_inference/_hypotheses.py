@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,11 +10,14 @@ import torch.nn.functional as F
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from skactive._devices import to_device, working_bytes
 from skactive._inference._model import Model
 from skactive._inference._rows import Rows
 from skactive._random import derive
 
-_BLOCK_ELEMENTS = 2**20
+CPU_BLOCK_NUMBERS, CPU_NOISE_BYTES = 2**20, 256 * 2**20
+# Noise moves the gap between two logits by this many σ × |embedding| once in 10¹² draws.
+MAX_SHIFT = 10
 
 Indices = Sequence[int] | np.ndarray
 Disagreement = Callable[[Indices, float], float]
@@ -55,6 +59,20 @@ class Hypotheses(ABC):
             The function takes indices below this.
         """
 
+    def flip_sigmas(self, rows: Rows, indices: Indices) -> np.ndarray:
+        """Return the σ past which each hypothesis changes each row's prediction.
+
+        Only noise on the last layer has such a threshold. The result is (hypotheses, rows).
+
+        Parameters
+        ----------
+        rows : Rows
+            The rows.
+        indices : sequence of int
+            The hypotheses' numbers.
+        """
+        raise ValueError('flip_sigmas needs hypotheses with layers="last".')
+
     def _seeds(self, indices: Indices) -> list[int]:
         return [derive(self._seed, index) for index in indices]
 
@@ -87,6 +105,7 @@ class OnlyLastLayer(Hypotheses):
 
     def __init__(self, model: Model, seed: int, sample: Rows) -> None:
         super().__init__(seed)
+        self._kept: dict[int, Any] = {}
         width = sample.embeddings.shape[1]
         self.layer = model.last_layer()
         # The last linear layer to run need not be what decides, so check that it is.
@@ -98,25 +117,45 @@ class OnlyLastLayer(Hypotheses):
             raise model.no_last_layer_error()
 
     def predict(self, rows: Rows, indices: Indices, sigmas: ArrayLike) -> Tensor:
-        logits = self._logits(rows)
-        scales = torch.tensor(np.broadcast_to(np.asarray(sigmas), len(indices)), dtype=logits.dtype)
-        scales = scales.to(logits.device, non_blocking=True)
-        votes = [
-            _argmax_of_classes(shifts.mul_(scales[block, None, None]).add_(logits))
-            for block, shifts in self._shifts(rows, indices)
-        ]
-        return self.layer.columns[torch.cat(votes)]
+        inputs, logits = self._inputs(rows), self._logits(rows)
+        scales = to_device(np.broadcast_to(sigmas, len(indices)), logits.device, logits.dtype)
+        votes = self.layer.columns.new_empty(len(indices), len(rows))
+        near: Any = slice(None)
+        if (
+            logits.is_cpu
+        ):  # Most rows are too far from a boundary to flip. A GPU would wait to know.
+            best, top = logits.max(dim=0, keepdim=True)
+            gaps = best[0] - logits.scatter(0, top, -torch.inf).amax(dim=0)
+            votes[:] = top
+            near = torch.where(gaps <= MAX_SHIFT * scales.abs().max() * inputs.norm(dim=1))[0]
+            inputs, logits = inputs[near], logits[:, near]
+        for block, shifts in self._shifts(inputs, indices) if len(inputs) else ():
+            votes[block, near] = _argmax_of_classes(
+                shifts.mul_(scales[block, None, None]).add_(logits)
+            )
+        return self.layer.columns[votes]
 
-    def disagreement(self, rows: Rows, n_hypotheses: int) -> Disagreement:
-        # Logits are linear in σ, so each row and hypothesis has one σ past which it flips.
+    def flip_sigmas(self, rows: Rows, indices: Indices) -> np.ndarray:
         logits = self._logits(rows)
         best, top = logits.max(dim=0)
-        flips = []
-        for _, shifts in self._shifts(rows, range(n_hypotheses)):
-            gains = shifts - shifts.gather(1, top.expand(len(shifts), 1, -1))
-            flips.append(torch.where(gains > 0, (best - logits) / gains, torch.inf).amin(dim=1))
-        flips_at = torch.cat(flips).numpy(force=True)
+        gaps, sigmas = best - logits, logits.new_empty(len(indices), len(rows))
+        for block, shifts in self._shifts(self._inputs(rows), indices):
+            gains = shifts.sub_(shifts.gather(1, top.expand(len(shifts), 1, -1))).clamp_(min=0)
+            sigmas[block] = (
+                torch.div(gaps, gains, out=gains).nan_to_num_(torch.inf, torch.inf).amin(dim=1)
+            )
+        return sigmas.numpy(force=True)
+
+    def disagreement(self, rows: Rows, n_hypotheses: int) -> Disagreement:
+        flips_at = self.flip_sigmas(rows, range(n_hypotheses))
         return lambda indices, sigma: float((flips_at[np.asarray(indices)] < sigma).mean())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_kept": {}}  # Quicker to draw again than to send.
+
+    def _inputs(self, rows: Rows) -> Tensor:
+        embeddings = rows.embeddings
+        return embeddings if self.layer.bias is None else F.pad(embeddings, (0, 1), value=1)
 
     def _logits(self, rows: Rows) -> Tensor:
         """Return the logits as (classes, rows), in which reductions over classes are quickest."""
@@ -124,19 +163,26 @@ class OnlyLastLayer(Hypotheses):
         logits = self.layer.weight.to(embeddings.dtype) @ embeddings.T
         return _both_classes(logits if bias is None else logits + bias.to(logits.dtype)[:, None])
 
-    def _shifts(self, rows: Rows, indices: Indices) -> Iterator[tuple[slice, Tensor]]:
+    def _shifts(self, inputs: Tensor, indices: Indices) -> Iterator[tuple[slice, Tensor]]:
         """Yield what noise of σ = 1 adds to the logits, as (hypotheses, classes, rows)."""
-        embeddings, (outputs, width) = rows.embeddings, self.layer.weight.shape
-        inputs = embeddings if self.layer.bias is None else F.pad(embeddings, (0, 1), value=1)
-        budget = _BLOCK_ELEMENTS * (1 if inputs.is_cpu else 64)
-        size = max(1, budget // (outputs * max(len(rows), width)))
-        generator, seeds = torch.Generator(inputs.device), self._seeds(indices)
-        for start in range(0, len(seeds), size):
+        budget = CPU_BLOCK_NUMBERS if inputs.is_cpu else working_bytes(inputs.device) // 8
+        size = max(1, budget // (len(self.layer.weight) * max(inputs.shape)))
+        for start in range(0, len(indices), size):
             block = slice(start, start + size)
-            noise = torch.empty(len(seeds[block]), outputs, inputs.shape[1], device=inputs.device)
-            for draw, seed in zip(noise, seeds[block], strict=True):
-                draw.normal_(generator=generator.manual_seed(seed))
-            yield block, _both_classes(noise.to(inputs.dtype) @ inputs.T)
+            yield block, _both_classes(self._noise(indices[block], inputs) @ inputs.T)
+
+    def _noise(self, indices: Indices, inputs: Tensor) -> Tensor:
+        """Return noise drawn on the CPU, so that every device has the same. Keep what fits."""
+        found: dict[int, Any] = {index: self._kept.get(index) for index in indices}
+        if new := [index for index, noise in found.items() if noise is None]:
+            drawn = torch.empty(len(new), len(self.layer.weight), inputs.shape[1], device="cpu")
+            for noise, seed in zip(drawn, self._seeds(new), strict=True):
+                noise.normal_(generator=torch.Generator("cpu").manual_seed(seed))
+            found |= zip(new, to_device(drawn, inputs.device, inputs.dtype), strict=True)
+            budget = CPU_NOISE_BYTES if inputs.is_cpu else working_bytes(inputs.device)
+            if (len(self._kept) + len(new)) * drawn[0].numel() * inputs.itemsize <= budget:
+                self._kept |= found
+        return torch.stack([found[index] for index in indices])
 
 
 def _both_classes(logits: Tensor) -> Tensor:
@@ -148,6 +194,6 @@ def _argmax_of_classes(logits: Tensor) -> Tensor:
     """``logits.argmax(dim=1)``, which on a CPU is several times slower than this."""
     if not logits.is_cpu:
         return logits.argmax(dim=1)
-    countdown = torch.arange(logits.shape[1], 0, -1, dtype=logits.dtype)[:, None]
+    countdown = torch.arange(logits.shape[1], 0, -1, dtype=logits.dtype, device="cpu")[:, None]
     is_best = logits.sub_(logits.amax(dim=1, keepdim=True)).sign_().add_(1)
     return logits.shape[1] - is_best.mul_(countdown).amax(dim=1).long()

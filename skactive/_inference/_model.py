@@ -10,6 +10,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from skactive._devices import is_on_gpu, to_device
 from skactive._pool import Batch, is_table, numeric_columns, to_host
 from skactive._training import transform_rows
 
@@ -50,6 +51,10 @@ class Model(ABC):
         """Pass rows through the pipeline's transformers."""
         return transform_rows(self.transformers, rows)
 
+    def on_device(self, features: Batch) -> Batch:
+        """Return features on the model's GPU, with their values unchanged, if it takes them so."""
+        return features
+
     @abstractmethod
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
         """Compute everything in `needs`."""
@@ -80,7 +85,7 @@ class Model(ABC):
         """Put the model's own columns in the order of ``classes_``, with zeros for the rest."""
         if np.array_equal(self.columns, np.arange(self.n_classes)):
             return probs
-        columns = torch.as_tensor(self.columns).to(probs.device, non_blocking=True)
+        columns = to_device(self.columns, probs.device)
         return probs.new_zeros(*probs.shape[:-1], self.n_classes).index_copy_(-1, columns, probs)
 
 
@@ -107,6 +112,8 @@ def as_matrix(features: Batch, *, exact: bool = False) -> np.ndarray | None:
 
 def features_as_embeddings(features: Batch, probs: Callable[[], Tensor]) -> Tensor:
     """Return embeddings for a model with no hidden layer: its input, with NaN as zero."""
+    if is_on_gpu(features):  # The check on the probabilities deals with NaN.
+        return features.reshape(len(features), -1).nan_to_num(0, 0, 0)
     if sparse.issparse(features):
         features = features.astype(np.float32)
         if (width := features.shape[1]) > MAX_SPARSE_COLUMNS:

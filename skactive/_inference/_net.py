@@ -12,6 +12,15 @@ from skorch import NeuralNet
 from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 
+from skactive._devices import (
+    autocast,
+    autocast_dtype,
+    is_on_gpu,
+    takes_channels_last,
+    to_device,
+    widest_float,
+    working_bytes,
+)
 from skactive._inference._dropout import DropoutPass, FoldedLinear, Masks
 from skactive._inference._model import (
     LastLayer,
@@ -27,8 +36,7 @@ from skactive._random import derive, seeded
 from skactive._training import NetReader
 from skactive._validation import encode
 
-# A batch's widest activation should stay in a CPU's cache, and give a GPU enough to do.
-CPU_BATCH_BYTES, GPU_BATCH_BYTES = 8 * 2**20, 512 * 2**20
+CPU_BATCH_BYTES = 8 * 2**20  # A batch's widest activation should stay in the processor's cache.
 MIN_BATCH_ROWS, MAX_PASS_BYTES = 4, 256 * 2**20
 
 
@@ -60,11 +68,10 @@ class NetModel(Model):
         self.device, self.seed = self.reader.device, seed
         self.outputs = outputs_for(self.reader.width)
         # Autocast is per thread, so note the user's choice for the workers.
-        kind = self.device.type
-        self.autocast = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
-        self.batch_bytes = CPU_BATCH_BYTES if kind == "cpu" else GPU_BATCH_BYTES
+        self.autocast, on_cpu = autocast_dtype(self.device), self.device.type == "cpu"
+        self.batch_bytes = CPU_BATCH_BYTES if on_cpu else working_bytes(self.device)
         weight_bytes = sum(p.nbytes for p in net.module_.parameters() if not is_lazy(p))
-        if weight_bytes > 4 * self.batch_bytes:
+        if on_cpu and weight_bytes > 4 * self.batch_bytes:
             self.batch_bytes *= 2  # Each batch lays the weights out anew, so have fewer.
         self.probe = probe
         self._passes: dict[int, _Passes] = {}
@@ -90,7 +97,8 @@ class NetModel(Model):
             self.reader.net = inference_copy(self.reader.net)
             with torch.no_grad():
                 fold_batch_norm(self.reader.net.module_, trace.convolutions_before_batch_norm())
-                put_channels_last(self.reader.net.module_)
+                if takes_channels_last(self.device):
+                    put_channels_last(self.reader.net.module_)
             if not self._matches(
                 expected, lambda: self._one_pass(self._probe_inputs(), DropoutPass(self.head))[0]
             ):
@@ -112,18 +120,16 @@ class NetModel(Model):
                 found = short_cut()
         except Exception:  # A user's module can fail in any way, and the plain path remains.
             return False
+        if found.shape != expected.shape:
+            return False
+        found, expected = torch.stack([found.float(), expected.float()]).cpu()
         error = self.tolerance * float(expected.nan_to_num(0, 0, 0).abs().max())
-        return found.shape == expected.shape and torch.allclose(
-            found.float(), expected.float(), rtol=0, atol=error, equal_nan=True
-        )
+        return torch.allclose(found, expected, rtol=0, atol=error, equal_nan=True)
 
     @contextmanager
     def _running(self) -> Iterator[None]:
         chance = seeded(self.seed, self.device) if self.is_random else nullcontext()
-        precision = (
-            torch.autocast(self.device.type, self.autocast) if self.autocast else nullcontext()
-        )
-        with torch.no_grad(), chance, precision:
+        with torch.no_grad(), chance, autocast(self.device, self.autocast):
             yield
 
     def _one_pass(self, inputs: Any, mode: DropoutPass) -> tuple[Tensor, Tensor]:
@@ -171,17 +177,36 @@ class NetModel(Model):
             self._passes[n_passes] = next(right, plain)
         return self._passes[n_passes]
 
+    def on_device(self, features: Batch) -> Batch:
+        reader = self.reader
+        is_direct = reader.is_plain and reader.has_stock_probabilities
+        if self.device.type == "cpu" or not is_direct or not isinstance(features, np.ndarray):
+            return features
+        dtypes = [np.uint8, np.float32] + [np.float64] * (
+            widest_float(self.device) == torch.float64
+        )
+        if (
+            features.dtype not in dtypes
+            or reader.as_array(features[:1]).shape != features[:1].shape
+        ):
+            return features  # The host must convert or resize them first.
+        return to_device(np.ascontiguousarray(features), self.device)
+
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
-        if first_non_finite(features, allow_nan=True) is not None:
+        if not is_on_gpu(features) and first_non_finite(features, allow_nan=True) is not None:
             raise ValueError("The net's input contains infinity.")  # tanh or ReLU would hide it.
         outputs: Outputs = {}
         for n_passes in [need for need in needs if isinstance(need, int)] or [0]:
             outputs |= self._run(features, n_passes, "embeddings" in needs and bool(self.last))
         if not self.reader.has_stock_probabilities:
             outputs["probs"] = self._own_probabilities(features)
+        if is_on_gpu(features) and features.is_floating_point():
+            # Looking now would be one more wait, so leave such rows to the check on the outputs.
+            is_infinite = features.isinf().reshape(len(features), -1).any(dim=1, keepdim=True)
+            outputs["probs"] = outputs["probs"].masked_fill(is_infinite.to(self.device), torch.nan)
         if "embeddings" in needs and not self.last:
             embeddings = features_as_embeddings(features, lambda: outputs["probs"])
-            outputs["embeddings"] = embeddings.to(outputs["probs"].dtype).to(self.device)
+            outputs["embeddings"] = to_device(embeddings, self.device, outputs["probs"].dtype)
         return outputs
 
     def _own_probabilities(self, features: Batch) -> Tensor:
@@ -194,8 +219,9 @@ class NetModel(Model):
             raise ValueError(
                 f"{type(self.reader.net).__name__}.predict_proba gave negative values."
             )
-        probs = torch.tensor(probs / probs.sum(axis=1, keepdims=True), dtype=torch.float32)
-        return self.spread(probs.to(self.device))
+        return self.spread(
+            to_device(probs / probs.sum(axis=1, keepdims=True), self.device, torch.float32)
+        )
 
     def _batch_rows(self, n_passes: int) -> int:
         trunk, head = self.row_bytes
@@ -252,8 +278,8 @@ class NetModel(Model):
         ):
             raise self.no_last_layer_error()
         weight, bias = self.last.weight.detach(), self.last.bias
-        used = slice(None) if self.reader.is_binary else torch.as_tensor(self.outputs)
-        columns = torch.as_tensor(self.columns, device=self.device)
+        used = slice(None) if self.reader.is_binary else to_device(self.outputs, weight.device)
+        columns = to_device(self.columns, self.device)
         return LastLayer(weight[used], None if bias is None else bias.detach()[used], columns)
 
     def no_last_layer_error(self) -> ValueError:
@@ -268,14 +294,16 @@ class NetModel(Model):
         reader.net = inference_copy(reader.net, own_weights=True)
         module = reader.net.module_
         trained = list(self._untuned.net.module_.parameters())
+        with self._running():
+            batches = list(reader.batches(features, self._batch_rows(0)))
         for seed, sigma in zip(seeds, sigmas.tolist(), strict=True):
             generator = torch.Generator(self.device).manual_seed(derive(seed, "all"))
             with self._running(), DropoutPass():
                 for noisy, weights in zip(module.parameters(), trained, strict=True):
                     noise = torch.randn(weights.shape, generator=generator, device=self.device)
                     noisy.copy_(weights + sigma * noise)
-                batches = reader.batches(features, self._batch_rows(0))
-                output = torch.cat([reader.output(inputs) for inputs in batches])
+                # A copy each time, as the module may work in place.
+                output = torch.cat([reader.output(copy.deepcopy(inputs)) for inputs in batches])
             yield self.spread(reader.probabilities(output, self.outputs)).argmax(dim=1)
 
     def identical_members_error(self, n_passes: int) -> ValueError:

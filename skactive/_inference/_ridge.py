@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
+from skactive._devices import resolve_device, to_device
 from skactive._inference._model import LastLayer, Model, Need, Outputs
 from skactive._pool import Batch
-from skactive._training import resolve_device
 from skactive.models import BlockRidge
 
 
@@ -17,7 +17,7 @@ class RidgeModel(Model):
     def __init__(self, head: BlockRidge, *arguments: Any) -> None:
         super().__init__(type(head).__name__, *arguments)
         self.head, self.device = head, torch.device(resolve_device(head.device))
-        self.weights = torch.tensor(head.weights_).float().to(self.device)
+        self.weights = to_device(head.weights_, self.device, torch.float32)
 
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
         points = self.head._embed(self.head._checked(features)).float()
@@ -25,9 +25,11 @@ class RidgeModel(Model):
         if "embeddings" in needs:
             outputs["embeddings"] = points
         for need in (need for need in needs if isinstance(need, int)):
-            members = torch.tensordot(points, points.new_tensor(self.head.member_weights_), dims=1)
+            members = torch.tensordot(
+                points, to_device(self.head.member_weights_, self.device), dims=1
+            )
             outputs[need] = self.spread(members.softmax(dim=2))
         return outputs
 
     def last_layer(self) -> LastLayer:
-        return LastLayer(self.weights.T, None, torch.as_tensor(self.columns, device=self.device))
+        return LastLayer(self.weights.T, None, to_device(self.columns, self.device))

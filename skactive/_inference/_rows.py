@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skactive._devices import to_device
 from skactive._inference._model import Need, Outputs
 from skactive._inference._store import OutputStore
 from skactive._pool import rows_of, to_host
@@ -70,9 +71,10 @@ class Rows:
     @property
     def noise(self) -> Tensor:
         """A uniform draw from (0, 1) for each row, fixed by the seed and the row's position."""
-        draws = torch.from_numpy(uniform_at(self._seed, self.positions))
-        device = self._store.model.device
-        return (draws.float().clamp(max=1 - 2**-24) if device.type == "mps" else draws).to(device)
+        draws = to_device(uniform_at(self._seed, self.positions), self._store.model.device)
+        return draws.clamp(
+            max=1 - torch.finfo(draws.dtype).eps / 2
+        )  # float32 would round some to 1.
 
     def _get(self, need: Need) -> Any:
         if need not in self._outputs:

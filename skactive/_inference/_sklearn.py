@@ -16,6 +16,7 @@ from sklearn.ensemble import (
 from sklearn.neural_network import MLPClassifier
 from torch import Tensor
 
+from skactive._devices import to_device
 from skactive._inference._model import (
     MAX_SPARSE_COLUMNS,
     LastLayer,
@@ -105,9 +106,9 @@ class SklearnModel(Model):
             )
         has_bias = getattr(estimator, "fit_intercept", True)
         return LastLayer(
-            torch.tensor(weight),
-            torch.tensor(bias) if has_bias else None,
-            torch.tensor(self.columns),
+            to_device(weight, self.device),
+            to_device(bias, self.device) if has_bias else None,
+            to_device(self.columns, self.device),
         )
 
 
@@ -119,6 +120,10 @@ class EnsembleModel(Model):
         super().__init__(f"the Ensemble of {members[0].name}", *arguments)
         self.members, self.combine = members, combine
         self.device = members[0].device
+
+    def on_device(self, features: Batch) -> Batch:
+        first = self.members[0]
+        return features if self.combine or first.transformers else first.on_device(features)
 
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
         each_needs: set[Need] = {"probs", "embeddings"} if "embeddings" in needs else {"probs"}

@@ -1,5 +1,6 @@
 """Running the model on a pool's rows, and keeping the outputs so that no row is run twice."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Set
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skactive._devices import full_precision, working_bytes
 from skactive._inference._fingerprints import fingerprints
 from skactive._inference._model import Model, Need, Outputs
 from skactive._pool import (
@@ -22,7 +24,7 @@ from skactive._pool import (
 from skactive._validation import NonFiniteRowError, encode
 
 STORE_BYTES = 128 * 2**20
-CPU_CHUNK_BYTES, GPU_CHUNK_BYTES = 8 * 2**20, 256 * 2**20
+CPU_CHUNK_BYTES, MAX_GPU_BLOCK_BYTES = 8 * 2**20, 512 * 2**20
 MAX_CHUNK_ROWS = 8192
 # The first chunk shows how large a row's outputs are. A smaller one would round differently.
 TRIAL_ROWS = 32
@@ -42,7 +44,10 @@ class OutputStore:
     """
 
     def __init__(self, model: Model, pool: Pool, needs: Set[Need]) -> None:
-        self.model, self.pool = model, pool
+        self.model, self.pool, self._chunk_bytes = model, pool, CPU_CHUNK_BYTES
+        if model.device.type != "cpu":
+            self._chunk_bytes = min(working_bytes(model.device) // 2, MAX_GPU_BLOCK_BYTES)
+            self.pool = pool.in_blocks_of(self._chunk_bytes)
         self._max_rows = MAX_CHUNK_ROWS
         self._start(needs)
 
@@ -117,22 +122,26 @@ class OutputStore:
     def _run(self, block: np.ndarray, loaded: Batch, part: slice) -> tuple[np.ndarray, Outputs]:
         positions, rows = block[part], rows_of(loaded, part)
         with naming_bad_rows(rows, positions, self.pool.name):
-            features = self.model.features(rows)
+            features = self.model.on_device(self.model.features(rows))
             outputs = self.model.run(features, self.needs - {"features", "fingerprints"})
-        for values in outputs.values():
-            self._check(values, positions, rows)
+        self._check(outputs, positions, rows)
         if "features" in self.needs:
             outputs["features"] = features
         if "fingerprints" in self.needs:
-            outputs["fingerprints"] = fingerprints(rows, features)
-        budget = CPU_CHUNK_BYTES if self.model.device.type == "cpu" else GPU_CHUNK_BYTES
-        self._chunk_rows = max(1, budget // _row_bytes(outputs))
+            outputs["fingerprints"] = fingerprints(
+                rows if self.model.transformers else features, features
+            )
+        self._chunk_rows = max(1, self._chunk_bytes // _row_bytes(outputs))
         return positions, outputs
 
-    def _check(self, values: Tensor, positions: np.ndarray, rows: Batch) -> None:
-        if len(values) != len(positions):
-            raise ValueError(f"The model gave {len(values)} results for {len(positions)} rows.")
-        if not values.sum().isfinite() and (row := first_non_finite(values)) is not None:
+    def _check(self, outputs: Outputs, positions: np.ndarray, rows: Batch) -> None:
+        for values in outputs.values():
+            if len(values) != len(positions):
+                raise ValueError(f"The model gave {len(values)} results for {len(positions)} rows.")
+        # This is the one wait for the device in a chunk.
+        if math.isfinite(sum(values.sum() for values in outputs.values())):
+            return
+        if (row := first_non_finite(outputs)) is not None:
             if first_non_finite(rows_of(rows, slice(row, row + 1))) is not None:
                 raise NonFiniteRowError(positions[row], self.pool.name)
             raise ValueError(
@@ -141,9 +150,11 @@ class OutputStore:
             )
 
 
+@full_precision()  # The model has noted any autocast, for its net alone.
 def predict_probs(model: Model, pool: Pool) -> np.ndarray:
     """Return the probabilities of every row of `pool`."""
-    chunks = OutputStore(model, pool, {"probs"}).run(pool.blocks(np.arange(len(pool))), keep=False)
+    store = OutputStore(model, pool, {"probs"})
+    chunks = store.run(store.pool.blocks(np.arange(len(pool))), keep=False)
     return to_host(torch.cat([outputs["probs"] for _, outputs in chunks]))
 
 

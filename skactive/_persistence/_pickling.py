@@ -13,7 +13,7 @@ from skorch import NeuralNet
 from torch import Tensor, nn
 
 from skactive._persistence._names import admit, stored_name
-from skactive._training import resolve_device
+from skactive._training import move_to_present_devices
 
 _LAZY_HOOKS = ("_infer_parameters", "_lazy_load_hook")
 
@@ -79,7 +79,9 @@ class _Pickler(pickle.Pickler):
             self.arrays.append(np.asarray(value))
             return "array" if isinstance(value, np.ndarray) else "scalar", len(self.arrays) - 1
         is_lazy = nn.parameter.is_lazy(value)
-        self.tensors.append(torch.empty(0, dtype=value.dtype) if is_lazy else value.detach().cpu())
+        self.tensors.append(
+            torch.empty(0, dtype=value.dtype, device="cpu") if is_lazy else value.detach().cpu()
+        )
         kind = "parameter" if isinstance(value, nn.Parameter) else "tensor"
         return f"lazy_{kind}" if is_lazy else kind, len(self.tensors) - 1, value.requires_grad
 
@@ -200,21 +202,5 @@ def loads(
         if not issubclass(kind, NeuralNet):
             raise pickle.UnpicklingError(f"{kind.__name__} is not a skorch net")
         shell.__class__ = kind
-        _move_to_its_device(shell)
+    move_to_present_devices(value)  # Tensors load on the CPU.
     return value
-
-
-def _move_to_its_device(net: NeuralNet) -> None:
-    """Tensors load on the CPU, and stay there if the net's device is not present."""
-    try:
-        device = resolve_device(net.device or "cpu")
-    except ValueError:
-        net.device = device = "cpu"
-    if device == "cpu":
-        return
-    for name, value in vars(net).items():
-        if isinstance(value, nn.Module) and name.endswith("_"):
-            value.to(device)
-    for value in vars(net).values():
-        if isinstance(value, torch.optim.Optimizer):
-            value.load_state_dict(value.state_dict())  # Moves the state to the weights.

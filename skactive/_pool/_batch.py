@@ -8,6 +8,8 @@ import torch
 from PIL.Image import Image
 from scipy import sparse
 
+from skactive._devices import to_device
+
 Batch = Any
 
 
@@ -24,7 +26,7 @@ def rows_of(batch: Batch, which: np.ndarray | slice) -> Batch:
     if isinstance(batch, Mapping):
         return {name: rows_of(values, which) for name, values in batch.items()}
     if isinstance(batch, torch.Tensor) and isinstance(which, np.ndarray):
-        return batch[torch.tensor(which.copy(), device=batch.device)]
+        return batch[to_device(which, batch.device)]
     return batch.iloc[which] if hasattr(batch, "iloc") else batch[which]
 
 

@@ -52,6 +52,7 @@ class Pool:
         self._length = len(self._data) if sized else n_rows(self._data)
         self.first_positions = np.arange(min(8, self._length))
         """Rows to try things out on. A query moves these off the rows that it excludes."""
+        self.block_bytes = BLOCK_BYTES
         self.image_shape = None
         """The shape of the arrays that Pillow images become, or ``None`` to leave them be."""
         if images := self._some_images():
@@ -114,14 +115,23 @@ class Pool:
     @cached_property
     def block_rows(self) -> int:
         """How many rows to read at a time."""
-        rows = max(1, BLOCK_BYTES // _row_bytes(self.first_row))
+        rows = max(1, self.block_bytes // _row_bytes(self.first_row))
         if isinstance(self._data, Items):
             return min(rows, 1024)  # Small, as nothing is scored until the first has been read.
         if isinstance(self._data, _Transformed):
-            return min(rows, self._data.source.block_rows)
+            return min(rows, self._data.source.in_blocks_of(self.block_bytes).block_rows)
         stored = self._data.stored_rows if self.is_lazy else 1
         # A stored chunk is decoded whole, however little of it is asked for.
         return max(1, min(rows, 2**16) // stored) * stored if stored <= 8 * rows else rows
+
+    def in_blocks_of(self, n_bytes: int) -> "Pool":
+        """Return the same pool, to be read in blocks of about `n_bytes`."""
+        if n_bytes == self.block_bytes:
+            return self
+        pool = copy.copy(self)
+        pool.block_bytes = n_bytes
+        vars(pool).pop("block_rows", None)
+        return pool
 
     def blocks(self, positions: np.ndarray) -> list[np.ndarray]:
         size = min(self.block_rows, 2**16)

@@ -7,12 +7,14 @@ import numpy as np
 import torch
 from scipy import sparse
 from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.random_projection import SparseRandomProjection
 
+from skactive._devices import full_precision
 from skactive._inference import as_matrix
 from skactive._pool import (
     Batch,
@@ -23,14 +25,13 @@ from skactive._pool import (
     naming_bad_rows,
     to_host,
 )
-from skactive._query._scan import full_precision_without_gradients
 from skactive._query._steps import Answer, check_picks
 from skactive._random import seeded
 from skactive._strategy import Strategy
 from skactive._training import check_finite_rows, split_template, unsupervised
 
 MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER = 2000, 10
-MAX_FEATURES = 1024
+MAX_FEATURES, MAX_CLUSTERS = 1024, 1000
 
 
 def at_random(selection: Selection, n: int, seed: int) -> Answer:
@@ -47,23 +48,39 @@ def spread_over(
     points = _points(estimator, pool, positions, seed)
     order = rng.permutation(len(positions))  # So that ties are not settled by pool order.
     positions, points = positions[order], points[order]
-    with full_precision_without_gradients():
+    with torch.no_grad(), full_precision():
         picks = strategy.select_first(torch.from_numpy(points), n, rng)
     if picks is not None:
         return Answer(
             positions[check_picks(picks, strategy.select_first, n, len(points))], np.ones(n)
         )
+    chosen, sizes = _cluster_centres(points, n, seed)
+    return Answer(positions[chosen], sizes / len(points))
+
+
+def _cluster_centres(points: np.ndarray, n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the points nearest `n` k-means centres, and their clusters' sizes, largest first."""
+    if n > MAX_CLUSTERS:  # k-means is quadratic in the batch, so cut across the longest axis.
+        with np.errstate(invalid="ignore"):  # The points may all be equal.
+            order = np.argsort(PCA(1, random_state=seed).fit_transform(points)[:, 0], kind="stable")
+        halves = zip(
+            np.split(order, [len(order) * (n // 2) // n]), (n // 2, n - n // 2), strict=True
+        )
+        found = [(rows, *_cluster_centres(points[rows], count, seed)) for rows, count in halves]
+        sizes = np.concatenate([sizes for _, _, sizes in found])
+        ranks = np.argsort(-sizes, kind="stable")
+        return np.concatenate([rows[picks] for rows, picks, _ in found])[ranks], sizes[ranks]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer distinct rows than clusters.
         kmeans = KMeans(n, n_init=1, random_state=seed).fit(points)
-    shares = np.bincount(kmeans.labels_, minlength=n) / len(points)
-    clusters = np.argsort(-shares, kind="stable")
+    sizes = np.bincount(kmeans.labels_, minlength=n)
+    clusters = np.argsort(-sizes, kind="stable")
     chosen: list[int] = []
     for centres in np.array_split(kmeans.cluster_centers_[clusters], -(-n // 256)):
         for distances in pairwise_distances(centres, points):
             distances[chosen] = np.inf
             chosen.append(int(distances.argmin()))
-    return Answer(positions[chosen], shares[clusters])
+    return np.array(chosen), sizes[clusters]
 
 
 def _points(estimator: Any, pool: Pool, positions: np.ndarray, seed: int) -> np.ndarray:

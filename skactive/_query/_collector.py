@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skactive._devices import download
 from skactive._inference import empty_rows
-from skactive._pool import rows_of, to_host
+from skactive._pool import first_non_finite, rows_of, to_host
 from skactive._query._top_k import TopK
 from skactive._rescaling import Fits, Statistics, just_above
 
 Columns = dict[str, Any]
-"""A chunk's score, label, group and tie as tensors; its position and fingerprint as arrays."""
+"""A chunk's score, label, group and tie as tensors, with its positions and fingerprints."""
 
 BUFFER_ROWS = 2**17  # Enough that the fixed cost of a flush is small beside the rows' own.
 
@@ -26,7 +27,7 @@ class Rescaling(NamedTuple):
 
 @dataclass
 class ScoreCollector:
-    """Takes in scored chunks. Only the rows that may be picked leave the scores' device."""
+    """Takes in scored chunks. They wait on their device, and leave it many at a time."""
 
     top: TopK
     rescaling: Rescaling | None = None
@@ -35,6 +36,8 @@ class ScoreCollector:
     highest: float = -np.inf
     unbounded: list[tuple[Tensor, Tensor]] = field(default_factory=list)
     """Beta's statistics need its bound, so with none the scores must wait for the largest."""
+    sources: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """For an error's sake: the function that each of a strategy's columns is from, and the pool."""
     _buffers: Columns = field(default_factory=dict)
     _filled: int = 0
 
@@ -53,12 +56,15 @@ class ScoreCollector:
         columns, self._buffers, self._filled = rows_of(self._buffers, slice(self._filled)), {}, 0
         if not columns:
             return
-        if columns["score"].is_mps:  # It has no float64.
-            columns = {k: v.cpu() if isinstance(v, Tensor) else v for k, v in columns.items()}
+        columns = download(columns)
+        for name, (function, pool) in self.sources.items():
+            if (row := first_non_finite(columns[name])) is not None:
+                position = columns["position"][row]
+                raise ValueError(f"{function} gave NaN or infinity for row {position} of {pool}.")
         scores = columns["score"] = columns["score"].double()
         self._widen(*map(float, scores.aminmax()))
         if self.rescaling and self.rescaling.family == "beta" and self.rescaling.upper is None:
-            self.unbounded.append((scores.cpu(), columns["label"].int().cpu()))
+            self.unbounded.append((scores, columns["label"].int()))
         elif self.rescaling:
             self._count(Statistics.of(scores, columns["label"], *self.rescaling))
 

@@ -2,31 +2,24 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from skactive._devices import full_precision
 from skactive._inference import OutputStore, Rows
 from skactive._pool import Selection
 from skactive._query._collector import Columns, ScoreCollector
 from skactive._strategy import Plan, Strategy
+from skactive._workers import run_jobs
 
 SHARDS_PER_WORKER = 4  # Evens out the load, and limits what a lost worker takes with it.
-
-
-@contextmanager
-def full_precision_without_gradients() -> Iterator[None]:
-    """For the strategies' arithmetic. The model has noted the user's autocast, and restores it."""
-    with torch.no_grad(), ExitStack() as stack:
-        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps")):
-            stack.enter_context(torch.autocast(kind, enabled=False))
-        yield
 
 
 @dataclass
@@ -58,10 +51,8 @@ class Scan:
             self._collect(seen, bar.update)
             if n_workers > 1 and self._runs_model and len(rest.selection):
                 self.collector.flush()
-                tasks = (delayed(_run_shard)(shard, keep) for shard in rest._shards(n_workers))
-                for size, collector, kept in Parallel(n_jobs, batch_size=1, return_as="generator")(
-                    tasks
-                ):
+                work, shards = partial(_run_shard, keep=keep), rest._shards(n_workers)
+                for size, collector, kept in run_jobs(work, shards, n_jobs, store.model.device):
                     self.collector.merge(collector)
                     if kept:
                         store.keep(*kept)
@@ -71,13 +62,16 @@ class Scan:
 
     def columns(self, chunk: Rows) -> Columns:
         """Return all that the collector needs to know of each row."""
-        columns = {"position": chunk.positions, "score": self._per_row(self.strategy.score, chunk)}
+        columns = {
+            "position": chunk.positions,
+            "score": self._per_row("score", self.strategy.score, chunk),
+        }
         if self.with_labels:
             columns["label"] = chunk.probs.argmax(dim=1)
         if self.plan.tiebreak:
-            columns["tie"] = self._per_row(self.plan.tiebreak, chunk)
+            columns["tie"] = self._per_row("tie", self.plan.tiebreak, chunk)
         if self.plan.group:
-            columns["group"] = self._per_row(self.plan.group, chunk)
+            columns["group"] = self._per_row("group", self.plan.group, chunk)
         if self.plan.skip_copies:
             columns["fingerprint"] = chunk._get("fingerprints")
         return columns
@@ -101,9 +95,9 @@ class Scan:
             self.collector.add(columns)
             advance(len(columns["position"]))
 
-    def _per_row(self, function: Callable[[Rows], Any], chunk: Rows) -> Tensor:
+    def _per_row(self, column: str, function: Callable[[Rows], Any], chunk: Rows) -> Tensor:
         """Call one of the strategy's functions, and check that it gives a number for each row."""
-        values, device = function(chunk), self.store.model.device
+        values = function(chunk)
         name = f"{type(self.strategy).__name__}.{getattr(function, '__name__', 'plan_query')}"
         if not isinstance(values, Tensor):
             values = torch.from_numpy(np.array(values, np.float64))
@@ -112,12 +106,8 @@ class Scan:
                 f"{name} must return one number a row, but gave shape {tuple(values.shape)} for "
                 f"{len(chunk)} rows."
             )
-        if values.is_floating_point() and not (finite := values.isfinite()).all():
-            row = chunk.positions[int(finite.int().argmin())]
-            raise ValueError(
-                f"{name} gave NaN or infinity for row {row} of {self.store.pool.name}."
-            )
-        return (values.float() if device.type == "mps" else values).to(device)
+        self.collector.sources[column] = name, self.store.pool.name
+        return values
 
     def _shards(self, n_workers: int) -> Iterator["Scan"]:
         pool = self.store.pool
@@ -130,7 +120,8 @@ class Scan:
             yield replace(self, store=store, selection=part, collector=self.collector.emptied())
 
 
-@full_precision_without_gradients()
+@torch.no_grad()
+@full_precision()
 def _run_shard(shard: Scan, keep: bool) -> tuple[int, ScoreCollector, Any]:
     """Return the shard's size, its scores and, if `keep`, the outputs of its best rows."""
     shard._stream(keep, int)

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import torch
 
+from skactive._devices import full_precision
 from skactive._inference import TRIAL_ROWS, Candidates, Context, Model, Need, OutputStore, Rows
 from skactive._pool import Pool, Selection, rows_of, to_host
 from skactive._query._collector import Rescaling, ScoreCollector
-from skactive._query._scan import Scan, full_precision_without_gradients
+from skactive._query._scan import Scan
 from skactive._query._shortlist import has_own_methods, shortlist
 from skactive._query._top_k import Table, TopK, are_copies, join
 from skactive._random import derive
@@ -53,7 +55,10 @@ def select_rows(
 
 @dataclass
 class Query:
-    """One pass of a strategy over a pool. `strategy` is this query's own copy, and is changed."""
+    """One pass of a strategy over a pool. `strategy` is this query's own copy, and is changed.
+
+    The strategy's arithmetic is in full precision. The model has noted any autocast, for its net.
+    """
 
     model: Model
     strategy: Strategy
@@ -65,7 +70,8 @@ class Query:
     n_jobs: int | None
     verbose: int
 
-    @full_precision_without_gradients()
+    @torch.no_grad()
+    @full_precision()
     def score_all(self, *, with_labels: bool) -> Table:
         """Return each row's score and, `with_labels`, its pseudo-label."""
         plan = self.strategy.plan_query()
@@ -75,7 +81,8 @@ class Query:
         table = join(collector.top.tables)
         return rows_of(table, np.argsort(table["position"], kind="stable"))
 
-    @full_precision_without_gradients()
+    @torch.no_grad()
+    @full_precision()
     def pick(self, n_instances: int, rescaler: EVTRescaler | None) -> Answer:
         """Predict, score, rescale and select."""
         plan, size = self.strategy.plan_query(), len(self.selection)
@@ -123,7 +130,7 @@ class Query:
         )
         self.strategy.prepare(context)
         if plan.skip_copies:
-            collector.top.labelled = labelled._get("fingerprints")
+            collector.top.labelled = to_host(labelled._get("fingerprints"))
         scan = Scan(store, self.selection, self.strategy, plan, collector, self.seed, with_labels)
         # A few rows go first, so that a fault or an undeclared need shows before the long run.
         trial = Rows(

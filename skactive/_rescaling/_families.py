@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy import special
 
 from skactive._rescaling import _beta
@@ -26,8 +25,6 @@ class Family(NamedTuple):
 
 
 def _beta_log_cdf(log_x: Array, a: Array, b: Array) -> Array:
-    if isinstance(log_x, torch.Tensor):
-        return _beta.log_cdf(log_x, a, b)
     x = np.exp(log_x)
     # Beyond the mean, F is near 1 and only the survival function has the digits. Mirroring gives
     # it cheaply, but 1 - x has lost a tiny x.
@@ -44,8 +41,6 @@ def _beta_log_cdf(log_x: Array, a: Array, b: Array) -> Array:
 
 
 def _beta_inverse(log_p: Array, a: Array, b: Array) -> Array:
-    if isinstance(log_p, torch.Tensor):
-        return _beta.log_ppf(log_p, a, b)
     log_x = _invert_near(log_p, special.betaincinv, special.betainccinv, a, b)
     far = ~(log_x > MIN_LOG)
     log_x[far] = _beta.log_ppf(log_p[far], a[far], b[far])
@@ -103,17 +98,16 @@ FAMILIES = {
 
 def rescale(family: str, keys: Array, n: Array, *shape: Array) -> Array:
     """Return the key of F⁻¹(F(y)^n) from the key of y. The ends of the support stay put."""
-    xp = _beta.namespace(keys)
     log_cdf, inverse = FAMILIES[family]
     result = keys + 0
-    inside = xp.isfinite(keys) & (n != 1)
+    inside = np.isfinite(keys) & (n != 1)
     if family == "beta":
         inside &= keys < 0
-    rows = xp.where(inside)[0]
+    rows = np.where(inside)[0]
     with np.errstate(divide="ignore", invalid="ignore"):
         # F(y)**n underflows from n ≈ 500, so stay in logs.
         log_p = n[rows] * log_cdf(keys[rows], *(values[rows] for values in shape))
         # Where even the survival function has underflowed, g(y) is y to many digits.
         rows, log_p = rows[log_p < -1e-300], log_p[log_p < -1e-300]
         result[rows] = inverse(log_p, *(values[rows] for values in shape))
-    return xp.where(n >= 1, xp.minimum(result, keys), xp.maximum(result, keys))
+    return np.where(n >= 1, np.minimum(result, keys), np.maximum(result, keys))

@@ -9,9 +9,10 @@ import torch
 from scipy import special, stats
 from torch import Tensor
 
-from skactive._rescaling._beta import Array, namespace
+from skactive._devices import to_device
+from skactive._rescaling._beta import Array
+from skactive._rescaling._beta_on_gpu import rescale_beta
 from skactive._rescaling._families import rescale
-from skactive._rescaling._transform import like
 
 MIN_SCORES = 10
 # In float32, an entropy of log C can land 3e-7 above it, or a rounding below.
@@ -39,7 +40,7 @@ class Statistics:
     def of(
         cls, scores: Tensor, labels: Tensor, n_classes: int, family: str, upper: float | None
     ) -> "Statistics":
-        """Summarise float64 `scores` on their device. Beta needs `upper`."""
+        """Summarise float64 `scores`. Beta needs `upper`."""
         count = torch.bincount(labels, minlength=n_classes)
         present = count > 0
         if family != "normal" and len(scores):
@@ -174,11 +175,20 @@ class Fits:
 
     def keys(self, scores: Array, labels: Array) -> Array:
         """log g, or g for the normal."""
-        xp = namespace(scores)
         if self.upper is not None:
-            scores = xp.where(scores >= self.upper * _AT_BOUND, self.upper, scores)
+            scores = np.where(scores >= self.upper * _AT_BOUND, self.upper, scores)
         with np.errstate(divide="ignore"):
-            return self._rescale(scores if self.family == "normal" else xp.log(scores), labels, 1)
+            return self._rescale(scores if self.family == "normal" else np.log(scores), labels, 1)
+
+    def keys_on_gpu(self, scores: Tensor, labels: Tensor, *, is_bounded: bool) -> Tensor:
+        """As :meth:`keys` for a fitted beta, but NaN for a score that is left to the host."""
+        assert self.parameters is not None
+        assert self.upper is not None
+        table = np.stack([np.maximum(self.count, 1.0), *self.parameters[:2]])
+        x = scores / self.upper
+        is_refused = x > _PAST_BOUND if is_bounded else x.isinf()
+        log_x = x.masked_fill(x >= _AT_BOUND, 1).masked_fill(is_refused, torch.nan).log()
+        return rescale_beta(log_x, *to_device(table, x.device)[:, labels]) + np.log(self.upper)
 
     def best(self, scores: np.ndarray, labels: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the indices and keys of some rows, among which are the `n` of highest key.
@@ -203,9 +213,9 @@ class Fits:
         """Apply g (`power` 1) or its inverse (-1) to log scores, or to scores for the normal."""
         if self.parameters is None:
             return keys
-        n = like(np.maximum(self.count, 1.0) ** power, keys)[labels]
-        *shape, loc, scale = like(self.parameters, keys)[:, labels]
+        n = (np.maximum(self.count, 1.0) ** power)[labels]
+        *shape, loc, scale = self.parameters[:, labels]
         if self.family == "normal":
             return loc + scale * rescale(self.family, (keys - loc) / scale, n)
-        log_scale = namespace(keys).log(scale)
+        log_scale = np.log(scale)
         return rescale(self.family, keys - log_scale, n, *shape) + log_scale

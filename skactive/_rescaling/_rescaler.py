@@ -1,6 +1,6 @@
 """The rescaling as a scikit-learn transformer."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +10,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skactive._rescaling._beta import Array, namespace
+from skactive._devices import to_device
+from skactive._pool import to_host
+from skactive._rescaling._beta_on_gpu import finished_on_host
 from skactive._rescaling._families import FAMILIES
 from skactive._rescaling._fitting import Fits, Statistics, check_range
-from skactive._rescaling._transform import as_float64, like, restore
+from skactive._rescaling._transform import as_float64, like, namespace, stays_on_gpu
 from skactive._validation import check_between, check_labels
 
 
@@ -77,12 +79,15 @@ class EVTRescaler(TransformerMixin, BaseEstimator):
         """
         upper = self._bound(None)
         scores, labels = self._columns(X)
-        classes, codes = namespace(labels).unique(labels, return_inverse=True)
-        scores = torch.tensor(scores) if isinstance(scores, np.ndarray) else scores
+        classes, codes = np.unique(labels, return_inverse=True)
         if upper is None and self.distribution == "beta":
             upper = just_above(float(scores.max()))
         statistics = Statistics.of(
-            scores, like(codes, scores), len(classes), self.distribution, upper
+            to_device(scores, "cpu"),
+            to_device(codes, "cpu"),
+            len(classes),
+            self.distribution,
+            upper,
         )
         validate_data(self, X, skip_check_array=True)
         names = _names(classes)
@@ -102,7 +107,7 @@ class EVTRescaler(TransformerMixin, BaseEstimator):
         """
         keys = self._keys(X)
         g = keys if self._fits.family == "normal" else namespace(keys).exp(keys)
-        return restore(g[:, None], X)
+        return like(g[:, None], X)
 
     def score_samples(self, X: Any) -> Any:
         """Return keys that rank as g does and never underflow: log g, or g for the normal.
@@ -116,7 +121,7 @@ class EVTRescaler(TransformerMixin, BaseEstimator):
         -------
         array or tensor of shape (rows,)
         """
-        return restore(self._keys(X), X)
+        return like(self._keys(X), X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the name of the one output column.
@@ -152,45 +157,53 @@ class EVTRescaler(TransformerMixin, BaseEstimator):
         self.n_features_in_ = 2
         return self
 
-    def _keys(self, X: Any) -> Array:
+    def _keys(self, X: Any) -> Any:
         check_is_fitted(self)
+        has_numbers = not isinstance(next(iter(self._codes)), str)
+        if not (
+            stays_on_gpu(X, self._fits.family) and has_numbers and self._fits.parameters is not None
+        ):
+            return self._keys_on_host(X)
+        scores, labels = _checked_table(X).detach().double().T.contiguous()
+        validate_data(self, X, skip_check_array=True, reset=False)
+        names, codes = to_device(
+            np.array([*zip(*sorted(self._codes.items()), strict=True)], float), X.device
+        )
+        places = torch.searchsorted(names, labels).clamp(max=len(names) - 1)
+        # Bad rows become NaN, and so reach the host's checks.
+        scores = scores.where(names[places] == labels, torch.nan)
+        keys = self._fits.keys_on_gpu(
+            scores, codes[places].long(), is_bounded=self.upper is not None
+        )
+        return finished_on_host(keys, partial(self._keys_on_host, X))
+
+    def _keys_on_host(self, X: Any, rows: Any = slice(None)) -> np.ndarray:
         scores, labels = self._columns(X)
         validate_data(self, X, skip_check_array=True, reset=False)
         fits = self._fits
         # A bound that was only guessed from earlier scores may be passed.
         bound = None if self.upper is None else fits.upper
         check_range(float(scores.min()), float(scores.max()), fits.family, bound)
-        classes, indices = namespace(labels).unique(labels, return_inverse=True)
+        classes, indices = np.unique(labels, return_inverse=True)
         if unknown := [name for name in _names(classes) if name not in self._codes]:
             raise ValueError(
                 f"The pseudo-labels {unknown} were not seen in fit. Fit the rescaler on the pool "
                 "that it is to rank."
             )
-        codes = like(np.array([self._codes[name] for name in _names(classes)]), indices)
-        return fits.keys(scores, codes[indices])
+        codes = np.array([self._codes[name] for name in _names(classes)])
+        return fits.keys(scores[rows], codes[indices[rows]])
 
-    def _columns(self, X: Any) -> tuple[Array, Array]:
-        if sparse.issparse(X):
-            raise ValueError("EVTRescaler takes two dense columns, not sparse input.")
-        table = X if isinstance(X, torch.Tensor) else np.asarray(X)
-        if table.ndim != 2 or table.shape[1] != 2 or len(table) == 0:
-            raise ValueError(
-                "EVTRescaler takes at least one row of exactly two columns, the score and the "
-                f"pseudo-label, not an input of shape {tuple(table.shape)}. Reshape your data "
-                "with np.column_stack([scores, pseudo_labels])."
-            )
-        if np.iscomplexobj(table) if isinstance(table, np.ndarray) else table.is_complex():
-            raise ValueError("Complex data not supported.")
-        scores, labels = as_float64(table[:, 0], self.distribution), table[:, 1]
-        xp = namespace(scores)
-        if len(bad := xp.where(~xp.isfinite(scores))[0]):
-            raise ValueError(f"The score of row {int(bad[0])} is NaN or infinity.")
-        if isinstance(labels, np.ndarray) and labels.dtype.kind in "OU":
+    def _columns(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        table = to_host(_checked_table(X))
+        scores, labels = as_float64(table[:, 0]), table[:, 1]
+        if len(bad := np.flatnonzero(~np.isfinite(scores))):
+            raise ValueError(f"The score of row {bad[0]} is NaN or infinity.")
+        if labels.dtype.kind in "OU":
             return scores, check_labels(labels, name="the pseudo-labels")
-        labels = as_float64(labels, self.distribution)
-        if len(bad := xp.where(~xp.isfinite(labels) | (labels != labels.round()))[0]):
+        labels = as_float64(labels)
+        if len(bad := np.flatnonzero(~np.isfinite(labels) | (labels != labels.round()))):
             raise ValueError(
-                f"The pseudo-label of row {int(bad[0])} is {float(labels[bad[0]])}, not a class. "
+                f"The pseudo-label of row {bad[0]} is {labels[bad[0]]}, not a class. "
                 "The columns are the score, then the pseudo-label, without NaN."
             )
         return scores, labels
@@ -201,10 +214,25 @@ class EVTRescaler(TransformerMixin, BaseEstimator):
         return tags
 
 
+def _checked_table(X: Any) -> Any:
+    if sparse.issparse(X):
+        raise ValueError("EVTRescaler takes two dense columns, not sparse input.")
+    table = X if isinstance(X, torch.Tensor) else np.asarray(X)
+    if table.ndim != 2 or table.shape[1] != 2 or len(table) == 0:
+        raise ValueError(
+            "EVTRescaler takes at least one row of exactly two columns, the score and the "
+            f"pseudo-label, not an input of shape {tuple(table.shape)}. Reshape your data "
+            "with np.column_stack([scores, pseudo_labels])."
+        )
+    if np.iscomplexobj(table) if isinstance(table, np.ndarray) else table.is_complex():
+        raise ValueError("Complex data not supported.")
+    return table
+
+
 def just_above(largest_score: float) -> float:
     """A bound for scores that come with none."""
     return largest_score * (1 + 1e-6) if largest_score > 0 else 1.0
 
 
-def _names(classes: Array) -> list[Any]:
+def _names(classes: np.ndarray) -> list[Any]:
     return [int(name) if isinstance(name, float) else name for name in classes.tolist()]

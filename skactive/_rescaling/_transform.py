@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from skactive._rescaling._beta import Array, namespace
+from skactive._devices import is_on_gpu, to_device, widest_float
+from skactive._pool import to_host
+from skactive._rescaling._beta_on_gpu import finished_on_host, rescale_beta
 from skactive._rescaling._families import rescale
 
 _SHAPE_NAMES = {"beta": ["a", "b"], "gamma": ["a"], "norm": []}
@@ -39,27 +41,37 @@ def evt_transform(y: Any, n: Any, distribution: Any, *, log: bool = False) -> An
     family, shape, loc, scale = _parameters(distribution)
     if log and family == "normal":
         raise ValueError("log=True needs a beta or gamma distribution: a normal g can be negative.")
-    scores = as_float64(y, family)
-    xp = namespace(scores)
-    sizes = like(as_float64(n, family), scores)
-    if xp.isnan(scores).any():
-        raise ValueError("y contains NaN.")
-    if not (xp.isfinite(sizes) & (sizes >= 1)).all():
+    sizes = as_float64(n)
+    if not (np.isfinite(sizes) & (sizes >= 1)).all():
         raise ValueError(f"n must be finite and at least 1, not {n!r}.")
+    size = np.broadcast_shapes(np.shape(y), sizes.shape)
 
-    ones = xp.ones_like(scores + sizes)
-    values = ((scores - loc) / scale * ones).reshape(-1)
-    parameters = [(value * ones).reshape(-1) for value in (sizes, *shape)]
+    def keys_on_host(rows: Any = slice(None)) -> np.ndarray:
+        values = (as_float64(y) - loc) / scale
+        if np.isnan(values).any():
+            raise ValueError("y contains NaN.")
+        if family != "normal":
+            with np.errstate(divide="ignore"):
+                values = np.log(values.clip(0, 1 if family == "beta" else None))
+        return rescale(
+            family, *(np.broadcast_to(v, size).ravel()[rows] for v in (values, sizes, *shape))
+        )
+
+    keys: Any
+    if stays_on_gpu(y, family):
+        log_x = ((y.detach().double() - loc) / scale).clamp(0, 1).log()
+        columns = log_x, *(to_device(values, y.device) for values in (sizes, *shape))
+        keys = finished_on_host(
+            rescale_beta(*(c.expand(size).flatten() for c in columns)), keys_on_host
+        )
+    else:
+        keys = keys_on_host()
+    if family == "normal":
+        return like(loc + scale * keys.reshape(size), y)[()]
+    xp, log_g = namespace(keys), keys.reshape(size) + np.log(scale)
     with np.errstate(divide="ignore"):
-        if family == "normal":
-            g = loc + scale * rescale(family, values, *parameters)
-        else:
-            inside = xp.clip(values, 0, 1 if family == "beta" else None)
-            log_g = rescale(family, xp.log(inside), *parameters) + np.log(scale)
-            g = loc + xp.exp(log_g)
-            if log:
-                g = xp.log(g) if loc else log_g
-    return restore(g.reshape(ones.shape), y)[()]
+        g = loc + xp.exp(log_g)
+        return like((xp.log(g) if loc else log_g) if log else g, y)[()]
 
 
 def _parameters(distribution: Any) -> tuple[str, list[float], float, float]:
@@ -78,24 +90,19 @@ def _parameters(distribution: Any) -> tuple[str, list[float], float, float]:
     return "normal" if name == "norm" else name, shape, loc, scale
 
 
-def as_float64(values: Any, family: str) -> Array:
-    """Keep a tensor on its device where the tensor code can serve it, and else use NumPy."""
-    if not isinstance(values, torch.Tensor):
-        return np.asarray(values, dtype=np.float64)
-    if family == "beta" and values.device.type != "mps":
-        return values.detach().double()
-    return values.detach().cpu().double().numpy()
+def stays_on_gpu(values: Any, family: str) -> bool:
+    """Whether the tensor code serves these values. It has only the beta family, in float64."""
+    return family == "beta" and is_on_gpu(values) and widest_float(values.device) == torch.float64
 
 
-def like(values: Array, other: Array) -> Array:
-    """Return `values` as the kind of array that `other` is, on its device."""
-    if isinstance(other, torch.Tensor):
-        return torch.as_tensor(values, device=other.device)
-    return values.numpy(force=True) if isinstance(values, torch.Tensor) else values
+def as_float64(values: Any) -> np.ndarray:
+    return np.asarray(to_host(values), dtype=np.float64)
 
 
-def restore(values: Array, original: Any) -> Array:
-    """Undo :func:`as_float64`."""
-    if isinstance(original, torch.Tensor) and original.device.type == "mps":
-        values = values.astype(np.float32)
-    return like(values, original)
+def namespace(values: Any) -> Any:
+    return torch if isinstance(values, torch.Tensor) else np
+
+
+def like(values: Any, original: Any) -> Any:
+    """Return `values` as a tensor on the device of `original`, if that is a tensor."""
+    return to_device(values, original.device) if isinstance(original, torch.Tensor) else values

@@ -2,8 +2,7 @@
 
 from skactive._training._batches import should_drop_last
 from skactive._training._checks import check_classifier, check_finite_rows, open_pool, unsupervised
-from skactive._training._copying import copy_modules
-from skactive._training._devices import resolve_device
+from skactive._training._copying import OnHost, copy_modules
 from skactive._training._estimators import (
     Committee,
     Portable,
@@ -22,10 +21,17 @@ from skactive._training._few_labels import needs_more_labels
 from skactive._training._fit import fit_clone
 from skactive._training._hold_out import labels_of, numbered_rows, reads_hold_out, split_labels
 from skactive._training._label_codes import EncodedLabels
+from skactive._training._placement import (
+    device_of,
+    move,
+    move_to_present_devices,
+    parts_with_a_device,
+)
 from skactive._training._reader import (
     NetReader,
     SelfPreparingNet,
     has_plain_batches,
+    infer_in_bfloat16,
     is_stock,
     logits_of,
     output_numbers,

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from skorch import NeuralNet
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, RandomSampler
 
 from skactive._training._reader import SelfPreparingNet
 
@@ -27,7 +27,17 @@ def get_iterator(net: NeuralNet, inner: Callable, dataset: Any, training: bool =
                 net.iterator_train__batch_size = _batch_size(net) + 1
             if options.get("drop_last") and _batch_size(net) > len(dataset):
                 net.iterator_train__drop_last = False
-    return inner(dataset, training)
+    loader = inner(dataset, training)
+    if isinstance(sampler := getattr(loader, "sampler", None), RandomSampler):
+        _draw_on_default_device(sampler)
+    return loader
+
+
+def _draw_on_default_device(sampler: RandomSampler) -> None:
+    """After ``torch.set_default_device``, shuffling fails without a generator on that device."""
+    if sampler.generator is None and (device := torch.get_default_device()).type != "cpu":
+        seed = int(torch.randint(2**31, (), device="cpu"))
+        sampler.generator = torch.Generator(device).manual_seed(seed)
 
 
 def should_drop_last(net: NeuralNet, n_rows: int) -> bool:

@@ -9,7 +9,11 @@ from contextlib import suppress
 from typing import Any
 
 import cloudpickle
+import numpy as np
+import torch
 from torch import Tensor, nn
+
+from skactive._devices import is_on_gpu
 
 
 def copy_modules(value: Any, modules: Iterable[nn.Module], *, share_tensors: bool = False) -> Any:
@@ -26,6 +30,33 @@ def copy_modules(value: Any, modules: Iterable[nn.Module], *, share_tensors: boo
     pickler = _Pickler(file := io.BytesIO(), Tensor | type)
     pickler.dump(value)
     return _Unpickler(file.getvalue(), copy.deepcopy(pickler.set_aside, memo)).load()
+
+
+class OnHost:
+    """A copy of any value with its GPU tensors on the CPU, from where they can go to any GPU."""
+
+    def __init__(self, value: Any) -> None:
+        pickler = _Pickler(file := io.BytesIO(), Tensor | np.ndarray | type)
+        pickler.dump(value)
+        self.data, self.set_aside = file.getvalue(), pickler.set_aside
+        self.moved = [
+            k for k, v in self.set_aside.items() if is_on_gpu(v) and not nn.parameter.is_lazy(v)
+        ]
+        self.set_aside |= self._tensors_on(torch.device("cpu"))
+
+    def to(self, device: torch.device) -> Any:
+        return _Unpickler(self.data, self.set_aside | self._tensors_on(device)).load()
+
+    def _tensors_on(self, device: torch.device) -> dict[int, Tensor]:
+        def moved(tensor: Tensor) -> Tensor:
+            values = tensor.detach().to(device)
+            return (
+                nn.Parameter(values, tensor.requires_grad)
+                if isinstance(tensor, nn.Parameter)
+                else values
+            )
+
+        return {key: moved(self.set_aside[key]) for key in self.moved}
 
 
 class _Pickler(cloudpickle.Pickler):

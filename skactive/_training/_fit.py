@@ -14,12 +14,12 @@ from torch import nn
 from skactive._pool import Batch, naming_bad_rows, rows_of
 from skactive._random import derive, seeded
 from skactive._training._copying import copy_modules
-from skactive._training._devices import device_of
 from skactive._training._estimators import Committee, Portable, comes_trained, final_step, map_final
 from skactive._training._hold_out import has_default_hold_out
 from skactive._training._interrupts import interruptible
 from skactive._training._label_codes import EncodedLabels, holds_xgboost
 from skactive._training._net import fit_net
+from skactive._training._placement import device_of
 from skactive._training._reader import SelfPreparingNet
 from skactive._validation import TooFewLabelsError
 
@@ -67,7 +67,7 @@ def fit_clone(
         fresh = _clone(estimator)
         _set_random_states(fresh, seed, reseed)
         wrapped = map_final(fresh, lambda step: _FinalStep(step, fit_final))
-        with seeded(seed, device_of(template)), interruptible():
+        with seeded(seed, device_of(estimator)), interruptible():
             # A copy, as a step with copy=False would write into the labelled set.
             return map_final(wrapped.fit(copy.deepcopy(X), y), lambda step: step.estimator)
 

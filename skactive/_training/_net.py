@@ -12,12 +12,15 @@ from skorch.dataset import Dataset
 from torch import nn
 from tqdm.auto import tqdm
 
+from skactive._devices import autocast_dtype, full_precision
 from skactive._pool import Batch, rows_of
 from skactive._training._batches import get_iterator
 from skactive._training._hold_out import labels_of, numbered_rows, reads_hold_out, split_labels
+from skactive._training._placement import device_of
 from skactive._training._reader import (
     NetReader,
     SelfPreparingNet,
+    infer_in_bfloat16,
     is_stock,
     logits_of,
     output_numbers,
@@ -58,10 +61,12 @@ def fit_net(
     if weights is not None and np.ptp(weights) > 0:
         weighted = WeightedLoss(net, weights)
         steps += [("get_iterator", weighted.get_iterator), ("get_loss", weighted.get_loss)]
+    if autocast_dtype(device := device_of(net)):
+        steps += [("infer", partial(infer_in_bfloat16, device))]
     total = net.max_epochs if isinstance(net.max_epochs, int) else None
     bar = tqdm(total=total, desc="Training", unit="epoch", leave=False, disable=not verbose)
     steps += [("on_epoch_end", partial(_count_epoch, bar))] * bool(verbose)
-    with bar, _wrapped(net, steps):
+    with bar, full_precision(), _wrapped(net, steps):
         net.fit(X, y)
     net.warm_start = warm_start
     _check_converged(net)

@@ -12,6 +12,7 @@ from skorch import NeuralNet
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
+from skactive._devices import autocast, is_on_gpu, to_device
 from skactive._pool import Batch, first_non_finite, n_rows, rows_of, to_host
 from skactive._training._estimators import Portable, overrides
 from skactive._training._output_kind import Kind, OutputKinds
@@ -56,7 +57,7 @@ def to_array(rows: Batch, dtype: Any = None) -> Any:
             key: to_array(values, dtype if to_host(values[:1]).dtype.kind == "f" else None)
             for key, values in rows.items()
         }
-    if isinstance(rows, Tensor) and not rows.is_cpu:
+    if is_on_gpu(rows):
         return rows if dtype is None else rows.to(getattr(torch, np.dtype(dtype).name))
     if dtype is not None and hasattr(rows, "iloc"):
         rows = rows.to_numpy(dtype, na_value=np.nan)
@@ -94,6 +95,15 @@ def logits_of(output: Any) -> Any:
     return output if isinstance(output, tuple) else getattr(output, "logits", output)
 
 
+def infer_in_bfloat16(device: torch.device, infer: Callable, /, *args: Any, **kwargs: Any) -> Any:
+    """Run a net's forward pass in mixed precision. Unlike float16, this needs no loss scaling."""
+    with autocast(device, torch.bfloat16):
+        output = infer(*args, **kwargs)
+    if isinstance(output, tuple):
+        return output[0].float(), *output[1:]
+    return output.float() if isinstance(output, Tensor) else output
+
+
 def output_numbers(classes: np.ndarray, width: int, names: Any = None) -> np.ndarray:
     """Return the output that stands for each class, of `width` outputs that may have `names`."""
     if names is not None and len(names) == width and set(classes.tolist()) <= set(names):
@@ -115,7 +125,7 @@ class NetReader:
         """Try the net on the rows of `probe`. `as_trained` reads the output that the loss sees."""
         self.net = net
         self.nonlinearity = None if as_trained else net.predict_nonlinearity
-        self.parameter = next(net.module_.parameters(), torch.empty(0))
+        self.parameter = next(net.module_.parameters(), torch.empty(0, device="cpu"))
         self.device = torch.device(self.parameter.device if net.device is None else net.device)
         self.is_plain = has_plain_batches(net, "iterator_valid")
         self.has_stock_probabilities = is_stock(net, "predict_proba", "forward_iter")
@@ -199,11 +209,9 @@ class NetReader:
     def _to_device(self, values: Any) -> Any:
         if not isinstance(values, np.ndarray | Tensor):
             return values
-        tensor = torch.as_tensor(values)
-        if self.device.type == "cuda" and tensor.is_cpu:
-            return tensor.pin_memory().to(self.device, non_blocking=True)
+        tensor = to_device(values, self.device)
         # Always a copy, as a module that works in place would write into the user's pool.
-        return tensor.to(self.device, copy=True)
+        return tensor.clone() if is_on_gpu(values) or tensor.is_cpu else tensor
 
     def output(self, inputs: Inputs, *, training: bool = False) -> Tensor:
         output = logits_of(self.net.evaluation_step((inputs, None), training))
@@ -223,7 +231,7 @@ class NetReader:
             other = 1 - output if self.returns_probabilities else torch.zeros_like(output)
             output = torch.stack([other, output], dim=-1)
         if not np.array_equal(outputs, np.arange(self.width)):
-            output = output[..., torch.as_tensor(outputs).to(output.device, non_blocking=True)]
+            output = output[..., to_device(outputs, output.device)]
         if not self.returns_probabilities:
             return output.softmax(dim=-1)  # Log-probabilities are logits too.
         output = output.clamp(min=torch.finfo(output.dtype).tiny)

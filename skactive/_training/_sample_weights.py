@@ -13,6 +13,8 @@ from skorch import NeuralNet
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Subset
 
+from skactive._devices import to_device
+from skactive._pool import rows_of
 from skactive._training._estimators import Committee, is_frozen
 
 
@@ -56,13 +58,17 @@ class WeightedLoss:
 
     def __init__(self, net: NeuralNet, weights: np.ndarray) -> None:
         self.net = net
-        self.weights = torch.tensor(weights, dtype=torch.float32)
+        self.weights = to_device(weights, "cpu", torch.float32)
 
     def get_iterator(self, inner: Callable, dataset: Any, training: bool = False) -> Any:
         loader = inner(dataset, training)
         if not training:
             return loader
-        weights = self.weights[dataset.indices] if isinstance(dataset, Subset) else self.weights
+        weights = (
+            rows_of(self.weights, np.asarray(dataset.indices))
+            if isinstance(dataset, Subset)
+            else self.weights
+        )
         if len(weights) != len(dataset):
             raise _refusal(self.net, "its train_split does not say which rows it trains on")
         self.batches = _WeightedBatches(loader, weights / weights.mean())
@@ -83,7 +89,9 @@ class WeightedLoss:
             criterion.reduction = reduction
         if losses.shape[:1] != (len(y),):
             raise _refusal(self.net, "its loss is not one number for each row")
-        losses = losses.reshape(len(y), -1) * self.batches.weights.to(losses.device)[:, None]
+        losses = (
+            losses.reshape(len(y), -1) * to_device(self.batches.weights, losses.device)[:, None]
+        )
         if reduction == "sum":
             return losses.sum()
         if isinstance(criterion, nn.NLLLoss | nn.CrossEntropyLoss) and criterion.weight is not None:

@@ -107,6 +107,12 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
     _add_count(group, "--epochs", "max_epochs", "a net's epochs in each round")
     _add_count(group, "--train-batch", "train_batch", "a net's rows in each step")
     group.add_argument("--lr", type=float, help="a net's learning rate")
+    group.add_argument(
+        "--mixed-precision",
+        action="store_const",
+        const=True,
+        help="run a net in bfloat16, which is quicker on most GPUs",
+    )
     group.add_argument("--device", default="auto", help="cpu, cuda or mps (default: the best)")
 
 
@@ -183,7 +189,12 @@ def _protocol(arguments: argparse.Namespace) -> "Protocol":
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     changes = {field.name: given[field.name] for field in fields(base) if field.name in given}
 
-    training = {"max_epochs": "max_epochs", "train_batch": "batch_size", "lr": "lr"}
+    training = {
+        "max_epochs": "max_epochs",
+        "train_batch": "batch_size",
+        "lr": "lr",
+        "mixed_precision": "mixed_precision",
+    }
     changes["training"] = dict(base.training) if given.get("model", base.model) in NETS else {}
     changes["training"] |= {name: given[dest] for dest, name in training.items() if dest in given}
     if "strategies" in given and isinstance(base.strategies, dict):

@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from skactive._learner import ActiveLearner
 from skactive._pool import take
+from skactive._training import move, parts_with_a_device
 from skactive.datasets import DataSplit
 from skactive.experiments._contenders import Contender
 from skactive.experiments._measure import count_labels, measure_model
@@ -47,6 +48,7 @@ class Run:
     def finish(self, files: RunFiles | None, on_fits: Callable[[int], object] | None) -> Record:
         """Run the rounds that are left, recording each and telling `on_fits` of it."""
         progress = (files and files.load_checkpoint()) or self._start()
+        self._follow_devices(progress)
         n_reported = 0
         while len(progress.rows) <= self.schedule.n_rounds:
             self._play_round(progress)
@@ -56,6 +58,17 @@ class Run:
                 on_fits(len(progress.rows) - n_reported)
                 n_reported = len(progress.rows)
         return self._record(progress)
+
+    def _follow_devices(self, progress: _Progress) -> None:
+        """Put a resumed run on the devices that are asked for now."""
+        asked = parts_with_a_device([self.contender.learner, self.contender.tested])
+        devices = {type(part): vars(part)["device"] for part in asked}
+        for learner in (progress.learner, progress.tested):
+            for part in parts_with_a_device(
+                [learner.estimator, getattr(learner, "estimator_", None)]
+            ):
+                if (device := devices.get(type(part))) not in (None, vars(part)["device"]):
+                    move(part, device)
 
     def _start(self) -> _Progress:
         learner = tested = self._prepared(self.contender.learner)

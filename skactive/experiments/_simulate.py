@@ -4,14 +4,17 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from tqdm.auto import tqdm
 
+from skactive._training import device_of
 from skactive._validation import check_count
+from skactive._workers import run_jobs
 from skactive.datasets import DataSplit
 from skactive.experiments._contenders import Contender, make_contenders
 from skactive.experiments._describe import describe, fingerprint
@@ -192,13 +195,13 @@ def _run_all(
 
     n_fits = schedule.n_rounds + 1
     with _progress_bar(len(jobs) * n_fits, (len(jobs) - len(left)) * n_fits, verbose) as bar:
-        if n_jobs == 1 or (n_jobs is None and effective_n_jobs(n_jobs) == 1):
+        if effective_n_jobs(n_jobs) == 1:
             for job in left:
                 bar.set_description(f"{job.contender.label}, seed {job.seed}", refresh=False)
                 yield _run(job, data, schedule, bar.update)
             return
-        parallel = Parallel(n_jobs, return_as="generator", batch_size=1)
-        records = parallel(delayed(_run)(job, data, schedule) for job in left)
+        device = device_of([job.contender.learner for job in jobs])
+        records = run_jobs(partial(_run, data=data, schedule=schedule), left, n_jobs, device)
         for job, record in zip(left, records, strict=True):
             if job.files:
                 job.files.save(record)  # The worker may not share this disk.

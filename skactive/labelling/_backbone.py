@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from tqdm.auto import tqdm
 
+from skactive._devices import resolve_device
 from skactive._images import UnreadableImageError, quiet_pillow
 from skactive._pixels import as_sources
-from skactive._training import resolve_device
 from skactive._validation import check_count
 from skactive.labelling._defaults import BACKBONE, IMAGE_SIZE
 from skactive.labelling._features import FeatureReader
@@ -96,7 +96,8 @@ class Backbone(TransformerMixin, BaseEstimator):
             an optional axis of channels, first or last. Only files are cached.
         """
         sources = as_sources(X, "Backbone")
-        blocks, problems = self._transform_readable(sources)
+        with self._progress_bar(len(sources)) as bar:
+            blocks, problems = self._transform_readable(sources, bar)
         for position, problem in problems.items():
             raise ValueError(f"Cannot read the image {sources[position]}: {problem}.")
         return blocks if self.blocks else np.hstack(list(blocks.values()))
@@ -112,37 +113,31 @@ class Backbone(TransformerMixin, BaseEstimator):
         several = isinstance(self.model, list | tuple)
         return [os.fspath(model) for model in (self.model if several else [self.model])]  # type: ignore[arg-type, union-attr]
 
+    def _progress_bar(self, n_images: int) -> tqdm:
+        total = n_images * len(self.fit()._models())
+        # The delay hides the bar when there is little to do.
+        return tqdm(desc="Reading images", total=total, delay=3, disable=not self.verbose)
+
     def _transform_readable(
-        self, sources: Sequence[Any]
+        self, sources: Sequence[Any], bar: tqdm
     ) -> tuple[dict[str, np.ndarray], dict[int, str]]:
         """Return the readable images' blocks, and by position, what is wrong with the rest."""
-        self.fit()
-        blocks, problems, models = dict[str, np.ndarray](), dict[int, str](), self._models()
+        blocks, problems = dict[str, np.ndarray](), dict[int, str]()
         are_files = all(isinstance(source, str) for source in sources)
-        total = len(sources) * len(models)
-        # The delay hides the bar when there is little to do.
-        bar = tqdm(desc="Reading images", total=total, delay=3, disable=not self.verbose)
-        with bar, quiet_pillow():
-            for number, model in enumerate(models):
-                reader, rows = FeatureReader(self, model), None
+        for number, model in enumerate(self._models()):
+            reader, rows = FeatureReader(self, model), None
+            with quiet_pillow():
                 outcomes = reader.from_files(sources) if are_files else reader.compute(sources)
                 for position, outcome in enumerate(outcomes):
+                    bar.update()
                     if isinstance(outcome, UnreadableImageError):
                         problems[position] = str(outcome)
-                    else:
-                        rows = (
-                            np.empty((len(sources), len(outcome)), np.float32)
-                            if rows is None
-                            else rows
-                        )
-                        rows[position] = outcome
-                    bar.update()
-                if rows is not None:
-                    blocks |= {
-                        f"{number}:{name}": part for name, part in reader.split(rows).items()
-                    }
+                        continue
+                    if rows is None:
+                        rows = np.empty((len(sources), len(outcome)), np.float32)
+                    rows[position] = outcome
+            if rows is not None:
+                blocks |= {f"{number}:{name}": part for name, part in reader.split(rows).items()}
         if problems:
-            blocks = {
-                name: np.delete(rows, list(problems), axis=0) for name, rows in blocks.items()
-            }
+            blocks = {name: np.delete(rows, [*problems], axis=0) for name, rows in blocks.items()}
         return blocks, dict(sorted(problems.items()))

@@ -3,17 +3,16 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
+from skactive._devices import autocast, full_precision, resolve_device, to_device
 from skactive._images import UnreadableImageError
 from skactive._pixels import read_pixels
 from skactive._prefetch import prefetch
-from skactive._training import resolve_device
 from skactive.labelling._cache import cache_file, folder_of, open_cache
 from skactive.labelling._frozen_net import FrozenNet, bfloat16_is_faster
 from skactive.labelling._records import warn
@@ -93,9 +92,13 @@ class FeatureReader:
         self, net: FrozenNet, images: list[np.ndarray], device: torch.device
     ) -> np.ndarray:
         is_reduced = self.settings.blocks and bfloat16_is_faster(device)
-        precision = torch.autocast(device.type, torch.bfloat16) if is_reduced else nullcontext()
-        with torch.inference_mode(), precision:
-            blocks = net(torch.from_numpy(np.stack(images)).to(device))
+        precision = autocast(device, torch.bfloat16 if is_reduced else None)
+        with (
+            torch.inference_mode(),
+            full_precision(),
+            precision,
+        ):  # The cache outlasts a user's autocast.
+            blocks = net(to_device(np.stack(images), device))
         self.widths = {name: block.shape[1] for name, block in blocks.items()}
         vectors = torch.cat([block.float() for block in blocks.values()], dim=1).cpu().numpy()
         if not np.isfinite(vectors).all():

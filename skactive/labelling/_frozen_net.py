@@ -6,7 +6,8 @@ from functools import cache
 
 import torch
 from torch import Tensor, nn
-from torchvision.transforms.v2 import Normalize
+
+from skactive._devices import takes_channels_last
 
 Blocks = dict[str, Tensor]
 """Features by name, each of shape (images, width). The model's own pooled output is ``last``."""
@@ -25,11 +26,14 @@ class FrozenNet(nn.Module):
     ) -> None:
         super().__init__()
         self.trunk, self.read, self.side = trunk, read, side
-        self.normalize = Normalize(mean, std)
+        self.mean, self.std = (nn.Buffer(torch.tensor(each).view(-1, 1, 1)) for each in (mean, std))
 
     def forward(self, images: Tensor) -> Blocks:
         # The permuted view is channels-last in memory, which convolutions run fastest on.
-        return self.read(self.trunk, self.normalize(images.permute(0, 3, 1, 2) / 255))
+        pixels = (images.permute(0, 3, 1, 2) / 255 - self.mean) / self.std
+        return self.read(
+            self.trunk, pixels if takes_channels_last(pixels.device) else pixels.contiguous()
+        )
 
 
 def earlier_blocks(maps: Sequence[Tensor]) -> Blocks:
@@ -52,7 +56,7 @@ def bfloat16_is_faster(device: torch.device) -> bool:
         return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
     def seconds(dtype: torch.dtype) -> float:
-        matrix, start = torch.ones(384, 384, dtype=dtype), time.perf_counter()
+        matrix, start = torch.ones(384, 384, dtype=dtype, device=device), time.perf_counter()
         matrix @ matrix
         return time.perf_counter() - start
 

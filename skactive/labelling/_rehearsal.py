@@ -17,7 +17,8 @@ def read_features(folder: Path, backbone: Backbone) -> DataSplit:
         raise ValueError(f"A backbone needs a folder of class folders, and {folder} is not one.")
     backbone, groups = clone(backbone).set_params(blocks=True), []
     for files in find_class_folders(folder):
-        blocks, problems = backbone._transform_readable([str(path) for path, _ in files])
+        with backbone._progress_bar(len(files)) as bar:
+            blocks, problems = backbone._transform_readable([str(path) for path, _ in files], bar)
         for position, problem in problems.items():
             warn(f"Skipped {files[position][0]}: {problem}.")
         if len(problems) == len(files):

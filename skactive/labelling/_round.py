@@ -1,8 +1,8 @@
 """One round on a folder: read the labels, train, and write a batch or the predictions."""
 
-import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,17 @@ from sklearn.base import clone
 
 from skactive._images import find_images
 from skactive._learner import ActiveLearner, parse_strategy
+from skactive._pool import take
 from skactive._random import draw_seed
 from skactive._validation import check_count
 from skactive.labelling._accuracy import cross_validated_accuracy
 from skactive.labelling._backbone import Backbone
 from skactive.labelling._defaults import FOLDER_BACKBONES
+from skactive.labelling._folder_features import open_features
 from skactive.labelling._labels import check_and_merge, check_classes, merge, read_file
 from skactive.labelling._matching import Matcher
 from skactive.labelling._output import BATCH_SUFFIXES, Output
-from skactive.labelling._pool_cache import pool_features
-from skactive.labelling._records import FilePath, Pick, as_paths, warn
+from skactive.labelling._records import FilePath, Pick, as_paths
 from skactive.labelling._report import Report
 from skactive.labelling._spreadsheet import to_csv
 from skactive.models import BlockRidge
@@ -78,18 +79,16 @@ def query_folder(
     job = _Round(Path(folder), label_files, classes, backbone, random_state)
     job.hold_back(exclude_files)
     job.taken(leaving=n_instances)  # Fail before the long wait if we can.
-    job.read_images()
-
-    learner = job.train(job.labels, **querying)
-    positions, scores = learner.query(
-        job.features, n_instances, exclude=job.taken(leaving=n_instances), return_scores=True
-    )
-    guesses = job.guesses(learner)
-    picks = []
-    for position, score in zip(positions, scores, strict=True):
-        predicted, confidence = guesses[position] if guesses else (None, None)
-        picks.append(Pick(job.paths[position], predicted, confidence, float(score)))
-    report = job.report(learner, guesses, [pick.path for pick in picks], out.paths)
+    with job.reading_images():
+        learner = job.train(job.labels, **querying)
+        positions, scores = learner.query(
+            job.features, n_instances, exclude=job.taken(leaving=n_instances), return_scores=True
+        )
+        guesses, picks = job.guesses(learner), []
+        for position, score in zip(positions, scores, strict=True):
+            predicted, confidence = guesses[position] if guesses else (None, None)
+            picks.append(Pick(job.paths[position], predicted, confidence, float(score)))
+        report = job.report(learner, guesses, [pick.path for pick in picks], out.paths)
     out.write_batch(job.folder, picks, list(report.counts))
     return report
 
@@ -126,12 +125,11 @@ def predict_folder(
     out = Output(Path(output), (".csv",), label_files, force)
     job = _Round(Path(folder), label_files, classes, backbone, random_state)
     _require_two_classes(job.labels)
-    job.read_images()
-    _require_two_classes(job.labels)
-
-    guesses = job.guesses(learner := job.train(job.labels))
-    report = job.report(learner, guesses, job.paths, out.paths)
-    rows = [(path, *guess) for path, guess in zip(job.paths, guesses, strict=True)]
+    with job.reading_images():
+        _require_two_classes(job.labels)
+        guesses = job.guesses(learner := job.train(job.labels))
+        report = job.report(learner, guesses, job.paths, out.paths)
+    rows = ((path, *guess) for path, guess in zip(job.paths, guesses, strict=True))
     out.write(to_csv(("path", "predicted", "confidence"), rows))
     return report
 
@@ -188,19 +186,15 @@ class _Round:
             )
         return mask
 
-    def read_images(self) -> None:
-        """Get every image's features, and forget the images that cannot be read."""
-        files = [os.path.join(self.folder, path) for path in self.paths]
-        blocks, problems = self.backbone._transform_readable(files)
-        for position, problem in problems.items():
-            warn(f"Skipped {self.paths[position]}: {problem}.")
-        if len(problems) == len(files):
-            raise ValueError(f"None of the images in {self.folder} can be read.")
-        for path in (self.paths[position] for position in problems):
-            self.labels.pop(path, None)
-            self.earlier_labels.pop(path, None)
-        self.paths = [path for position, path in enumerate(self.paths) if position not in problems]
-        self.features = pool_features(blocks, self.folder, self.backbone)
+    @contextmanager
+    def reading_images(self) -> Iterator[None]:
+        """Open every image's features, and forget the images that cannot be read."""
+        with open_features(self.folder, self.paths, self.backbone) as self.features:
+            for path in set(self.paths).difference(self.features.paths):
+                self.labels.pop(path, None)
+                self.earlier_labels.pop(path, None)
+            self.paths = self.features.paths
+            yield
 
     def train(self, labels: dict[str, str], **querying: Any) -> ActiveLearner:
         """Return a learner that knows these labels."""
@@ -211,9 +205,13 @@ class _Round:
         """Return each image's likeliest class and its probability; nothing before two classes."""
         if not _has_two_classes(self.labels):
             return []
-        probs = learner.predict_proba(self.features)
-        names = learner.classes_[probs.argmax(axis=1)]
-        return list(zip(names.tolist(), probs.max(axis=1).tolist(), strict=True))
+        names, guesses = learner.classes_.tolist(), []
+        for probs in map(learner.predict_proba, self.features.parts()):
+            guesses += [
+                (names[k], p)
+                for k, p in zip(probs.argmax(axis=1), probs.max(axis=1).tolist(), strict=True)
+            ]
+        return guesses
 
     def report(
         self,
@@ -229,8 +227,8 @@ class _Round:
             tuned = learner.estimator_
             head.set_params(block_weights=tuned.block_weights_, alpha=tuned.alpha_)
         if guesses and _has_two_classes(self.earlier_labels):
-            before = self.train(self.earlier_labels).predict(self.features)
-            n_changed = int(np.sum(before != [name for name, _ in guesses]))
+            before = self.guesses(self.train(self.earlier_labels))
+            n_changed = sum(old != new for (old, _), (new, _) in zip(before, guesses, strict=True))
         return Report(
             n_images=len(self.paths),
             counts={name: counts[name] for name in self.classes or sorted(counts)},
@@ -247,4 +245,4 @@ class _Round:
 
     def _labelled_set(self, labels: dict[str, str]) -> tuple[np.ndarray, np.ndarray]:
         positions = [position for position, path in enumerate(self.paths) if path in labels]
-        return self.features[positions], np.array([labels[self.paths[p]] for p in positions])
+        return take(self.features, positions), np.array([labels[self.paths[p]] for p in positions])

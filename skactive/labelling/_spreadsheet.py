@@ -6,6 +6,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[str | float | None]]) 
         return protect(cell) if isinstance(cell, str) else f"{cell:.4g}"
 
     table = io.StringIO()
-    csv.writer(table).writerows([header, *(map(show, row) for row in rows)])
+    csv.writer(table).writerows(chain([header], (map(show, row) for row in rows)))
     text = table.getvalue()
     # Excel needs the mark to read accents, and other programs are better off without it.
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")

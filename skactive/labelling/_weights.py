@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from skactive._devices import takes_channels_last
 from skactive._random import seeded
 from skactive._timm import architecture_hints, local_config, weights_file
 from skactive.labelling._frozen_net import FrozenNet
@@ -65,4 +66,5 @@ def _load_net(
                 f"The backbone {model} cannot take images of {net.side} pixels ({error}). Use the "
                 "image size that it was trained at."
             ) from error
-    return net.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    layout = torch.channels_last if takes_channels_last(device) else torch.contiguous_format
+    return net.to(device, memory_format=layout)  # type: ignore[call-overload]

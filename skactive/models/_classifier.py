@@ -11,18 +11,21 @@ from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from skorch import NeuralNetClassifier
 from skorch.utils import is_dataset, to_tensor
-from torch import Tensor, nn
+from torch import nn
 
+from skactive._devices import resolve_device, takes_channels_last, to_device
 from skactive._pool import Batch, Pool, are_pairs, first_non_finite, holds_objects, to_host
 from skactive._training import (
     SelfPreparingNet,
+    device_of,
     has_plain_batches,
+    infer_in_bfloat16,
     labels_of,
     logits_of,
+    move_to_present_devices,
     numbered_rows,
     output_numbers,
     reads_hold_out,
-    resolve_device,
     should_drop_last,
     split_labels,
     to_array,
@@ -35,7 +38,7 @@ from skactive._validation import (
     encode,
     record_features,
 )
-from skactive.models._images import SlicedBatches, for_module, module_shape
+from skactive.models._images import SlicedBatches, for_module, module_shape, prediction_rows
 from skactive.models._modules import SCNN, ImageModule
 
 _AUTO_EPOCHS, _AUTO_STEPS = 50, 300
@@ -79,7 +82,6 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
     (['even', 'odd'], (1697, 2))
     """
 
-    device: Any
     labels_: np.ndarray
     outputs_: np.ndarray
 
@@ -113,6 +115,16 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         )
         self.class_weight = class_weight
         self.mixed_precision = mixed_precision
+
+    @property
+    def device(self) -> Any:
+        """The device in use. ``get_params`` gives the parameter, which may be ``"auto"``."""
+        device = vars(self)["device"]
+        return resolve_device(device) if device == "auto" else device
+
+    @device.setter
+    def device(self, device: Any) -> None:
+        vars(self)["device"] = device
 
     @property
     def classes_(self) -> np.ndarray:
@@ -201,7 +213,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
                 "A callback monitors a validation set, but CNNClassifier holds none out. Pass a "
                 'train_split, or monitor "train_loss".'
             )
-        output = self.evaluation_step((torch.as_tensor(self._as_array(rows[:2])), None))
+        output = self.evaluation_step((to_device(self._as_array(rows[:2]), "cpu"), None))
         output = output[0] if isinstance(output, tuple) else output
         if bool(((output >= 0).all(dim=1) & ((output.sum(dim=1) - 1).abs() < 1e-5)).all()) and (
             isinstance(self.criterion_, nn.CrossEntropyLoss) and output.shape[1] > 1
@@ -219,13 +231,13 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             return
         if not hasattr(self.criterion_, "weight"):
             raise ValueError("class_weight needs a criterion that has a weight, or None.")
-        seen, weights = np.unique(labels), torch.ones(self.width_)
+        seen, weights = np.unique(labels), np.ones(self.width_, np.float32)
         given = self.class_weight
         if isinstance(given, dict):  # It may name classes that are still to be seen.
             given = dict.fromkeys(seen.tolist(), 1) | given
         by_class = compute_class_weight(given, classes=seen, y=labels)
-        weights[self._targets(seen)] = torch.tensor(by_class, dtype=weights.dtype)
-        self.criterion_.weight = weights.to(self.device)
+        weights[self._targets(seen)] = by_class
+        self.criterion_.weight = to_device(weights, device_of(self))
 
     def _as_array(self, rows: Batch) -> Any:
         """Return rows as bytes or float32, if they are like the training images."""
@@ -295,6 +307,9 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
 
     # What follows adapts skorch's steps.
 
+    def get_params(self, deep: bool = True, **kwargs: Any) -> dict[str, Any]:
+        return super().get_params(deep, **kwargs) | {"device": vars(self)["device"]}
+
     def get_params_for(self, prefix: str) -> dict[str, Any]:
         params = super().get_params_for(prefix)
         if (
@@ -312,16 +327,17 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
     def __setstate__(self, state: dict[str, Any]) -> None:
         is_auto = state["device"] == "auto"  # A name that skorch does not know.
         super().__setstate__(state | {"device": "cpu"} if is_auto else state)
-        self.device = "auto" if is_auto else self.device
+        if is_auto:
+            self.device = "auto"
+            move_to_present_devices(self)
 
     def initialize(self) -> Self:
-        if (present := resolve_device(self.device)) != str(self.device):
-            self.device = present
+        resolve_device(self.device)  # Refuses one that is absent.
         return super().initialize()
 
     def initialize_module(self) -> Self:
         super().initialize_module()
-        if isinstance(self.module_, ImageModule):
+        if isinstance(self.module_, ImageModule) and takes_channels_last(self.device):
             self.module_.to(memory_format=torch.channels_last)
         return self
 
@@ -370,6 +386,8 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         options = self.get_params_for(name)
         size = options.get("batch_size", self.batch_size)
         size = len(dataset) if size == -1 else check_count(size, "batch_size")
+        if not training and "batch_size" not in options:
+            size = max(size, prediction_rows(X, torch.device(self.device)))
         shuffle = training and options.get("shuffle", False)
         drop_last = training and should_drop_last(self, len(dataset))
         if drop_last and not (shuffle or options.get("drop_last")):  # It would be the same rows.
@@ -378,11 +396,12 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
 
     def infer(self, x: Any, **fit_params: Any) -> Any:
         x = for_module(to_tensor(x, device=self.device))
-        if not self.mixed_precision:
-            return logits_of(super().infer(x, **fit_params))
-        with torch.autocast(x.device.type, torch.bfloat16):
-            output = logits_of(super().infer(x, **fit_params))
-        return output.float() if isinstance(output, Tensor) else (output[0].float(), *output[1:])
+        infer = super().infer
+
+        def logits() -> Any:
+            return logits_of(infer(x, **fit_params))
+
+        return infer_in_bfloat16(x.device, logits) if self.mixed_precision else logits()
 
 
 def _in_unit_range(rows: Any) -> bool:

@@ -8,11 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from skactive._devices import resolve_device, to_device
 from skactive._images import UnreadableImageError, quiet_pillow
 from skactive._pixels import as_sources, read_pixels
 from skactive._pool import Batch, Pool, n_rows, rows_of, to_host
 from skactive._timm import load_trunk
-from skactive._training import resolve_device
 from skactive._validation import check_count
 from skactive.models._classifier import CNNClassifier
 from skactive.models._images import for_module
@@ -121,12 +121,12 @@ class FineTunedCNN(CNNClassifier):
 
     def _is_ready(self, rows: Any) -> bool:
         shape = check_count(self.image_size, "image_size", minimum=8), self.image_size, 3
-        return rows.dtype == np.uint8 and rows.shape[1:] == shape
+        return rows.dtype in (np.uint8, torch.uint8) and rows.shape[1:] == shape
 
     def _as_array(self, rows: Batch) -> np.ndarray:
-        if isinstance(rows := to_host(rows), np.ndarray) and self._is_ready(rows):
+        if isinstance(rows, np.ndarray | Tensor) and self._is_ready(rows):
             return super()._as_array(rows)
-        sources = as_sources(rows, type(self).__name__)
+        sources = as_sources(to_host(rows), type(self).__name__)
         with quiet_pillow():
             images: list[Any] = [read_pixels(source, self.image_size) for source in sources]
         for source, image in zip(sources, images, strict=True):
@@ -142,7 +142,7 @@ class FineTunedCNN(CNNClassifier):
         parts = (
             self._as_array(rows_of(rows, slice(i, i + 32))) for i in range(0, n_rows(rows), 32)
         )
-        inputs = (for_module(torch.tensor(part, device=device)) for part in parts)
+        inputs = (for_module(to_device(part, device)) for part in parts)
         return to_host(torch.cat([module.features(batch) for batch in inputs]))
 
     # What follows adapts skorch's steps.

@@ -1,13 +1,17 @@
 """From images as users hold them to batches as modules take them."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from skactive._devices import is_on_gpu, to_device, working_bytes
+
 _COLOURS = (1, 3, 4)
 _KEEP_ON_DEVICE_BYTES = 2**30
+MAX_PREDICTION_ROWS = 8192
 
 
 def is_channels_last(shape: tuple[int, ...]) -> bool:
@@ -30,17 +34,23 @@ def for_module(rows: Tensor) -> Tensor:
     return rows / 255 if rows.dtype == torch.uint8 else rows
 
 
+def prediction_rows(X: Any, device: torch.device) -> int:
+    """How many rows keep a GPU busy, if no layer is over 64 times as large as the input."""
+    if device.type == "cpu":
+        return 1
+    return min(MAX_PREDICTION_ROWS, working_bytes(device) // (64 * 4 * math.prod(X.shape[1:])))
+
+
 class SlicedBatches:
     """What a ``DataLoader`` would yield, by slicing tensors that stay on the device if they fit."""
 
     def __init__(
         self, X: Any, y: Any, device: Any, batch_size: int, shuffle: bool, drop_last: bool
     ) -> None:
-        self.X = torch.as_tensor(X)
-        self.y = torch.zeros(len(X), 1) if y is None else torch.as_tensor(y)
-        if y is not None and self.X.nbytes <= _KEEP_ON_DEVICE_BYTES:
-            self.X, self.y = self.X.to(device), self.y.to(device)
-        self.batch_size, self.shuffle = batch_size, shuffle
+        stays = is_on_gpu(X) or (y is not None and X.nbytes <= _KEEP_ON_DEVICE_BYTES)
+        self.X = to_device(X, device if stays else "cpu")
+        self.y = torch.zeros(len(X), 1, device="cpu") if y is None else to_device(y, device)
+        self.device, self.batch_size, self.shuffle = device, batch_size, shuffle
         self.starts = range(0, len(X) - (len(X) % batch_size if drop_last else 0), batch_size)
 
     def __len__(self) -> int:
@@ -51,8 +61,9 @@ class SlicedBatches:
 
     def with_indices(self) -> Iterator[tuple[Tensor, tuple[Tensor, Tensor]]]:
         """Yield the positions of each batch's rows, and the batch."""
-        order = (torch.randperm if self.shuffle else torch.arange)(len(self.X))
-        rows, labels = order.to(self.X.device), self.y[order.to(self.y.device)]
+        order = (torch.randperm if self.shuffle else torch.arange)(len(self.X), device="cpu")
+        rows, labels = to_device(order, self.X.device), self.y[to_device(order, self.y.device)]
         for start in self.starts:
             part = slice(start, start + self.batch_size)
-            yield order[part], (self.X.index_select(0, rows[part]), labels[part])
+            inputs = to_device(self.X.index_select(0, rows[part]), self.device)
+            yield order[part], (inputs, labels[part])

@@ -1,6 +1,7 @@
 """Features that learn from the unlabelled pool."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,15 +12,16 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize, pad
 
+from skactive._devices import full_precision, resolve_device, to_device
 from skactive._pool import n_rows, rows_of, to_host
 from skactive._random import draw_seed
-from skactive._training import resolve_device, to_array
+from skactive._training import to_array
 from skactive._validation import check_count
 
 BLOCK_WIDTH = 128
 WHITENING = 0.75  # 1 would make every axis as long as the first, noise included.
 MAX_AXIS_ROWS = 3000
-CHUNK_ROWS = 256
+CPU_CHUNK_ROWS, GPU_CHUNK_ROWS = 256, 2048
 
 
 class PoolFeatures(TransformerMixin, BaseEstimator):
@@ -87,21 +89,25 @@ class PoolFeatures(TransformerMixin, BaseEstimator):
         -------
         self
         """
-        blocks, rng = (
-            self._checked(X, reset=True),
-            np.random.default_rng(draw_seed(self.random_state)),
-        )
-        kept = rng.permutation(n_rows(blocks))[: check_count(self.max_samples, "max_samples")]
+        blocks = self._checked(X, reset=True)
+        return self._fit_sample(n_rows(blocks), partial(rows_of, blocks))
+
+    @full_precision()
+    def _fit_sample(self, n_pool: int, read: Callable[[np.ndarray], dict[str, np.ndarray]]) -> Self:
+        """Fit on a pool of which only the rows that are kept need to be `read`."""
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        kept = rng.permutation(n_pool)[: check_count(self.max_samples, "max_samples")]
         self.n_neighbors_ = min(check_count(self.n_neighbors, "n_neighbors", 0), len(kept) // 100)
+        sample = read(in_order := np.sort(kept))
+        for_axes = np.searchsorted(in_order, kept[:MAX_AXIS_ROWS])
         self.whiteners_ = {
-            name: [
-                to_host(part) for part in _whitener(self._tensor(rows[kept[:MAX_AXIS_ROWS]]), rng)
-            ]
-            for name, rows in blocks.items()
+            name: [to_host(part) for part in _whitener(self._tensor(rows[for_axes]), rng)]
+            for name, rows in sample.items()
         }
-        self.samples_ = to_host(torch.cat(list(self._whitened(rows_of(blocks, np.sort(kept))))))
+        self.samples_ = to_host(torch.cat(list(self._whitened(sample))))
         return self
 
+    @full_precision()
     def transform(self, X: Any) -> np.ndarray:
         """Return the features, as ``float32`` of shape (rows, 128 × blocks).
 
@@ -114,12 +120,10 @@ class PoolFeatures(TransformerMixin, BaseEstimator):
         blocks = self._checked(X, reset=False)
         samples = self._tensor(self.samples_).transpose(0, 1).contiguous()
         features = np.empty((n_rows(blocks), len(blocks) * BLOCK_WIDTH), np.float32)
-        for start, points in zip(
-            range(0, len(features), CHUNK_ROWS), self._whitened(blocks), strict=True
-        ):
-            features[start : start + CHUNK_ROWS] = to_host(
-                _smoothed(points, samples, self.n_neighbors_)
-            )
+        start = 0
+        for points in self._whitened(blocks):
+            smoothed = _smoothed(points, samples, self.n_neighbors_)
+            features[start : (start := start + len(points))] = to_host(smoothed)
         return features
 
     def __sklearn_tags__(self) -> Any:
@@ -130,15 +134,16 @@ class PoolFeatures(TransformerMixin, BaseEstimator):
     def _whitened(self, blocks: dict[str, np.ndarray]) -> Iterator[Tensor]:
         """Yield chunks of (rows, blocks, 128)."""
         whiteners = {name: [*map(self._tensor, parts)] for name, parts in self.whiteners_.items()}
-        for start in range(0, n_rows(blocks), CHUNK_ROWS):
+        size = CPU_CHUNK_ROWS if resolve_device(self.device) == "cpu" else GPU_CHUNK_ROWS
+        for start in range(0, n_rows(blocks), size):
             parts = []
             for name, (mean, scale, centre, axes) in whiteners.items():
-                rows = self._tensor(blocks[name][start : start + CHUNK_ROWS])
+                rows = self._tensor(blocks[name][start : start + size])
                 parts.append(normalize((normalize((rows - mean) / scale) - centre) @ axes))
             yield torch.stack(parts, dim=1)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
-        return torch.as_tensor(to_array(values, np.float32), device=resolve_device(self.device))
+        return to_device(to_array(values, np.float32), resolve_device(self.device))
 
     def _checked(self, X: Any, *, reset: bool) -> dict[str, np.ndarray]:
         if isinstance(X, Mapping) and not sparse.issparse(X):

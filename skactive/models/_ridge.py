@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
+from skactive._devices import full_precision, resolve_device, to_device
 from skactive._pool import to_host
 from skactive._random import draw_seed
-from skactive._training import resolve_device
 from skactive._validation import check_between, check_count, check_weights
 from skactive.models._pool_features import BLOCK_WIDTH
 
@@ -78,6 +78,7 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
         self.device = device
         self.random_state = random_state
 
+    @full_precision()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Tune, solve and calibrate.
 
@@ -122,6 +123,7 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
         )
         return self
 
+    @full_precision()
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return calibrated probabilities, with columns in the order of ``classes_``.
 
@@ -150,10 +152,8 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
 
     def _embed(self, X: np.ndarray) -> Tensor:
         """Return the rows as the weights see them: centred, with each block at its share."""
-        device = torch.device(resolve_device(self.device))
-        dtype = np.float32 if device.type == "mps" else X.dtype
         points = (X - self.mean_.astype(X.dtype)) * self.scale_.astype(X.dtype)
-        return torch.as_tensor(points.astype(dtype, copy=False), device=device)
+        return to_device(points, resolve_device(self.device))
 
     def _tuned(self, blocks: tuple[Tensor, ...], codes: np.ndarray) -> tuple[np.ndarray, float]:
         """Return the blocks' shares and the penalty: those given, or those that predict best."""
@@ -276,6 +276,8 @@ def _tune(
 def _sharpness(held_out: Tensor, codes: Tensor) -> float:
     """Return the factor on the scores that gives the held-out labels their least log loss."""
     factors = np.geomspace(1, 100, 61)
-    losses = torch.stack([cross_entropy(held_out * f, codes, reduction="sum") for f in factors])
+    losses = torch.stack(
+        [cross_entropy(held_out * float(f), codes, reduction="sum") for f in factors]
+    )
     # The prior counts where a few labels are all right, or all wrong.
     return float(factors[np.argmin(to_host(losses) + np.log(factors / 10) ** 2 / 2)])

@@ -4,6 +4,7 @@ from typing import Any
 
 from sklearn.base import clone
 
+from skactive._devices import to_device
 from skactive._inference import Candidates, Context, Hypotheses, Rows
 from skactive._strategy import Plan, Strategy
 from skactive._validation import check_between, check_count
@@ -45,6 +46,7 @@ __all__ = [
     "check_between",
     "check_count",
     "get_strategy",
+    "to_device",
 ]
 
 STRATEGIES: dict[str, type[Strategy]] = {

@@ -1,9 +1,11 @@
 """BADGE: k-means++ over the last layer's gradients."""
 
+from typing import Any
+
 from torch import Tensor
 
 from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
-from skactive.strategies._seeding import draw_apart
+from skactive.strategies._seeding import draw_apart, inner_products
 
 
 class BADGE(Strategy):
@@ -37,17 +39,20 @@ class BADGE(Strategy):
     def score(self, chunk: Rows) -> Tensor:
         return _residuals(chunk.probs).norm(dim=1) * chunk.embeddings.norm(dim=1)
 
-    def select(self, candidates: Candidates, n_instances: int, context: Context) -> list[int]:
-        embeddings = candidates.embeddings
-        residuals = _residuals(candidates.probs)
+    def select(
+        self, candidates: Candidates, n_instances: int, context: Context
+    ) -> Tensor | list[int]:
+        embeddings, residuals = candidates.embeddings, _residuals(candidates.probs)
         squared_norms = self.score(candidates).square()
 
         # A gradient is the outer product of the two, so inner products factor and none is formed.
-        def squared_distances(row: int) -> Tensor:
-            inner = (residuals @ residuals[row]) * (embeddings @ embeddings[row])
-            return squared_norms + squared_norms[row] - 2 * inner
+        def squared_distances(rows: Any, centres: Tensor) -> Tensor:
+            inner = inner_products(residuals, rows, centres) * inner_products(
+                embeddings, rows, centres
+            )
+            return squared_norms[rows, None] + squared_norms[centres] - 2 * inner
 
-        return draw_apart(int(squared_norms.argmax()), n_instances, squared_distances, context.rng)
+        return draw_apart(squared_norms.argmax(), n_instances, squared_distances, context.rng)
 
 
 def _residuals(probs: Tensor) -> Tensor:

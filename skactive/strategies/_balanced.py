@@ -3,10 +3,15 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, one_hot
+from torch.nn.functional import normalize
 
-from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
-from skactive.strategies._similarity import CosineSpace, nearest_cosine, neighbours_mean
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, to_device
+from skactive.strategies._similarity import (
+    CosineSpace,
+    nearest_cosine,
+    neighbours_mean,
+    one_hot_rows,
+)
 
 _NEIGHBOURS, _NEIGHBOURS_WEIGHT = 10, 0.75
 MIN_EXPLORATION = 0.05  # Of the batch.
@@ -66,7 +71,7 @@ class BalancedSampling(Strategy):
         self._space = CosineSpace(sample.embeddings)
         evenly = _evenly_by_class(context)[: _sample_size(context)]
         self._known = self._space(context.labelled[evenly].embeddings)
-        self._known_labels = torch.from_numpy(context.labels[evenly]).to(self._known.device)
+        self._known_labels = context.labels[evenly]
 
         # A frozen model can predict a class that has no label, and then needs no search for it.
         predicted = self._beliefs(sample).argmax(dim=1).cpu().numpy()
@@ -74,7 +79,7 @@ class BalancedSampling(Strategy):
         self._exploration = max(MIN_EXPLORATION, len(unseen) / context.n_classes / 2)
         familiarity = self._familiarity(sample).sort().values
         # The margin keeps rounding from deciding which of two equal rows is far.
-        self._far_below = float(familiarity[int(_FAR_SHARE * len(sample))]) - 1e-5
+        self._far_below = familiarity[int(_FAR_SHARE * len(sample))] - 1e-5
         # Some far rows are set aside for the search. The rest may be what their class needs most.
         self._set_aside = min(0.5, context.n_shortlist / (_FAR_SHARE * context.n_pool))
 
@@ -99,17 +104,22 @@ class BalancedSampling(Strategy):
         points = self._space(rows.embeddings)
         missed = self._with_neighbours(rows, points, context) * (1 - rows.probs.float())
 
-        picks = np.empty(n_instances, dtype=np.int64)
+        chosen = []
         for group in np.flatnonzero(shares).tolist():
-            members = np.flatnonzero(groups == group)
+            members = to_device(np.flatnonzero(groups == group), points.device)
             if group < context.n_classes:
                 # The floor still spreads the picks where a forest or a tree is sure of every row.
                 weights = missed[members, group] + 1e-9
-                known = self._known[self._known_labels == group]
+                known = self._known[
+                    to_device(np.flatnonzero(self._known_labels == group), points.device)
+                ]
             else:
                 weights, known = points.new_ones(len(members)), self._known
-            chosen = self._space.cover(points[members], weights, known, shares[group])
-            picks[turns == group] = indices[members[chosen]]
+            chosen.append(
+                members[self._space.cover(points[members], weights, known, shares[group])]
+            )
+        picks = np.empty(n_instances, dtype=np.int64)
+        picks[np.argsort(turns, kind="stable")] = indices[torch.cat(chosen).cpu().numpy()]
         return picks
 
     def upper(self, n_classes: int) -> float:
@@ -118,12 +128,15 @@ class BalancedSampling(Strategy):
     def _group(self, chunk: Rows) -> Tensor:
         """Each row's class, or one past the last class for a row set aside for the search."""
         groups = self._beliefs(chunk).argmax(dim=1)
-        drawn = (chunk.noise < self._set_aside).nonzero()[:, 0]
-        groups[drawn[self._familiarity(chunk[drawn]) < self._far_below]] = len(self._counts)
-        return groups
+        is_aside = chunk.noise < self._set_aside
+        # Only the rows drawn need measuring, but a GPU would wait to learn which they are.
+        rows = is_aside.nonzero()[:, 0] if is_aside.is_cpu else slice(None)
+        is_aside[rows] &= self._familiarity(chunk[rows]) < self._far_below
+        return groups.masked_fill(is_aside, len(self._counts))
 
     def _beliefs(self, rows: Rows) -> Tensor:
-        return normalize(rows.probs * rows.probs.new_tensor(self._counts + 1).rsqrt(), p=1, dim=1)
+        counts = to_device(self._counts + 1, rows.probs.device, rows.probs.dtype)
+        return normalize(rows.probs * counts.rsqrt(), p=1, dim=1)
 
     def _familiarity(self, rows: Rows) -> Tensor:
         return nearest_cosine(self._space(rows.embeddings), self._known[:MAX_LANDMARKS])
@@ -143,7 +156,7 @@ class BalancedSampling(Strategy):
         sample = context.sample(size := _sample_size(context))
         others = sample[~np.isin(sample.positions, rows.positions[:size])]
         own = self._beliefs(rows).float()
-        labels = one_hot(self._known_labels, context.n_classes)
+        labels = one_hot_rows(to_device(self._known_labels, own.device), context.n_classes)
         voters = torch.cat([points[:size], self._space(others.embeddings), self._known])
         votes = torch.cat([own[:size], self._beliefs(others).float(), labels])
         # One more, as a row is its own nearest neighbour.

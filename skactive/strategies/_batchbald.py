@@ -1,13 +1,17 @@
 """BatchBALD: the information that a batch's labels give together."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from skactive.functional import bald, entropy
-from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, check_count
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, check_count, to_device
+from skactive.strategies._seeding import MAX_PLAIN_PICKS
 
-_BLOCK_NUMBERS = 2**18
+CPU_BLOCK_NUMBERS, GPU_BLOCK_NUMBERS = 2**18, 2**24
+PICKS_PER_PART = 50
 
 
 class BatchBALD(Strategy):
@@ -55,17 +59,26 @@ class BatchBALD(Strategy):
     def score(self, chunk: Rows) -> Tensor:
         return bald(chunk.members(self.n_passes))
 
-    def select(self, candidates: Candidates, n_instances: int, context: Context) -> list[int]:
+    def select(self, candidates: Candidates, n_instances: int, context: Context) -> Tensor:
         probs = candidates.members(self.n_passes).float()
-        member_entropy = entropy(probs).mean(dim=0)
-        labellings = _Labellings(len(probs), self.n_configurations, context.rng)
-        picks: list[int] = []
-        for _ in range(n_instances):
-            information = labellings.conditional_entropy(probs) - member_entropy
-            information[picks] = -torch.inf
-            picks.append(int(information.argmax()))
-            labellings.extend(probs[:, picks[-1]].cpu())
+        # A huge batch is dealt into small ones, as the work in one is quadratic in its size.
+        n_parts = 1 if n_instances <= MAX_PLAIN_PICKS else math.ceil(n_instances / PICKS_PER_PART)
+        picks = probs.new_empty(n_instances, dtype=torch.long)
+        for part in range(n_parts):
+            chosen = self._pick(probs[:, part::n_parts], len(picks[part::n_parts]), context.rng)
+            picks[part::n_parts] = part + chosen * n_parts
         return picks
+
+    def _pick(self, probs: Tensor, n_picks: int, rng: np.random.Generator) -> Tensor:
+        member_entropy = entropy(probs).mean(dim=0)
+        labellings = _Labellings(probs.new_zeros(1, len(probs)), self.n_configurations, rng)
+        picks = []
+        for _ in range(n_picks):
+            information = labellings.conditional_entropy(probs) - member_entropy
+            picks.append(pick := information.argmax(dim=0, keepdim=True))
+            member_entropy.index_fill_(0, pick, torch.inf)  # So that it is not picked again.
+            labellings.extend(probs[:, pick][:, 0])
+        return torch.cat(picks)
 
     def upper(self, n_classes: int) -> float:
         return float(np.log(n_classes))
@@ -74,11 +87,11 @@ class BatchBALD(Strategy):
 class _Labellings:
     """The ways in which the batch so far may be labelled: all of them, or a sample."""
 
-    def __init__(self, n_members: int, limit: int, rng: np.random.Generator) -> None:
-        self.log_likelihood = torch.zeros(1, n_members)  # (labellings, members)
+    def __init__(self, log_likelihood: Tensor, limit: int, rng: np.random.Generator) -> None:
+        self.log_likelihood = log_likelihood  # (labellings, members)
         self.log_probs: list[Tensor] = []  # For each pick, (classes, members).
         self.sampled = False
-        self.draws_per_member = max(1, limit // n_members)
+        self.draws_per_member = max(1, limit // log_likelihood.shape[1])
         self.limit = limit
         self.rng = rng
 
@@ -100,18 +113,20 @@ class _Labellings:
 
         This is the paper's joint entropy less the batch's own, which is the same for every row.
         """
-        log_likelihood = self.log_likelihood.to(probs.device)
-        posterior = log_likelihood.softmax(dim=1)
-        posterior[posterior < 1e-12] = 0  # Products with subnormal numbers are very slow.
-        weights = log_likelihood.logsumexp(dim=1).softmax(dim=0)
+        posterior = self.log_likelihood.softmax(dim=1)
+        posterior.masked_fill_(
+            posterior < 1e-12, 0
+        )  # Products with subnormal numbers are very slow.
+        weights = self.log_likelihood.logsumexp(dim=1).softmax(dim=0)
         if self.sampled:
             weights.fill_(1 / len(weights))
-        block_rows = max(1, _BLOCK_NUMBERS // (len(weights) * probs.shape[2]))
+        n_numbers = CPU_BLOCK_NUMBERS if probs.is_cpu else GPU_BLOCK_NUMBERS
+        block_rows = max(1, n_numbers // (len(weights) * probs.shape[2]))
         blocks = probs.split(block_rows, dim=1)
         return torch.cat([weights @ entropy(torch.tensordot(posterior, b, dims=1)) for b in blocks])
 
     def _draw(self, log_probs: Tensor) -> Tensor:
         """Draw labels from each member, and return their log-probabilities under every member."""
         gumbel = self.rng.gumbel(size=(self.draws_per_member, *log_probs.shape))
-        labels = (log_probs.numpy() + gumbel).argmax(axis=1)
+        labels = (log_probs + to_device(gumbel, log_probs.device)).argmax(dim=1)
         return log_probs[labels.ravel()]

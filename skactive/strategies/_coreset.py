@@ -1,9 +1,12 @@
 """CoreSet: greedy k-centre over the embeddings."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
-from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, to_device
+from skactive.strategies._seeding import farthest_first, inner_products
 
 _LABELLED_BLOCK = 1024
 
@@ -50,16 +53,17 @@ class CoreSet(Strategy):
         blocks = self._labelled.to(points.dtype).split(_LABELLED_BLOCK)
         return torch.stack([torch.cdist(points, block).amin(dim=1) for block in blocks]).amin(dim=0)
 
-    def select(self, candidates: Candidates, n_instances: int, context: Context) -> list[int]:
+    def select(
+        self, candidates: Candidates, n_instances: int, context: Context
+    ) -> Tensor | list[int]:
         points = candidates.embeddings - candidates.embeddings.mean(dim=0)
         squared_norms = points.square().sum(dim=1)
-        nearest = points.new_tensor(candidates.scores).square()
+        nearest = to_device(candidates.scores, points.device, points.dtype).square()
         if self._labelled is None:
             nearest.fill_(torch.inf)
-        picks: list[int] = []
-        for _ in range(n_instances):
-            picks.append(pick := int(nearest.argmax()))
-            squared = squared_norms + squared_norms[pick] - 2 * (points @ points[pick])
-            nearest = nearest.minimum(squared)
-            nearest[pick] = -torch.inf
-        return picks
+
+        def squared_distances(rows: Any, centres: Tensor) -> Tensor:
+            inner = inner_products(points, rows, centres)
+            return squared_norms[rows, None] + squared_norms[centres] - 2 * inner
+
+        return farthest_first(nearest, n_instances, squared_distances)

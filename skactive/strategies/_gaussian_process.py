@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from skactive.strategies import to_device
 from skactive.strategies._similarity import CosineSpace, nearest_cosine
 
 NOISE = 0.5  # A label's variance, where the prior's is 1.
@@ -20,7 +21,7 @@ class GaussianProcess:
         self.space, self.points = space, points
         self.nearest, known = nearest_cosine(points, known), known[:MAX_KNOWN_ROWS]
         prior = space.kernel(known @ known.T).cpu() + NOISE * torch.eye(len(known), device="cpu")
-        factor = torch.linalg.cholesky(prior).to(points.device)
+        factor = to_device(torch.linalg.cholesky(prior), points.device)
         explained = torch.linalg.solve_triangular(
             factor, space.kernel(known @ points.T), upper=False
         )
@@ -35,21 +36,20 @@ class GaussianProcess:
         self.weights = weights
         self.reach = self.covariance.addmm(self.steps.T, self.steps, alpha=-1).square_() @ weights
 
-    def pick(self, worth: Tensor | float = 1.0) -> int:
+    def pick(self, worth: Tensor | float = 1.0) -> Tensor:
         """Take the point whose label, times its `worth`, removes most variance from the others."""
         others = (self.reach - self.weights * self.variance.square()).clamp(min=1e-9)
         novelty = ((1 - self.nearest) / (NEAR * self.space.width)).clamp(1e-5, 1) ** 3
         gains = worth * novelty * others / (self.variance + NOISE)
-        row = int(gains.masked_fill(self.is_picked, -1).argmax())
+        row = gains.masked_fill(self.is_picked, -1).argmax(dim=0, keepdim=True)
 
-        step = (self.covariance[row] - self.steps[:, row] @ self.steps) / (
-            self.variance[row] + NOISE
-        ).sqrt()
+        step = self.covariance[row][0] - self.steps[:, row][:, 0] @ self.steps
+        step /= (self.variance[row] + NOISE).sqrt()
         weighted = step * self.weights
         product = self.covariance @ weighted - self.steps @ weighted @ self.steps
         self.reach += step * (step * (step @ weighted) - 2 * product)
         self.variance -= step.square()
         self.steps = torch.cat([self.steps, step[None]])
-        self.nearest = self.nearest.maximum(self.points @ self.points[row])
-        self.is_picked[row] = True
+        self.nearest = self.nearest.maximum(self.points @ self.points[row][0])
+        self.is_picked.index_fill_(0, row, True)
         return row

@@ -1,18 +1,19 @@
 """LDM-S: rows that a barely different model would label differently, spread apart."""
 
 import sys
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, check_count
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, check_count, to_device
 from skactive.strategies._margin import closeness
-from skactive.strategies._seeding import draw_apart
+from skactive.strategies._seeding import draw_apart, inner_products
 
 _SIGMAS = np.logspace(-5, 0, 51)
-HYPOTHESES_PER_STAGE = 64
+HYPOTHESES_PER_STAGE, HYPOTHESES_AT_ONCE = 64, 256
 
 
 class LDM(Strategy):
@@ -66,55 +67,61 @@ class LDM(Strategy):
         check_count(max_draws, "max_draws")
         sample = context.sample(check_count(self.n_samples, "n_samples"))
         self._hypotheses = context.hypotheses()
-        least = torch.ones(len(sample), device=sample.probs.device)
+        least, flips_at = np.ones(len(sample), np.float32), np.empty((0, len(sample)), np.float32)
         sigmas: list[float] = []
         disagreements = []
         for sigma in _SIGMAS:
             n_unchanged, end = 0, len(sigmas) + max_draws
-            # However they turn out, this many more are needed, so they are drawn together.
-            while n_draws := min(patience - n_unchanged, end - len(sigmas)):
-                indices = len(sigmas) + np.arange(n_draws)
-                sigmas += [sigma] * n_draws
-                flips = self._flips(sample, indices, np.full(n_draws, sigma))
-                disagreements.append(rho := flips.float().mean(dim=1))
-                for bounds in torch.where(flips, rho[:, None], 1):
-                    n_unchanged = 0 if (bounds < least).any() else n_unchanged + 1
-                    least = least.minimum(bounds)
-        self._sigmas = np.array(sigmas)
-        self._disagreements = torch.cat(disagreements).cpu().numpy()
+            while n_unchanged < patience and (index := len(sigmas)) < end:
+                if index % HYPOTHESES_AT_ONCE == 0:
+                    flips_at = self._hypotheses.flip_sigmas(
+                        sample, range(index, index + HYPOTHESES_AT_ONCE)
+                    )
+                flips = flips_at[index % HYPOTHESES_AT_ONCE] < sigma
+                sigmas.append(sigma)
+                disagreements.append(rho := np.float32(flips.mean()))
+                is_lowered = flips & (rho < least)
+                least[is_lowered] = rho
+                n_unchanged = 0 if is_lowered.any() else n_unchanged + 1
+        self._sigmas, self._disagreements = np.array(sigmas), np.array(disagreements)
 
     def score(self, chunk: Rows) -> Tensor:
-        least = chunk.probs.new_ones(len(chunk))
-        unflipped = np.arange(len(chunk))
-        # In order of disagreement, a row is settled by the first stage that flips it.
+        least, unflipped = chunk.probs.new_ones(len(chunk)), np.arange(len(chunk))
         order = np.argsort(self._disagreements, kind="stable")
+        if not least.is_cpu:  # A GPU would wait longer to drop rows than it takes to score them.
+            return 1 - self._least_disagreement(chunk, order)
+        # In order of disagreement, a row is settled by the first stage that flips it.
         for start in range(0, len(order), HYPOTHESES_PER_STAGE):
-            stage = order[start : start + HYPOTHESES_PER_STAGE]
-            flips = self._flips(chunk, stage, self._sigmas[stage])
-            rho = least.new_tensor(self._disagreements[stage])
-            least[unflipped] = torch.where(flips, rho[:, None], 1).amin(dim=0)
-            left = np.flatnonzero(~flips.any(dim=0).cpu().numpy())
-            if len(left) == 0:
+            found = self._least_disagreement(chunk, order[start : start + HYPOTHESES_PER_STAGE])
+            least[torch.from_numpy(unflipped)] = found
+            if len(left := np.flatnonzero(found.numpy() == 1)) == 0:
                 break
             chunk, unflipped = chunk[left], unflipped[left]
         return 1 - least
 
-    def select(self, candidates: Candidates, n_instances: int, context: Context) -> list[int]:
+    def select(
+        self, candidates: Candidates, n_instances: int, context: Context
+    ) -> Tensor | list[int]:
         least = 1 - candidates.scores.astype(float)
         directions = normalize(candidates.embeddings, dim=1)
-        weights = directions.new_tensor(_seeding_weights(least, n_instances))
+        weights = to_device(
+            _seeding_weights(least, n_instances), directions.device, directions.dtype
+        )
 
-        def squared_distances(row: int) -> Tensor:
-            return (weights * (1 - directions @ directions[row])).square()
+        def squared_distances(rows: Any, centres: Tensor) -> Tensor:
+            return (weights[rows, None] * (1 - inner_products(directions, rows, centres))).square()
 
-        return draw_apart(int(least.argmin()), n_instances, squared_distances, context.rng)
+        first = to_device(least.argmin(), directions.device)
+        return draw_apart(first, n_instances, squared_distances, context.rng)
 
     def upper(self, n_classes: int) -> float:
         return 1.0
 
-    def _flips(self, rows: Rows, indices: np.ndarray, sigmas: np.ndarray) -> Tensor:
-        """Whether each hypothesis changes each row's prediction, as (hypotheses, rows)."""
-        return self._hypotheses.predict(rows, indices, sigmas) != rows.probs.argmax(dim=1)
+    def _least_disagreement(self, rows: Rows, indices: np.ndarray) -> Tensor:
+        """For each row, the least disagreement of those hypotheses that flip it; else 1."""
+        votes = self._hypotheses.predict(rows, indices, self._sigmas[indices])
+        rho = to_device(self._disagreements[indices], votes.device, rows.probs.dtype)
+        return torch.where(votes != rows.probs.argmax(dim=1), rho[:, None], 1).amin(dim=0)
 
 
 def _closeness(rows: Rows) -> Tensor:

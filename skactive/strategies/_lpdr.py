@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from skactive.functional import dissent
-from skactive.strategies import Context, Plan, Rows, Strategy, check_between, check_count
+from skactive.strategies import Context, Plan, Rows, Strategy, check_between, check_count, to_device
 from skactive.strategies._uncertainty import entropy_of
 
 _TESTED_TARGETS = 0.01, 0.25
@@ -84,7 +84,7 @@ class LPDR(Strategy):
             sigma *= math.exp(-beta * (rhos[index] - target))
         self.sigma_ = sigma
         context.info.update(sigma=sigma, disagreement=float(rhos.mean()))
-        self._gammas = self._weigh(context).to(sample.probs)
+        self._gammas = self._weigh(context, sample.probs)
 
     def score(self, chunk: Rows) -> Tensor:
         return dissent(self._votes(chunk), self._gammas, chunk.probs.shape[1])
@@ -108,18 +108,18 @@ class LPDR(Strategy):
     def _votes(self, rows: Rows) -> Tensor:
         return self._hypotheses.predict(rows, range(self.n_hypotheses), self._sigmas)
 
-    def _weigh(self, context: Context) -> Tensor:
+    def _weigh(self, context: Context, like: Tensor) -> Tensor:
         """γ = exp(-(ε' - ε)₊), from the errors on the labelled set."""
         if len(context.labels) == 0:
-            return torch.ones(self.n_hypotheses)
+            return like.new_ones(self.n_hypotheses)
         probs = context.labelled.probs
-        labels = torch.as_tensor(context.labels, device=probs.device)
+        labels = to_device(context.labels, probs.device)
         errors = (self._votes(context.labelled) != labels).to(probs.dtype).mean(dim=1)
         trained_error = (probs.argmax(dim=1) != labels).to(probs.dtype).mean()
         gammas = torch.exp(-(errors - trained_error).clamp(min=0))
         # On this grid float32 sums are exact, so a GPU's order of adding cannot decide a tie.
         steps = 2 ** (24 - len(errors).bit_length())
-        return (gammas * steps).round() / steps
+        return ((gammas * steps).round() / steps).to(like.dtype)
 
 
 def _bisect(disagreement: Callable[[range, float], float], indices: range, target: float) -> float:

@@ -7,7 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-_BLOCK_NUMBERS = 2**21
+from skactive.strategies import to_device
+
+CPU_BLOCK_NUMBERS, GPU_BLOCK_NUMBERS = 2**21, 2**25
 PICKS_PER_BLOCK = 64
 MAX_COVERED_ROWS = 1024
 MAX_AXES, MAX_ROWS_FOR_AXES = 64, 1024
@@ -22,6 +24,7 @@ class CosineSpace:
     """
 
     def __init__(self, sample: Tensor, *, shorten: bool = True) -> None:
+        device, sample = sample.device, sample.cpu()  # One wait, and MPS has no SVD.
         self.centre = sample.mean(dim=0)
         self.radius = _radius(centred := sample - self.centre)
         self.axes, self.cuts = _long_axes((centred / self.radius).float())
@@ -33,6 +36,9 @@ class CosineSpace:
         dimensions = 1 / max(float((directions @ directions.T).square().mean()), 1e-3)
         self.lift = max(0.5, 6 / dimensions)
         self.width = max(1 - float(self(sample).mean(dim=0).square().sum()), 1e-3)
+        self.centre, self.axes, self.cuts = (
+            to_device(t, device) for t in (self.centre, self.axes, self.cuts)
+        )
 
     def __call__(self, embeddings: Tensor) -> Tensor:
         return normalize(pad(self._shortened(embeddings), (0, 1), value=self.lift), dim=1)
@@ -49,27 +55,26 @@ class CosineSpace:
         """As :meth:`kernel`, but 0 for two random rows and for any that are farther apart."""
         return (1 + (cosines - 1) / self.width).clamp(min=0).square()
 
-    def cover(self, points: Tensor, weights: Tensor, known: Tensor, n_picks: int) -> list[int]:
+    def cover(self, points: Tensor, weights: Tensor, known: Tensor, n_picks: int) -> Tensor:
         """Keep picking the point that most raises the weighted likeness of all to their nearest.
 
         The `known` points count as picked already. `points` are in order of preference.
         """
         # A large batch is dealt into blocks, as the work in one is cubic in its size.
         n_blocks = math.ceil(n_picks / PICKS_PER_BLOCK)
-        picks: list[int] = []
+        picks = points.new_empty(0, dtype=torch.long)
         for block in range(n_blocks):
             rows = points[block::n_blocks]
             targets = rows[:MAX_COVERED_ROWS]
             worth = weights[block::n_blocks][:MAX_COVERED_ROWS]
             likeness = self.kernel(rows @ targets.T)
             covered = self.kernel(nearest_cosine(targets, torch.cat([known, points[picks]])))
-            chosen: list[int] = []
+            chosen = picks[:0]
             for _ in range(block, n_picks, n_blocks):
-                gains = (likeness - covered).clamp_(min=0) @ worth
-                gains[chosen] = -1
-                chosen.append(int(gains.argmax()))
-                covered = covered.maximum(likeness[chosen[-1]])
-            picks += [block + row * n_blocks for row in chosen]
+                gains = ((likeness - covered).clamp_(min=0) @ worth).index_fill_(0, chosen, -1)
+                chosen = torch.cat([chosen, gains.argmax(dim=0, keepdim=True)])
+                covered = covered.maximum(likeness[chosen[-1:]])
+            picks = torch.cat([picks, block + chosen * n_blocks])
         return picks
 
 
@@ -80,11 +85,11 @@ def _radius(centred: Tensor) -> float:
 def _long_axes(centred: Tensor) -> tuple[Tensor, Tensor]:
     """The main directions of the rows, as (axes, width), and the share to cut from each."""
     rows = normalize(centred[:: math.ceil(len(centred) / MAX_ROWS_FOR_AXES)])
-    _, lengths, axes = torch.linalg.svd(rows.cpu(), full_matrices=False)  # MPS has no SVD.
+    _, lengths, axes = torch.linalg.svd(rows, full_matrices=False)
     variances = lengths.square() / lengths.square().mean().clamp(min=1e-12)
     # Whitening in full would blow up the noise, so only axes well above the mean lose much.
     cuts = 1 - (1 + variances / 3).rsqrt()
-    return axes[:MAX_AXES].to(rows.device), cuts[:MAX_AXES].to(rows.device)
+    return axes[:MAX_AXES], cuts[:MAX_AXES]
 
 
 def nearest_cosine(points: Tensor, others: Tensor) -> Tensor:
@@ -98,14 +103,20 @@ def near_copies(points: Tensor, known: Tensor, distance: float) -> np.ndarray:
     """Whether each point is within `distance` of a `known` one, or of an earlier distinct one."""
     found = []
     for block in points.split(MAX_COVERED_ROWS):
-        is_copy = (nearest_cosine(block, known) > 1 - distance).cpu().numpy()
-        is_near = (block @ block.T > 1 - distance).triu_(1).cpu().numpy()
+        cosines = torch.cat([nearest_cosine(block, known)[None], block @ block.T])
+        near = (cosines > 1 - distance).cpu().numpy()
+        is_copy, is_near = near[0], np.triu(near[1:], 1)
         for row in np.flatnonzero(is_near.any(axis=1)):
             if not is_copy[row]:
                 is_copy |= is_near[row]
         found.append(is_copy)
-        known = torch.cat([known, block[np.flatnonzero(~is_copy)]])
+        known = torch.cat([known, block[to_device(np.flatnonzero(~is_copy), block.device)]])
     return np.concatenate(found)
+
+
+def one_hot_rows(labels: Tensor, n_classes: int) -> Tensor:
+    """As torch's ``one_hot`` in float32, which on some devices waits to check the labels."""
+    return (labels[:, None] == torch.arange(n_classes, device=labels.device)).float()
 
 
 def neighbours_mean(points: Tensor, others: Tensor, values: Tensor, n_neighbours: int) -> Tensor:
@@ -115,4 +126,5 @@ def neighbours_mean(points: Tensor, others: Tensor, values: Tensor, n_neighbours
 
 
 def _blocks(points: Tensor, others: Tensor) -> tuple[Tensor, ...]:
-    return points.split(max(1, _BLOCK_NUMBERS // len(others)))
+    n_numbers = CPU_BLOCK_NUMBERS if points.is_cpu else GPU_BLOCK_NUMBERS
+    return points.split(max(1, n_numbers // len(others)))

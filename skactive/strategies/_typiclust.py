@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 import numpy as np
+import torch
 from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
@@ -54,7 +55,7 @@ class TypiClust(Strategy):
 
     def select(self, candidates: Candidates, n_instances: int, context: Context) -> list[int]:
         parts = [rows for rows in (candidates, context.labelled) if len(rows)]
-        points = np.concatenate([rows.embeddings.cpu().numpy() for rows in parts])
+        points = torch.cat([rows.embeddings for rows in parts]).cpu().numpy()
         n_clusters = min(len(context.labelled) + n_instances, MAX_CLUSTERS)
         clusters = _cluster(points, n_clusters, context.rng)
         sizes = np.bincount(clusters, minlength=n_clusters)

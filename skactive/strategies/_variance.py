@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, to_device
 from skactive.strategies._balanced import BalancedSampling
 from skactive.strategies._gaussian_process import NEAR, GaussianProcess
 from skactive.strategies._margin import closeness
-from skactive.strategies._similarity import CosineSpace, near_copies, nearest_cosine
+from skactive.strategies._similarity import CosineSpace, near_copies, nearest_cosine, one_hot_rows
 
 MIN_DIMENSIONS = 64
 SEARCH_SHARE = 0.05  # Of the batch.
@@ -99,33 +99,34 @@ class VarianceReduction(Strategy):
         if len(distinct) <= n_instances:
             return np.argsort(candidates.copies, kind="stable")[:n_instances]
         kept = distinct[: max(BLOCK_ROWS, (self.shortlist or len(distinct)) * n_instances)]
-        rows, counts = candidates[kept], self._counts.astype(float)
+        rows = candidates[kept]
         points, probs = space(rows.embeddings), rows.probs.float()
+        counts = to_device(self._counts.astype(float), probs.device)
 
         # Each candidate stands for the rows like it that were not drawn.
-        last = (
-            float(rows.scores.min())
-            if len(rows) < context.n_pool - candidates.copies.sum()
-            else 1e-12
-        )
+        is_a_draw = len(rows) < context.n_pool - candidates.copies.sum()
+        last = float(rows.scores.min()) if is_a_draw else 1e-12
         stands_for = 1 / -torch.expm1(self._odds(rows).float() * (last - 1) / last)
         guess = probs.argmax(dim=1)
-        sizes = probs.new_zeros(context.n_classes).index_add_(0, guess, stands_for)
+        sizes = stands_for @ one_hot_rows(guess, context.n_classes)  # `index_add` varies on CUDA.
         matters = stands_for * (closeness(probs) + 1e-3) / (sizes[guess] + 5).sqrt()
 
-        picks: list[int] = []
-        for block, n_picks in _blocks(len(rows), n_instances):
-            process = GaussianProcess(space, points[block], torch.cat([points[picks], known]))
+        picks = [guess[:0]]
+        for indices, n_picks in _blocks(len(rows), n_instances):
+            block = to_device(indices, probs.device)
+            process = GaussianProcess(
+                space, points[block], torch.cat([points[torch.cat(picks)], known])
+            )
             process.aim_at(matters[block])
             # Chance rounds the search's share, so that batches of one get it too.
             n_searches = min(n_picks, int(SEARCH_SHARE * n_picks + context.rng.random()))
             for _ in range(n_picks - n_searches):
                 picks.append(block[process.pick(_need(probs[block], counts))])
-                counts += probs[picks[-1]].cpu().numpy()
+                counts += probs[picks[-1]][0]
             if n_searches:
                 process.aim_at(stands_for[block] * (process.variance / process.variance.max()) ** 4)
                 picks += [block[process.pick()] for _ in range(n_searches)]
-        return kept[picks]
+        return kept[torch.cat(picks).cpu().numpy()]
 
     def select_first(self, points: Tensor, n_instances: int, rng: np.random.Generator) -> list[int]:
         space, picks = CosineSpace(points, shorten=False), list[int]()
@@ -182,9 +183,9 @@ class VarianceReduction(Strategy):
         return distinct[balanced.select(candidates[distinct], n_instances, context)]
 
 
-def _need(probs: Tensor, counts: np.ndarray) -> Tensor:
+def _need(probs: Tensor, counts: np.ndarray | Tensor) -> Tensor:
     """Large for a row that is likely to be of a class with few labels."""
-    return (probs @ probs.new_tensor(1 / (counts + 1))).square()
+    return (probs @ to_device(1 / (counts + 1), probs.device, probs.dtype)).square()
 
 
 def _blocks(n_rows: int, n_picks: int) -> list[tuple[np.ndarray, int]]:
@@ -197,6 +198,6 @@ def _blocks(n_rows: int, n_picks: int) -> list[tuple[np.ndarray, int]]:
 def _effective_dimensions(embeddings: Tensor) -> float:
     """The d at which random directions have the mean squared cosine of these rows, which is 1/d."""
     directions = normalize((embeddings - embeddings.mean(dim=0)).float(), eps=1e-30)
-    squares = (directions @ directions.T).square_().fill_diagonal_(0).sum()
+    squares = float((directions @ directions.T).square_().fill_diagonal_(0).sum())
     n_pairs = len(directions) * (len(directions) - 1)
-    return min(embeddings.shape[1], n_pairs / float(squares)) if squares > 0 else 1.0
+    return min(embeddings.shape[1], n_pairs / squares) if squares > 0 else 1.0

@@ -3,6 +3,8 @@ import json
 import os
 import shlex
 import shutil
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 from unittest import mock
@@ -15,6 +17,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from skactive.cli import main
 from skactive.labelling import Backbone, predict_folder, query_folder
 from skactive.labelling._accuracy import cross_validated_accuracy
+from skactive.labelling._folder_features import open_features
 from skactive.models import PoolFeatures
 from skactive.strategies import STRATEGIES
 
@@ -236,9 +239,9 @@ def test_a_label_file_is_never_overwritten(skactive, line):
 
 
 def test_labels_saved_during_a_run_are_not_overwritten(skactive, monkeypatch):
-    def slow(self, files, transform=Backbone._transform_readable):
+    def slow(self, files, bar, transform=Backbone._transform_readable):
         write_labels("batch.csv", START)
-        return transform(self, files)
+        return transform(self, files, bar)
 
     monkeypatch.setattr(Backbone, "_transform_readable", slow)
     assert "never overwritten" in skactive("query photos -n 2 -o batch.csv --force", status=1).err
@@ -283,7 +286,7 @@ def test_a_mistake_ends_in_one_line_that_names_it(skactive, line, cause):
 def test_the_pools_features_are_kept_until_its_images_change(backbone, cache):
     def predictions():
         with mock.patch.object(
-            PoolFeatures, "fit", autospec=True, side_effect=PoolFeatures.fit
+            PoolFeatures, "_fit_sample", autospec=True, side_effect=PoolFeatures._fit_sample
         ) as fit:
             predict_folder("photos", "a.csv", labels="start.csv", backbone=backbone, force=True)
         return rows("a.csv"), fit.call_count
@@ -295,3 +298,43 @@ def test_the_pools_features_are_kept_until_its_images_change(backbone, cache):
     assert predictions() == (first, 1)
     Image.new("RGB", (16, 16), "green").save("photos/red/19.png")
     assert predictions()[0][-1]["predicted"] == "green"
+
+
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_features_made_in_parts_are_those_of_the_whole_folder(is_cached, backbone, monkeypatch):
+    monkeypatch.setattr("skactive.labelling._folder_features.PART_ROWS", 4)
+    paths = sorted(PATHS)
+    backbone.set_params(blocks=True, cache=is_cached)
+    expected = PoolFeatures().fit_transform(backbone.transform([f"photos/{p}" for p in paths]))
+    Path("photos/bad.png").touch()
+    with (
+        pytest.warns(UserWarning, match="Skipped bad.png"),
+        open_features(Path("photos"), ["bad.png", *paths], backbone) as features,
+    ):
+        assert features.paths == paths
+        found = np.concatenate([*features.parts()])
+        assert np.array_equal(features[5:9], found[5:9])
+    np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=0.01)
+
+
+def test_a_gpu_picks_and_predicts_as_the_cpu_does(skactive, gpu, monkeypatch):
+    monkeypatch.setattr("skactive.labelling._features.bfloat16_is_faster", lambda device: False)
+    for device in ("cpu", gpu):
+        options = f"photos --labels start.csv --device {device} --cache cache-{device}"
+        skactive(f"query {options} -n 5 -o {device}.csv")
+        skactive(f"predict {options} -o all-{device}.csv")
+    assert picked(f"{gpu}.csv") == picked("cpu.csv")
+    on_gpu, on_cpu = ([row["predicted"] for row in rows(f"all-{d}.csv")] for d in (gpu, "cpu"))
+    assert on_gpu == on_cpu
+
+
+def test_a_round_on_cached_images_imports_no_model_library(skactive, weights):
+    skactive("query photos --labels start.csv -n 3 -o a.csv")
+    line = ["query", "photos", "--labels", "start.csv", "-n", "3", "-o", "b.csv"]
+    line += ["--backbone", str(weights), "--image-size", "16"]
+    program = f"import sys, skactive.cli; skactive.cli.main({line}); print(*sys.modules)"
+    run = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    assert Path("b.csv").exists()
+    assert not {"timm", "transformers", "torchvision", "torch._dynamo"} & set(run.stdout.split())

@@ -74,6 +74,33 @@ def test_a_tensor_comes_back_on_its_device(family, device):
     assert_allclose(keys.cpu(), EVTRescaler(family).fit(X).score_samples(X), rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        (0, np.nan, "score of row 7 is NaN"),
+        (0, np.inf, "score of row 7 is NaN or infinity"),
+        (0, -0.1, "Negative values"),
+        (0, 1.5, "above upper"),
+        (1, 0.5, "pseudo-label of row 7 is 0.5"),
+        (1, 99, r"\[99\] were not seen"),
+    ],
+)
+def test_a_tensors_bad_row_is_named(column, value, message, device):
+    X = table().astype(np.float32)
+    rescaler = EVTRescaler(upper=1).fit(X)
+    X[7, column] = value
+    with pytest.raises(ValueError, match=message):
+        rescaler.transform(torch.tensor(X, device=device))
+
+
+def test_rows_that_a_gpu_cannot_finish_are_done_on_the_host(device, monkeypatch):
+    monkeypatch.setattr("skactive._rescaling._beta_on_gpu.NEWTON_STEPS", 2)
+    X = table().astype(np.float32)
+    rescaler = EVTRescaler().fit(X)
+    found = rescaler.score_samples(torch.tensor(X, device=device))
+    assert_allclose(found.cpu(), rescaler.score_samples(X), rtol=1e-6)
+
+
 @given(st.sampled_from(FAMILIES), seeds)
 def test_row_order_and_class_names_do_not_matter(family, seed):
     X = table(seed, (200, 50, 5))

@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from skactive import evt_transform
+from skactive._devices import widest_float
+from skactive._rescaling._beta_on_gpu import rescale_beta
 
 CASES = json.loads((Path(__file__).parent / "reference.json").read_text())
 
@@ -34,29 +36,34 @@ def test_arrays_match_every_exact_value():
 
 
 def test_tensors_match_every_exact_value(device):
-    if device == "mps":
-        pytest.skip("MPS has no float64")
+    if widest_float(torch.device(device)) != torch.float64:
+        pytest.skip("The device has no float64.")
     expected = [case.get("log_g", case.get("g")) for case in CASES]
     tensors = torch.tensor([case["y"] for case in CASES], dtype=torch.float64, device=device)
     found = [solve(case, y) for case, y in zip(CASES, tensors, strict=True)]
     assert_allclose(found, expected, rtol=1e-9)
 
 
-def test_beta_on_tensors_needs_no_scipy(monkeypatch):
-    distribution = stats.beta(2, 5)
-    y = np.array([0.0, 1e-9, 0.3, 0.9, 0.9999, 1.0])
-    expected = evt_transform(y, 500, distribution, log=True)
-    for module in ("_beta", "_families"):
-        monkeypatch.setattr(f"skactive._rescaling.{module}.special", None)
-    assert_allclose(evt_transform(torch.tensor(y), 500, distribution, log=True), expected)
+def by_quadrature(y, n, a, b):
+    columns = np.broadcast_arrays(y, float(n), a, b)
+    y, *others = (torch.tensor(values, dtype=torch.float64) for values in columns)
+    return rescale_beta(y.log(), *others).numpy()
 
 
-@given(st.floats(0.02, 5000), st.floats(0.1, 5000), sizes)
-def test_tensor_beta_equals_scipy_beta(a, b, n):
+@given(st.floats(0.05, 100), st.floats(0.3, 100), sizes)
+def test_a_gpus_quadrature_serves_usual_shapes_alone(a, b, n):
+    distribution = stats.beta(a, b)
+    y = np.r_[0, 1e-200, distribution.ppf([1e-6, 0.01, 0.4, 0.6, 0.99, 1 - 1e-7]), 1]
+    expected = evt_transform(y, n, distribution, log=True)
+    assert_allclose(by_quadrature(y, n, a, b), expected, rtol=1e-9, atol=1e-13)
+
+
+@given(st.floats(0.002, 5000), st.floats(0.02, 5000), sizes)
+def test_a_gpus_quadrature_is_right_or_leaves_the_row_to_scipy(a, b, n):
     distribution = stats.beta(a, b)
     y = distribution.ppf([1e-6, 0.01, 0.4, 0.6, 0.99, 1 - 1e-7])
-    expected = evt_transform(y, n, distribution, log=True)
-    found = evt_transform(torch.tensor(y), n, distribution, log=True)
+    expected, found = evt_transform(y, n, distribution, log=True), by_quadrature(y, n, a, b)
+    found = np.where(np.isnan(found), expected, found)
     assert_allclose(found, expected, rtol=1e-8, atol=1e-13)
 
 

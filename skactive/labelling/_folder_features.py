@@ -1,0 +1,124 @@
+"""A folder's pool features, made a part at a time and kept on disk until its images change.
+
+The file holds a digest of all that the features depend on, their float32 rows, and a checksum.
+"""
+
+import hashlib
+import os
+import tempfile
+import threading
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from sklearn.base import clone
+
+from skactive._files import atomic_write
+from skactive._version import __version__
+from skactive.labelling._backbone import Backbone
+from skactive.labelling._cache import folder_of
+from skactive.labelling._records import warn
+from skactive.models import PoolFeatures
+from skactive.models._pool_features import BLOCK_WIDTH
+
+PART_ROWS = 2048
+KEY_BYTES = 32
+
+
+class StoredFeatures:
+    """A row for each of `paths`, as a lazy array. Unlike a memory map's, rows read do not stay."""
+
+    def __init__(self, stream: BinaryIO, paths: list[str], width: int) -> None:
+        self.paths, self.shape = paths, (len(paths), width)
+        self._stream, self._lock = stream, threading.Lock()
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        start, stop, _ = rows.indices(len(self.paths))
+        row_bytes = 4 * self.shape[1]
+        with self._lock:
+            self._stream.seek(KEY_BYTES + start * row_bytes)
+            data = self._stream.read((stop - start) * row_bytes)
+        return np.frombuffer(data, "<f4").reshape(-1, self.shape[1]).copy()
+
+    def parts(self) -> Iterator[np.ndarray]:
+        return (self[start : start + PART_ROWS] for start in range(0, len(self.paths), PART_ROWS))
+
+
+@contextmanager
+def open_features(folder: Path, paths: list[str], backbone: Backbone) -> Iterator[StoredFeatures]:
+    """Yield the features of those images that can be read, and warn of the others."""
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        cache = folder_of(backbone.cache) or scratch  # Each image is needed more than once.
+        backbone = clone(backbone).set_params(cache=cache)
+        readable, key, n_blocks = _read_all(folder, paths, backbone)
+        name = f"pool-{hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]}.bin"
+        file = (cache if os.access(cache, os.W_OK) else scratch) / name
+        # Once open, it stays as it is even if another run replaces the file.
+        stream = stack.enter_context(file.open("rb")) if file.exists() else None
+        if stream is None or not _is_whole(stream, key):
+            if stream is not None:
+                stream.close()
+            _write(file, key, _pool_features(folder, readable, backbone))
+            if not _is_whole(stream := stack.enter_context(file.open("rb")), key):
+                raise ValueError(
+                    f"The images in {folder} changed while being read. Run this again."
+                )
+        yield StoredFeatures(stream, readable, n_blocks * BLOCK_WIDTH)
+
+
+def _read_all(folder: Path, paths: list[str], backbone: Backbone) -> tuple[list[str], bytes, int]:
+    """Fill the backbone's cache. Return the readable images, their digest and the blocks' count."""
+    readable, key, n_blocks = list[str](), hashlib.sha256(__version__.encode()), 0
+    with backbone._progress_bar(len(paths)) as bar:
+        for part in _parts(paths):
+            blocks, problems = backbone._transform_readable(_files(folder, part), bar)
+            for position, problem in problems.items():
+                warn(f"Skipped {part[position]}: {problem}.")
+            readable += [path for position, path in enumerate(part) if position not in problems]
+            for name, rows in blocks.items():
+                key.update(f"{name} {rows.shape} {zlib.crc32(rows.tobytes())}".encode())
+            n_blocks = max(n_blocks, len(blocks))
+    if not readable:
+        raise ValueError(f"None of the images in {folder} can be read.")
+    return readable, key.digest(), n_blocks
+
+
+def _pool_features(folder: Path, paths: list[str], backbone: Backbone) -> Iterator[np.ndarray]:
+    def blocks_of(some: Sequence[str]) -> dict[str, np.ndarray]:
+        return backbone.transform(_files(folder, some))
+
+    features = PoolFeatures(device=backbone.device)
+    features._fit_sample(len(paths), lambda rows: blocks_of([paths[row] for row in rows]))
+    return (features.transform(blocks_of(part)) for part in _parts(paths))
+
+
+def _parts(paths: list[str]) -> Iterator[list[str]]:
+    return (paths[start : start + PART_ROWS] for start in range(0, len(paths), PART_ROWS))
+
+
+def _files(folder: Path, paths: Sequence[str]) -> list[str]:
+    return [os.path.join(folder, path) for path in paths]
+
+
+def _write(file: Path, key: bytes, parts: Iterator[np.ndarray]) -> None:
+    with atomic_write(file) as stream:
+        stream.write(key)
+        checksum = 0
+        for part in parts:
+            stream.write(data := part.astype("<f4").tobytes())
+            checksum = zlib.crc32(data, checksum)
+        stream.write(checksum.to_bytes(4, "little"))
+
+
+def _is_whole(stream: BinaryIO, key: bytes) -> bool:
+    """Whether a file was made from the same images, and has not been damaged since."""
+    if stream.read(KEY_BYTES) != key:
+        return False
+    checksum, size = 0, os.fstat(stream.fileno()).st_size - KEY_BYTES - 4
+    for start in range(0, size, 2**22):
+        checksum = zlib.crc32(stream.read(min(2**22, size - start)), checksum)
+    return stream.read() == checksum.to_bytes(4, "little")
