@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import experiments as experiments
 from . import functional as functional
+from . import inspection as inspection
 from . import labelling as labelling
 from . import models as models
 from . import strategies as strategies

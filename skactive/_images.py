@@ -1,64 +1,31 @@
-"""Finding a folder's images, and decoding each as a person sees it: upright, in 8-bit RGB."""
+"""Decoding an image as a person sees it: upright, in 8-bit RGB."""
 
+import math
 import os
-import re
-import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-# HEIC is listed so that, where Pillow cannot open it, a phone's photos are named and not ignored.
+_MAY_BE_DEEP = (".jp2", ".pgm", ".png", ".tif", ".tiff")
 EXTENSIONS = (
-    *(".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg"),
-    *(".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"),
+    *(".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pbm"),
+    *(".ppm", ".webp", *_MAY_BE_DEEP),
 )
-# Control characters, and the surrogates that stand for bytes that are not UTF-8.
-UNWRITABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
-
 MAX_PIXELS = 100_000_000
+MAX_RANGE_SAMPLES = 64
 _TOO_LARGE = f"it is over the limit of {MAX_PIXELS // 10**6} million pixels"
+
+PixelRange = tuple[float, float]
+"""The values that are black and white in a greyscale image of more than 8 bits."""
 
 
 class UnreadableImageError(ValueError):
     """A file cannot be used as an image. The message is the reason, without the file's name."""
-
-
-def find_images(folder: Path) -> list[str]:
-    """Return the images' paths relative to `folder`, sorted and with forward slashes."""
-    if not folder.is_dir():
-        reason = "is not a folder" if folder.exists() else "does not exist"
-        raise ValueError(f"{folder} {reason}. Give the folder that holds the images.")
-    paths, encoding = [], sys.getfilesystemencoding()
-    for path in sorted(_walk(folder, "", frozenset())):
-        if UNWRITABLE.search(path):
-            warnings.warn(f"Skipped {path!r}: its name is not plain {encoding} text.", stacklevel=2)
-        else:
-            paths.append(path)
-    if not paths:
-        raise ValueError(f"{folder} has no images (JPEG, PNG, TIFF, WebP, BMP, GIF...).")
-    return paths
-
-
-def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[str]:
-    """Follow links to folders, as `os.walk` does only at the risk of going round a loop."""
-    real = folder.resolve()
-    if real in ancestors:
-        return
-    try:
-        with os.scandir(folder) as listing:
-            entries = [entry for entry in listing if not entry.name.startswith(".")]
-    except OSError as error:
-        warnings.warn(f"Skipped the folder {folder}: {error.strerror}.", stacklevel=2)
-        return
-    for entry in entries:
-        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-            yield from _walk(Path(entry), f"{prefix}{entry.name}/", ancestors | {real})
-        elif entry.name.lower().endswith(EXTENSIONS):
-            yield prefix + entry.name
 
 
 @contextmanager
@@ -69,8 +36,20 @@ def quiet_pillow() -> Iterator[None]:
         yield
 
 
-def open_image(path: str | os.PathLike[str], side: int | None = None) -> Image.Image:
+def open_image(
+    path: str | os.PathLike[str], side: int | None = None, pixel_range: PixelRange | None = None
+) -> Image.Image:
     """Decode a file. With `side`, a large JPEG is decoded faster, at no less than that size."""
+    with opened(path) as image:
+        if side:
+            image.draft(None, (side, side))
+        return to_rgb(image, pixel_range)
+
+
+@contextmanager
+def opened(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
+    """Yield a file's image, not yet decoded. Any failure becomes an `UnreadableImageError`."""
+    _register_heic()
     try:
         if os.path.exists(path) and not os.path.isfile(path):  # Opening a pipe would hang.
             raise UnidentifiedImageError
@@ -79,9 +58,7 @@ def open_image(path: str | os.PathLike[str], side: int | None = None) -> Image.I
                 raise Image.DecompressionBombError
             if image.format == "EPS":  # Whatever its extension; Pillow would run Ghostscript.
                 raise UnidentifiedImageError
-            if side:
-                image.draft(None, (side, side))
-            return to_rgb(image)
+            yield image
     except Image.DecompressionBombError:
         raise UnreadableImageError(_TOO_LARGE) from None
     except UnidentifiedImageError:
@@ -91,22 +68,81 @@ def open_image(path: str | os.PathLike[str], side: int | None = None) -> Image.I
         raise UnreadableImageError(reason) from error
 
 
-def to_rgb(image: Image.Image) -> Image.Image:
+@cache
+def _register_heic() -> None:
+    with suppress(ModuleNotFoundError):  # It comes with the `labelling` extra.
+        import pillow_heif
+
+        pillow_heif.register_heif_opener()
+
+
+def to_rgb(image: Image.Image, pixel_range: PixelRange | None = None) -> Image.Image:
     """Apply the EXIF rotation, scale deep pixels to 8 bits and put transparency on white."""
     image = ImageOps.exif_transpose(image)
-    if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(_to_8_bits(np.asarray(image)))
+    if is_deep(image):  # Pillow's own conversion would clip at 255.
+        black, white = pixel_range or _usual_range(image)
+        shares = ((_values(image) - black) / (white - black)).clip(0, 1)
+        image = Image.fromarray(np.rint(255 * shares).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
 
 
-def _to_8_bits(pixels: np.ndarray) -> np.ndarray:
-    """Scale by the usual range that holds the values: Pillow's own conversion clips at 255."""
+def is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def common_range(sources: Sequence[Any]) -> PixelRange | None:
+    """Return one range for the deep ones among some paths and images, judged on a sample.
+
+    It holds nine in ten of them, so that a frame that was overexposed does not darken the rest.
+    """
+    candidates = [
+        each
+        for each in sources
+        if (isinstance(each, str) and each.lower().endswith(_MAY_BE_DEEP))
+        or (isinstance(each, Image.Image) and is_deep(each))
+    ]
+    ranges = []
+    for source in candidates[:: math.ceil(len(candidates) / MAX_RANGE_SAMPLES) or 1]:
+        if isinstance(source, Image.Image):
+            ranges.append(_usual_range(source))
+            continue
+        with suppress(UnreadableImageError), opened(source) as image:
+            ranges += [_usual_range(image)] if is_deep(image) else []
+    if not ranges:
+        return None
+    blacks, whites = np.transpose(ranges)
+    black = float(np.quantile(blacks, 0.1, method="lower"))
+    white = float(np.quantile(whites, 0.9, method="higher"))
+    if n_clipped := np.sum((blacks < black) | (whites > white)):
+        warnings.warn(
+            f"Deep images are scaled from {black:g} to {white:g}, which clips {n_clipped} of the "
+            f"{len(ranges)} looked at. To change that, give the pixel range (--pixel-range).",
+            stacklevel=2,
+        )
+    return black, white
+
+
+def _usual_range(image: Image.Image) -> PixelRange:
+    """Return the usual range that holds all but a thousandth of the pixels at either end.
+
+    Its ends are round, so that it seldom changes as images are added to a folder.
+    """
+    values = _values(image)
+    low, high = (
+        np.quantile(values, 0.001, method="higher"),
+        np.quantile(values, 0.999, method="lower"),
+    )
     # Scientific cameras store 12 bits in 16, which would look black on the full range.
-    whites = (1, 255, 4095, 65535) if pixels.dtype.kind == "f" else (255, 4095, 65535)
-    values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
-    values -= min(values.min(), 0)
-    brightest = values.max()
-    white = next((white for white in whites if brightest <= white), brightest)
-    return np.rint(values * (255 / white)).astype(np.uint8)
+    whites = (1, 3, 15, 63, 255, 4095, 65535) if image.mode == "F" else (255, 4095, 65535)
+    white = next((white for white in whites if high <= white), None) or _power_of_two(high)
+    return -_power_of_two(-low) if low < 0 else 0.0, float(white)
+
+
+def _power_of_two(at_least: float) -> float:
+    return 2.0 ** math.ceil(math.log2(at_least))
+
+
+def _values(image: Image.Image) -> np.ndarray:
+    return np.nan_to_num(np.asarray(image).astype(np.float32), posinf=0, neginf=0)

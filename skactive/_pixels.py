@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from skactive._images import UnreadableImageError, open_image, to_rgb
+from skactive._images import PixelRange, UnreadableImageError, open_image, to_rgb
 
 
 def as_sources(X: Any, owner: str) -> list[Any]:
@@ -22,10 +22,15 @@ def as_sources(X: Any, owner: str) -> list[Any]:
     return sources
 
 
-def read_pixels(source: Any, side: int) -> np.ndarray | UnreadableImageError:
+def read_pixels(
+    source: Any, side: int, pixel_range: PixelRange | None = None
+) -> np.ndarray | UnreadableImageError:
     """Return an image as a square of (side, side, 3) bytes, or why it cannot be read."""
     try:
-        image = open_image(source, side) if isinstance(source, str) else to_rgb(_as_image(source))
+        if isinstance(source, str):
+            image = open_image(source, side, pixel_range)
+        else:
+            image = to_rgb(_as_image(source), pixel_range)
     except UnreadableImageError as error:
         return error
     return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))

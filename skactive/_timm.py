@@ -19,6 +19,18 @@ def load_trunk(model: str) -> tuple[Any, list[float], list[float]]:
     return trunk, config["mean"], config["std"]
 
 
+def write_timm_folder(model: str, folder: Path) -> None:
+    """Write the model as a folder of the hub's, from which `load_trunk` gives the same."""
+    from safetensors.torch import save_model
+
+    trunk, mean, std = load_trunk(model)
+    known = {"tag": trunk.pretrained_cfg.get("tag"), "mean": mean, "std": std}
+    config = {"architecture": trunk.pretrained_cfg["architecture"], "pretrained_cfg": known}
+    (folder / "config.json").write_text(json.dumps(config))
+    save_model(trunk, str(folder / "model.safetensors"))
+    _from_file(folder / "model.safetensors")  # Fail now, and not when it is needed.
+
+
 def weights_file(model: str) -> Path | None:
     """Return the file that `model` names, or ``None`` if it is a name to look up."""
     path = Path(model).expanduser()

@@ -15,7 +15,7 @@ from skactive.cli import main
 
 SNAPSHOT = Path(__file__).with_name("public_api.txt")
 MODULES = ["", ".cli", ".datasets", ".experiments", ".functional", ".labelling", ".models"]
-MODULES += [".strategies"]
+MODULES += [".inspection", ".strategies"]
 GIVEN = ("Rows", "Candidates", "Context", "Hypotheses")  # Users never build these.
 SKORCH_STEPS = re.compile("get_(?!params$)|initialize|fit_loop|infer")
 

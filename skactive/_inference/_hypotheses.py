@@ -121,9 +121,8 @@ class OnlyLastLayer(Hypotheses):
         scales = to_device(np.broadcast_to(sigmas, len(indices)), logits.device, logits.dtype)
         votes = self.layer.columns.new_empty(len(indices), len(rows))
         near: Any = slice(None)
-        if (
-            logits.is_cpu
-        ):  # Most rows are too far from a boundary to flip. A GPU would wait to know.
+        # Most rows are too far from a boundary to flip. A GPU would have to wait to know which.
+        if logits.is_cpu:
             best, top = logits.max(dim=0, keepdim=True)
             gaps = best[0] - logits.scatter(0, top, -torch.inf).amax(dim=0)
             votes[:] = top

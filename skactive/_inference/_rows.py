@@ -72,9 +72,7 @@ class Rows:
     def noise(self) -> Tensor:
         """A uniform draw from (0, 1) for each row, fixed by the seed and the row's position."""
         draws = to_device(uniform_at(self._seed, self.positions), self._store.model.device)
-        return draws.clamp(
-            max=1 - torch.finfo(draws.dtype).eps / 2
-        )  # float32 would round some to 1.
+        return draws.clamp(max=1 - torch.finfo(draws.dtype).eps / 2)  # float32 rounds some to 1.
 
     def _get(self, need: Need) -> Any:
         if need not in self._outputs:

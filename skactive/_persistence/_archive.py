@@ -2,32 +2,36 @@
 
 import io
 import json
+import math
 import os
 import zipfile
 from collections.abc import Iterable
 from importlib.metadata import version
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import torch
+from sklearn.pipeline import Pipeline
 
 from skactive._files import atomic_write
 from skactive._learner import ActiveLearner
+from skactive._limits import LimitError, parse_json
 from skactive._persistence._manifest import Store
 from skactive._persistence._pickling import dumps, loads
 from skactive._version import __version__
 
 FORMAT = 2  # It only adds to format 1, so one reader serves both.
+MAX_GROWTH, FREE_BYTES = 20, 2**27  # Only the pickle is compressed, so a real file barely grows.
 
 
-def save(learner: ActiveLearner, path: str | os.PathLike[str]) -> None:
+def save(learner: ActiveLearner | Pipeline, path: str | os.PathLike[str]) -> None:
     """Write a learner, with its weights, labelled set and strategy's state, to one file.
 
     The file is replaced in one step, so a save that is cut short leaves the old one whole.
 
     Parameters
     ----------
-    learner : ActiveLearner
+    learner : ActiveLearner, or a Pipeline that ends in one
         At any point of the loop, between ``query`` and ``teach`` included.
     path : str or path
         Where to write.
@@ -42,15 +46,19 @@ def save(learner: ActiveLearner, path: str | os.PathLike[str]) -> None:
     ...     load(f"{folder}/learner.skactive").y_.tolist()
     ['no', 'yes']
     """
+    steps = learner.steps if type(learner) is Pipeline else []
+    learner = steps[-1][1] if steps else learner
     if type(learner) is not ActiveLearner:
         raise ValueError(
-            f"save takes an ActiveLearner and then a path, not a {type(learner).__name__}. To keep "
-            "a pipeline's steps too, put the pipeline inside the learner."
+            "save takes an ActiveLearner, or a Pipeline that ends in one, and then a path; not a "
+            f"{type(learner).__name__}."
         )
     store, tensors = Store(), list[torch.Tensor]()
     versions = {name: version(name) for name in ("numpy", "scikit-learn", "skorch", "torch")}
     manifest = {"format": FORMAT, "versions": {"skactive": __version__, **versions}}
     manifest |= store.describe(learner)
+    if steps:
+        manifest["pipeline"] = store.encode([*steps[:-1], (steps[-1][0], None)])
     pickled = dumps(store.pickled, store.arrays, tensors)
     manifest["n_arrays"] = len(store.arrays)
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -63,7 +71,7 @@ def save(learner: ActiveLearner, path: str | os.PathLike[str]) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: str | os.PathLike[str], *, trusted: Iterable[str] = ()) -> ActiveLearner:
+def load(path: str | os.PathLike[str], *, trusted: Iterable[str] = ()) -> Any:
     """Read a learner that :func:`save` wrote. It goes on exactly as if it had never stopped.
 
     Parameters
@@ -76,7 +84,8 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[str] = ()) -> Active
 
     Returns
     -------
-    ActiveLearner
+    ActiveLearner or Pipeline
+        What was saved. ``skactive train`` saves a pipeline, which predicts from paths or images.
 
     Raises
     ------
@@ -88,7 +97,12 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[str] = ()) -> Active
         raise ValueError(f'trusted takes dotted names, such as "my_nets.Net", not {trusted!r}.')
     manifest, arrays, tensors, pickled = _read(path)
     try:
-        return Store(arrays, loads(pickled, arrays, tensors, names)).rebuild(manifest)
+        store = Store(arrays, loads(pickled, arrays, tensors, names))
+        learner = store.rebuild(manifest)
+        if "pipeline" not in manifest:
+            return learner
+        *steps, (name, _) = store.decode(manifest["pipeline"])
+        return Pipeline([*steps, (name, learner)])
     except ValueError as error:
         raise ValueError(f"Cannot load {path}. {error}") from error
     except Exception as error:
@@ -101,16 +115,17 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[str] = ()) -> Active
 def _read(path: Any) -> tuple[dict[str, Any], list[np.ndarray], list[torch.Tensor], bytes]:
     with open(path, "rb") as file:
         try:
-            archive = zipfile.ZipFile(file)
-            manifest = json.loads(archive.read("manifest.json"))
+            archive = _unzip(file, path)
+            manifest = parse_json(archive.read("manifest.json").decode(), path)
             if manifest["format"] <= FORMAT:
                 # `read` checks each member against its checksum.
                 members = (archive.read(f"arrays/{i}.npy") for i in range(manifest["n_arrays"]))
-                arrays = [np.load(io.BytesIO(data), allow_pickle=False) for data in members]
-                weights = io.BytesIO(archive.read("tensors.pt"))
+                arrays = [*map(_array, members)]
+                _unzip(weights := io.BytesIO(archive.read("tensors.pt")), path)
+                weights.seek(0)
                 tensors = torch.load(weights, map_location="cpu", weights_only=True)
                 return manifest, arrays, tensors, archive.read("objects.pickle")
-        except MemoryError:
+        except (LimitError, MemoryError):
             raise
         except Exception as error:  # Each of these readers has its own kinds of error.
             raise ValueError(
@@ -121,3 +136,24 @@ def _read(path: Any) -> tuple[dict[str, Any], list[np.ndarray], list[torch.Tenso
         f"{path} is in format {manifest['format']}, which is newer than the format {FORMAT} of "
         f"skactive {__version__}. Upgrade skactive."
     )
+
+
+def _unzip(file: IO[bytes], path: Any) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(file)
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > FREE_BYTES + MAX_GROWTH * file.seek(0, os.SEEK_END):
+        raise LimitError(
+            f"{path} unpacks to {unpacked:,} bytes, over the limit of {MAX_GROWTH} times its size."
+        )
+    return archive
+
+
+def _array(data: bytes) -> np.ndarray:
+    """Read an ``.npy`` file, for which NumPy would set aside whatever its header asks."""
+    stream, npy = io.BytesIO(data), np.lib.format
+    is_first_version = npy.read_magic(stream) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
+    if math.prod(shape) * dtype.itemsize > len(data):
+        raise ValueError(f"an array of shape {shape} has only {len(data)} bytes")
+    return np.load(io.BytesIO(data), allow_pickle=False)

@@ -17,6 +17,7 @@ _PRIVATE_HOMES = {
     "skactive.models.WideBlock": ("skactive.models._modules", "_WideBlock"),
     "skactive.models.PretrainedCNN": ("skactive.models._fine_tuning", "PretrainedCNN"),
     "skactive.EncodedLabels": ("skactive._training._label_codes", "EncodedLabels"),
+    "skactive.labelling.Packed": ("skactive.labelling._weights", "Packed"),
     "skactive.Fits": ("skactive._rescaling._fitting", "Fits"),
 }
 _PUBLIC_MODULES = ("skactive", "skactive.models", "skactive.strategies", "skactive.labelling")

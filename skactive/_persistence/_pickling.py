@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from sklearn.base import BaseEstimator
 from skorch import NeuralNet
 from torch import Tensor, nn
 
@@ -90,6 +91,8 @@ class _Pickler(pickle.Pickler):
             if "<locals>" in (name := stored_name(type(value))):
                 raise pickle.PicklingError(f"Can't pickle local class {name}")
             return _empty_net, (name,), vars(value), None, None, _set_attributes
+        if isinstance(value, BaseEstimator) and hasattr(value, "_with_weights"):  # A Backbone.
+            return value._with_weights().__reduce_ex__(5)
         if isinstance(value, np.ndarray):
             return _objects, (value.ravel().tolist(), value.shape)
         if isinstance(value, nn.Module) and hasattr(value, "_orig_mod"):

@@ -82,8 +82,8 @@ class Statistics:
         mean = (share * first).sum(axis=0)
         if self.family == "normal":
             second = second + (first - mean) ** 2
-        merged = count.sum(axis=0), mean, (share * second).sum(axis=0), present.any(axis=0)
-        return Statistics(self.family, self.upper, *merged)
+        second, present = (share * second).sum(axis=0), np.asarray(present.any(axis=0))
+        return Statistics(self.family, self.upper, count.sum(axis=0), mean, second, present)
 
     def parameters(self) -> np.ndarray:
         """SciPy's shapes, loc and scale, as (parameters, classes): NaN where there is no fit."""

@@ -60,7 +60,7 @@ def evt_transform(y: Any, n: Any, distribution: Any, *, log: bool = False) -> An
     keys: Any
     if stays_on_gpu(y, family):
         log_x = ((y.detach().double() - loc) / scale).clamp(0, 1).log()
-        columns = log_x, *(to_device(values, y.device) for values in (sizes, *shape))
+        columns = log_x, *(to_device(np.asarray(each), y.device) for each in (sizes, *shape))
         keys = finished_on_host(
             rescale_beta(*(c.expand(size).flatten() for c in columns)), keys_on_host
         )

@@ -1,7 +1,7 @@
 """The ``skactive`` command: arguments and printing only.
 
-Each command is a module whose ``add_parser(subparsers)`` sets ``run`` as a default. Those modules
-import the library inside ``run``, so that ``--help`` does not wait for torch.
+A module's ``add_parser(subparsers)`` adds its commands, each with ``run`` as a default. The library
+is loaded inside ``run``, so that ``--help`` does not wait for torch.
 """
 
 import argparse
@@ -11,16 +11,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from skactive import __version__
-from skactive.cli import _predict, _query, _simulate
+from skactive.cli import _folder_commands, _simulate
 
 __all__ = ["main"]
 
 _EXTRAS = {
-    "matplotlib": "experiments",
-    "pandas": "experiments",
-    "openpyxl": "labelling",
-    "timm": "labelling",
-    "transformers": "labelling",
+    **dict.fromkeys(["matplotlib", "pandas"], "experiments"),
+    **dict.fromkeys(["chardet", "jinja2", "openpyxl", "starlette", "timm"], "labelling"),
+    **dict.fromkeys(["transformers", "uvicorn"], "labelling"),
+    **dict.fromkeys(["onnx", "onnxscript"], "onnx"),
 }
 _INTERRUPTED = 130  # What a shell reports for a process ended by Ctrl-C.
 
@@ -52,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"skactive {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (_query, _predict, _simulate):
+    for command in (_folder_commands, _simulate):
         command.add_parser(subparsers)
     return parser
 

@@ -1,4 +1,4 @@
-"""The arguments and printing that ``skactive query`` and ``skactive predict`` share."""
+"""The arguments and printing that the commands on a folder share."""
 
 import argparse
 import csv
@@ -7,21 +7,52 @@ from typing import Any
 
 from skactive.labelling._defaults import FOLDER_BACKBONES, IMAGE_SIZE
 
+FILES: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "FILE"}
 
-def add_folder_options(parser: argparse.ArgumentParser, output_help: str) -> None:
-    """Add the folder, the output, the label files and the model's settings."""
-    add = parser.add_argument
-    add("folder", help="folder of images; subfolders are searched too")
-    add("-o", "--output", required=True, metavar="FILE", help=output_help)
-    add("--force", action="store_true", help="replace the output, unless it holds labels")
-    add(
+
+def add_folder_command(
+    subparsers: Any, name: str, summary: str, example: str, output: str | None
+) -> argparse.ArgumentParser:
+    """Add a command with the folder and the shared settings; with an `output`, the files too."""
+    parser = subparsers.add_parser(
+        name,
+        help=summary,
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog=f"example: skactive {name} {example}",
+    )
+    parser.add_argument("folder", help="folder of images; subfolders are searched too")
+    reading = parser.add_argument_group("labels")
+    if output:
+        parser.add_argument("-o", "--output", required=True, metavar="FILE", help=output)
+        parser.add_argument(
+            "--force", action="store_true", help="replace the output, unless it holds labels"
+        )
+        _add_label_files(reading)
+    _add_reading_options(reading)
+    _add_model_options(parser.add_argument_group("model"))
+    return parser
+
+
+def _add_label_files(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
         "--labels",
+        help="tables, exports of Label Studio, CVAT or COCO, or a folder of class folders; an "
+        "image that they disagree on is left out",
+        **FILES,
+    )
+    group.add_argument("--corrections", help="labels that replace those of --labels", **FILES)
+    group.add_argument(
+        "--rename",
         action="extend",
         nargs="+",
         default=[],
-        metavar="FILE",
-        help="CSV, .xlsx or Label Studio export; repeat it for each round, the latest last",
+        metavar="OLD=NEW",
+        help="rename or merge classes as the labels are read",
     )
+
+
+def _add_reading_options(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
     add(
         "--classes",
         action="extend",
@@ -29,6 +60,13 @@ def add_folder_options(parser: argparse.ArgumentParser, output_help: str) -> Non
         metavar="A,B,C",
         help="all the classes, seen or not; any other label is then an error",
     )
+    add("--path-column", metavar="NAME", help="a table's column of images, if it is not found")
+    add("--label-column", metavar="NAME", help="a table's column of labels, if it is not found")
+    add("--encoding", metavar="NAME", help="of files that are not Unicode, such as cp1251")
+
+
+def _add_model_options(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
     add(
         "--backbone",
         action="append",
@@ -43,25 +81,52 @@ def add_folder_options(parser: argparse.ArgumentParser, output_help: str) -> Non
         metavar="PIXELS",
         help="side at which the backbone sees images; smaller is faster (default: %(default)s)",
     )
+    add_pixel_range(group)
     add("--cache", metavar="FOLDER", help="where features are kept (default: ~/.cache/skactive)")
     add("--device", default="auto", help="cpu, cuda, cuda:1, mps... (default: the best present)")
     add("--seed", type=int, default=0, help="seed of training and picking (default: %(default)s)")
 
 
-def folder_options(args: argparse.Namespace) -> dict[str, Any]:
-    """Return those arguments as the keywords of `query_folder` and `predict_folder`."""
+def add_pixel_range(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--pixel-range",
+        type=float,
+        nargs=2,
+        metavar=("BLACK", "WHITE"),
+        help="of images that have more than 8 bits (default: the folder's usual range)",
+    )
+
+
+def add_size(parser: argparse.ArgumentParser, default: int, what: str) -> None:
+    text = f"how many {what} (default: %(default)s)"
+    parser.add_argument("-n", "--n-instances", type=int, default=default, metavar="N", help=text)
+
+
+def folder_options(args: argparse.Namespace, *own: str) -> dict[str, Any]:
+    """Return the shared arguments, and a command's `own`, as the keywords of its function."""
+    shared = "folder", "output", "labels", "force", "corrections"
+    names = [*shared, "encoding", "path_column", "label_column", *own]
+    options = {name: getattr(args, name) for name in names if name in args}
+    if "rename" in args:
+        options["rename"] = _renames(args.rename)
     classes = args.classes and [
         name for names in csv.reader(args.classes, skipinitialspace=True) for name in names
     ]
-    return {
-        "folder": args.folder,
-        "output": args.output,
-        "labels": args.labels,
+    return options | {
         "classes": classes,
         "backbone": make_backbone(args),
         "random_state": args.seed,
-        "force": args.force,
     }
+
+
+def _renames(pairs: list[str]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for pair in pairs:
+        if (cut := pair.find("=", 1)) < 0:
+            raise ValueError(f"--rename takes OLD=NEW, not {pair!r}.")
+        if names.setdefault(old := pair[:cut], pair[cut + 1 :]) != pair[cut + 1 :]:
+            raise ValueError(f"--rename gives {old!r} two new names.")
+    return names
 
 
 def make_backbone(args: argparse.Namespace) -> Any:
@@ -69,16 +134,17 @@ def make_backbone(args: argparse.Namespace) -> Any:
     from skactive.labelling import Backbone
 
     names = args.backbone or ["default"]
-    models = [
-        model for name in names for model in (FOLDER_BACKBONES if name == "default" else [name])
-    ]
-    size = IMAGE_SIZE if args.image_size is None else args.image_size
     return Backbone(
-        models, image_size=size, cache=args.cache or True, device=args.device, verbose=1
+        [model for name in names for model in (FOLDER_BACKBONES if name == "default" else [name])],
+        image_size=IMAGE_SIZE if args.image_size is None else args.image_size,
+        pixel_range=args.pixel_range and tuple(args.pixel_range),
+        cache=args.cache or True,
+        device=args.device,
+        verbose=1,
     )
 
 
 def show(report: object) -> None:
-    """Print a round's report, even where the terminal has no letter for a class's name."""
+    """Print a command's report, even where the terminal has no letter for a class's name."""
     encoding = sys.stdout.encoding or "utf-8"
     print(str(report).encode(encoding, "backslashreplace").decode(encoding))

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from skactive.cli._folder_options import make_backbone
+from skactive.cli._folder_options import add_pixel_range, make_backbone
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,6 +104,7 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
         "default): its features, head and first batch, in place of --model",
     )
     group.add_argument("--cache", metavar="FOLDER", help="where a backbone's features are kept")
+    add_pixel_range(group)
     _add_count(group, "--epochs", "max_epochs", "a net's epochs in each round")
     _add_count(group, "--train-batch", "train_batch", "a net's rows in each step")
     group.add_argument("--lr", type=float, help="a net's learning rate")

@@ -10,7 +10,14 @@ import numpy as np
 from PIL import Image
 from tqdm.auto import tqdm
 
-from skactive._images import UnreadableImageError, find_images, open_image, quiet_pillow
+from skactive._folder import find_images
+from skactive._images import (
+    PixelRange,
+    UnreadableImageError,
+    common_range,
+    open_image,
+    quiet_pillow,
+)
 from skactive.datasets._split import DataSplit, hold_out
 
 LabelledFiles = Sequence[tuple[Path, str]]
@@ -92,7 +99,8 @@ def read_split(train: LabelledFiles, test: LabelledFiles, size: int | None) -> D
 
 
 def _decode(groups: list[LabelledFiles], size: int | None) -> list[tuple[np.ndarray, np.ndarray]]:
-    decoded = [_decode_group(files, size) for files in groups]
+    pixel_range = common_range([str(path) for path, _ in groups[0]])
+    decoded = [_decode_group(files, size, pixel_range) for files in groups]
     if len({image.shape for images, _ in decoded for image in images}) > 1:
         for images, _ in decoded:
             images[:] = [_resized(Image.fromarray(image), _DEFAULT_SIZE) for image in images]
@@ -102,12 +110,14 @@ def _decode(groups: list[LabelledFiles], size: int | None) -> list[tuple[np.ndar
     ]
 
 
-def _decode_group(files: LabelledFiles, size: int | None) -> tuple[list[np.ndarray], list[str]]:
+def _decode_group(
+    files: LabelledFiles, size: int | None, pixel_range: PixelRange | None
+) -> tuple[list[np.ndarray], list[str]]:
     images, labels = [], []
     with quiet_pillow():
         for path, label in tqdm(files, "Reading images", delay=2, leave=False, disable=None):
             try:
-                image = open_image(path, size or _LARGEST_KEPT + 1)
+                image = open_image(path, size or _LARGEST_KEPT + 1, pixel_range)
             except UnreadableImageError as error:
                 warnings.warn(f"Skipped {path}: {error}.", stacklevel=2)
                 continue

@@ -4,6 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -145,7 +146,7 @@ def simulate(
         warnings.warn(f"The classes {untested} have no test rows, so go unscored.", stacklevel=2)
     contenders = make_contenders(estimator, strategies, subsample)
     labels = [contender.label for contender in contenders]
-    store = None if folder is None else _open_store(folder, estimator, data, schedule, contenders)
+    store = None if folder is None else Store(folder)
 
     # Seed by seed, so that an unfinished simulation already has pairs to compare.
     jobs = [
@@ -153,11 +154,12 @@ def simulate(
         for seed in seeds
         for contender in contenders
     ]
-    try:
-        return to_frame(_run_all(jobs, data, schedule, n_jobs, verbose), labels)
-    finally:
+    with ExitStack() as stack:
         if store:
-            store.write_table(labels)
+            stack.enter_context(store.locked())
+            _claim(store, estimator, data, schedule, contenders)
+            stack.callback(store.write_table, labels)
+        return to_frame(_run_all(jobs, data, schedule, n_jobs, verbose), labels)
 
 
 def _check_seeds(seeds: int | Iterable[int]) -> list[int]:
@@ -169,21 +171,19 @@ def _check_seeds(seeds: int | Iterable[int]) -> list[int]:
     return listed
 
 
-def _open_store(
-    folder: str | os.PathLike[str],
+def _claim(
+    store: Store,
     estimator: Any,
     data: DataSplit,
     schedule: Schedule,
     contenders: list[Contender],
-) -> Store:
-    store = Store(folder)
+) -> None:
     settings = {
         **describe(vars(schedule) | {"query_initial": schedule.query_initial or None}),
         "data": {name: fingerprint(part) for name, part in data._asdict().items()},
         "estimator": describe(estimator),
     }
     store.claim(settings, {each.label: describe(each.learner) for each in contenders})
-    return store
 
 
 def _run_all(

@@ -16,11 +16,13 @@ import pickle
 import re
 import warnings
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from filelock import FileLock, Timeout
 
 from skactive._files import atomic_write
 from skactive.experiments._describe import first_difference
@@ -68,6 +70,20 @@ class Store:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._name = os.fspath(folder)
         self._folder = Path(folder).expanduser().resolve()  # Workers may run elsewhere.
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other simulations out. The lock ends with its process, even one that is killed."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(self._folder / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise ValueError(
+                f"Another simulation is running in {self._name}. Wait for it, or choose another "
+                "folder."
+            ) from None
+        with held:
+            yield
 
     def claim(self, settings: dict[str, Any], strategies: dict[str, Any]) -> None:
         """Note the settings, or refuse if results made with others are here."""

@@ -1,4 +1,4 @@
-"""From a folder of images to labels: what ``skactive query`` and ``skactive predict`` run."""
+"""From a folder of images to a model: what the commands run."""
 
 import lazy_loader
 

@@ -1,6 +1,11 @@
 from ._backbone import Backbone as Backbone
-from ._labels import Labels as Labels
-from ._labels import read_labels as read_labels
+from ._batches import audit_folder as audit_folder
+from ._batches import query_folder as query_folder
+from ._batches import review_folder as review_folder
+from ._findings import report_folder as report_folder
+from ._live import label_folder as label_folder
+from ._reading._labels import Labels as Labels
+from ._reading._labels import read_labels as read_labels
 from ._report import Report as Report
-from ._round import predict_folder as predict_folder
-from ._round import query_folder as query_folder
+from ._shipping import predict_folder as predict_folder
+from ._shipping import train_folder as train_folder

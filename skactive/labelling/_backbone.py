@@ -1,6 +1,9 @@
 """A pretrained, frozen image model as a scikit-learn transformer."""
 
+import copy
+import math
 import os
+import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -10,12 +13,13 @@ from sklearn.utils import Tags
 from tqdm.auto import tqdm
 
 from skactive._devices import resolve_device
-from skactive._images import UnreadableImageError, quiet_pillow
+from skactive._images import PixelRange, UnreadableImageError, common_range, quiet_pillow
 from skactive._pixels import as_sources
 from skactive._validation import check_count
 from skactive.labelling._defaults import BACKBONE, IMAGE_SIZE
 from skactive.labelling._features import FeatureReader
 from skactive.labelling._records import FilePath
+from skactive.labelling._weights import Packed, pack
 
 
 class Backbone(TransformerMixin, BaseEstimator):
@@ -36,6 +40,9 @@ class Backbone(TransformerMixin, BaseEstimator):
         Whether to give a dict of blocks, for :class:`~skactive.models.PoolFeatures`: each model's
         output, and the means of its middle stages or its patches. These are computed in bfloat16
         where that is faster.
+    pixel_range : (float, float), default=None
+        The values that are black and white in greyscale images of more than 8 bits. By default,
+        the usual range that holds the images given to ``fit``; unfitted, those being transformed.
     cache : bool or path, default=True
         The folder in which the features of image files are kept. ``True`` is
         ``~/.cache/skactive``, or ``$XDG_CACHE_HOME/skactive``; ``False`` keeps nothing.
@@ -43,6 +50,11 @@ class Backbone(TransformerMixin, BaseEstimator):
         Where the model runs; by default, on the best device present.
     verbose : int, default=0
         Whether to show a progress bar while features are computed.
+
+    Attributes
+    ----------
+    pixel_range_ : (float, float) or None
+        The range that ``fit`` settled on; ``None`` if it met no deep image.
 
     Examples
     --------
@@ -53,7 +65,12 @@ class Backbone(TransformerMixin, BaseEstimator):
     >>> learner.fit(["cat.jpg", "dog.jpg"], ["cat", "dog"]).query(paths, 50)  # doctest: +SKIP
     """
 
-    blocks = False  # For one that was saved before it had this parameter.
+    # For one that was saved before it had these parameters.
+    blocks = False
+    pixel_range: PixelRange | None = None
+
+    _packed: tuple[Packed, ...] = ()
+    """The weights that came with it from a saved file."""
 
     def __init__(
         self,
@@ -61,6 +78,7 @@ class Backbone(TransformerMixin, BaseEstimator):
         *,
         image_size: int = IMAGE_SIZE,
         blocks: bool = False,
+        pixel_range: PixelRange | None = None,
         cache: bool | FilePath = True,
         device: str = "auto",
         verbose: int = 0,
@@ -68,22 +86,25 @@ class Backbone(TransformerMixin, BaseEstimator):
         self.model = model
         self.image_size = image_size
         self.blocks = blocks
+        self.pixel_range = pixel_range
         self.cache = cache
         self.device = device
         self.verbose = verbose
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
-        """Check the parameters. There is nothing to learn.
+        """Check the parameters, and choose one scale for deep images. No weight is trained.
 
         Parameters
         ----------
-        X, y : ignored
+        X : sequence, optional
+            Images, as for :meth:`transform`.
+        y : ignored
             Present for pipelines.
         """
-        check_count(self.image_size, "image_size", minimum=8)
-        resolve_device(self.device)
-        if not (models := self._models()) or len(set(models)) < len(models):
-            raise ValueError(f"Give at least one backbone, and each only once, not {models}.")
+        self.pixel_range_: PixelRange | None = None
+        self.pixel_range_ = self._checked()._own_range()
+        if self.pixel_range_ is None and X is not None and len(X):
+            self.pixel_range_ = common_range(as_sources(X, "Backbone"))
         return self
 
     def transform(self, X: Any) -> Any:
@@ -102,6 +123,11 @@ class Backbone(TransformerMixin, BaseEstimator):
             raise ValueError(f"Cannot read the image {sources[position]}: {problem}.")
         return blocks if self.blocks else np.hstack(list(blocks.values()))
 
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        twin._packed = self._packed
+        return twin
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
@@ -113,8 +139,38 @@ class Backbone(TransformerMixin, BaseEstimator):
         several = isinstance(self.model, list | tuple)
         return [os.fspath(model) for model in (self.model if several else [self.model])]  # type: ignore[arg-type, union-attr]
 
+    def _sources_of_weights(self) -> list[str | Packed]:
+        packed = {each.name: each for each in self._packed}
+        return [packed.get(name, name) for name in self._models()]
+
+    def _with_weights(self) -> Self:
+        """Return a copy that needs no other file and no network: what ``save`` stores."""
+        whole = copy.copy(self)
+        try:
+            whole._packed = tuple(map(pack, self._sources_of_weights()))
+        except ValueError as error:  # The labels beside it are still worth saving.
+            warnings.warn(f"The backbone is saved without its weights. {error}", stacklevel=2)
+        return whole
+
+    def _own_range(self) -> PixelRange | None:
+        if self.pixel_range is None:
+            return getattr(self, "pixel_range_", None)
+        black, white = map(float, self.pixel_range)
+        return black, white
+
+    def _checked(self) -> Self:
+        check_count(self.image_size, "image_size", minimum=8)
+        resolve_device(self.device)
+        if not (models := self._models()) or len(set(models)) < len(models):
+            raise ValueError(f"Give at least one backbone, and each only once, not {models}.")
+        if (ends := self.pixel_range) is not None and not (
+            np.shape(ends) == (2,) and -math.inf < ends[0] < ends[1] < math.inf
+        ):
+            raise ValueError(f"The pixel range must be a low and a high value, not {ends!r}.")
+        return self
+
     def _progress_bar(self, n_images: int) -> tqdm:
-        total = n_images * len(self.fit()._models())
+        total = n_images * len(self._checked()._models())
         # The delay hides the bar when there is little to do.
         return tqdm(desc="Reading images", total=total, delay=3, disable=not self.verbose)
 
@@ -124,8 +180,9 @@ class Backbone(TransformerMixin, BaseEstimator):
         """Return the readable images' blocks, and by position, what is wrong with the rest."""
         blocks, problems = dict[str, np.ndarray](), dict[int, str]()
         are_files = all(isinstance(source, str) for source in sources)
-        for number, model in enumerate(self._models()):
-            reader, rows = FeatureReader(self, model), None
+        pixel_range = self._own_range() or common_range(sources)
+        for number, model in enumerate(self._sources_of_weights()):
+            reader, rows = FeatureReader(self, model, pixel_range), None
             with quiet_pillow():
                 outcomes = reader.from_files(sources) if are_files else reader.compute(sources)
                 for position, outcome in enumerate(outcomes):

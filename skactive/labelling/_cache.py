@@ -4,6 +4,7 @@ import hashlib
 import os
 import sqlite3
 import stat
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,11 +14,11 @@ import numpy as np
 from skactive.labelling._records import FilePath, warn
 
 # Raise this whenever decoding or resizing changes, so that old features are not mixed with new.
-_VERSION = 1
+VERSION = 2
 _SCHEMA = """
     PRAGMA page_size = 65536;
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, digest BLOB) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS features (digest BLOB PRIMARY KEY, vector BLOB);
+    CREATE TABLE IF NOT EXISTS features (digest BLOB PRIMARY KEY, vector BLOB, checksum INTEGER);
     CREATE TABLE IF NOT EXISTS blocks (place INTEGER PRIMARY KEY, name TEXT, width INTEGER);
 """
 
@@ -42,7 +43,9 @@ class FeatureCache:
     """
 
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+        self._database, self.is_damaged = database, False
+        self.widths = dict(database.execute("SELECT name, width FROM blocks ORDER BY place"))
+        """The name and width of each block in a vector."""
 
     def digests(self, files: Sequence[str]) -> list[bytes | None]:
         """Return each file's hash, or ``None`` where it cannot be read."""
@@ -66,7 +69,7 @@ class FeatureCache:
             return None, None
         # ctime catches a change that put the modification time back.
         stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-        query = "SELECT digest FROM files WHERE path = ? AND stamp = ?"
+        query = "SELECT CAST(digest AS BLOB) FROM files WHERE path = ? AND stamp = ?"
         if known := self._database.execute(query, (path, stamp)).fetchone():
             return known[0], None
         with open(path, "rb") as stream:
@@ -74,22 +77,28 @@ class FeatureCache:
         return digest, (path, stamp, digest)
 
     def get(self, digest: bytes | None) -> np.ndarray | None:
-        """Return the features stored for these contents, if any."""
-        query = "SELECT vector FROM features WHERE digest = ?"
-        found = self._database.execute(query, (digest,)).fetchone()
-        return np.frombuffer(found[0], dtype="<f4") if found else None
-
-    def widths(self) -> dict[str, int]:
-        """Return the name and width of each block in a vector; nothing in an older cache."""
-        return dict(self._database.execute("SELECT name, width FROM blocks ORDER BY place"))
+        """Return the features stored for these contents, if they are there and whole."""
+        query = "SELECT CAST(vector AS BLOB), checksum FROM features WHERE digest = ?"
+        if not digest or not (found := self._database.execute(query, (digest,)).fetchone()):
+            return None
+        if found[1] != self._checksum(digest, found[0] or b""):  # SQLite checks only its structure.
+            self.is_damaged = True
+            return None
+        return np.frombuffer(found[0], dtype="<f4")
 
     def put(self, vectors: dict[bytes, np.ndarray], widths: dict[str, int]) -> None:
         """Store features by the hashes of their files."""
         if vectors:
+            self.widths = widths
             blocks = [(place, *block) for place, block in enumerate(widths.items())]
             self._store("REPLACE INTO blocks VALUES (?, ?, ?)", blocks)
         rows = [(digest, vector.astype("<f4").tobytes()) for digest, vector in vectors.items()]
-        self._store("REPLACE INTO features VALUES (?, ?)", rows)
+        self._store(
+            "REPLACE INTO features VALUES (?, ?, ?)", [(*row, self._checksum(*row)) for row in rows]
+        )
+
+    def _checksum(self, digest: bytes, vector: bytes) -> int:
+        return zlib.crc32(vector, zlib.crc32(digest + repr(self.widths).encode()))
 
     def _store(self, statement: str, rows: Sequence[tuple]) -> None:
         if rows:
@@ -97,8 +106,8 @@ class FeatureCache:
                 self._database.executemany(statement, rows)
 
 
-def cache_file(folder: Path, backbone: str) -> Path:
-    name = hashlib.sha256(f"{_VERSION} {backbone}".encode()).hexdigest()[:16]
+def cache_file(folder: Path, backbone: str, version: int = VERSION) -> Path:
+    name = hashlib.sha256(f"{version} {backbone}".encode()).hexdigest()[:16]
     return folder / f"features-{name}.sqlite"
 
 
@@ -108,7 +117,9 @@ def open_cache(folder: Path | None, backbone: str) -> Iterator[FeatureCache]:
     file = cache_file(folder, backbone) if folder else None
     try:
         with closing(_connect(file)) as database:
-            yield FeatureCache(database)
+            yield (cache := FeatureCache(database))
+            if cache.is_damaged:
+                warn(f"The feature cache {file} was damaged in part, and that part was made again.")
     except sqlite3.Error as error:
         raise OSError(
             f"Cannot use the feature cache {file} ({error}). Delete it, or choose another folder."

@@ -3,3 +3,5 @@
 BACKBONE = "resnet50.a1_in1k"
 FOLDER_BACKBONES = ("facebook/dinov2-small", BACKBONE)
 IMAGE_SIZE = 128
+LABEL_FILE = "labels.csv"
+PORT = 8765

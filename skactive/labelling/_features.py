@@ -10,13 +10,13 @@ import numpy as np
 import torch
 
 from skactive._devices import autocast, full_precision, resolve_device, to_device
-from skactive._images import UnreadableImageError
+from skactive._images import PixelRange, UnreadableImageError
 from skactive._pixels import read_pixels
 from skactive._prefetch import prefetch
 from skactive.labelling._cache import cache_file, folder_of, open_cache
 from skactive.labelling._frozen_net import FrozenNet, bfloat16_is_faster
 from skactive.labelling._records import warn
-from skactive.labelling._weights import identify, load_net
+from skactive.labelling._weights import Model, identify, load_net
 
 # Files hashed, run and stored together: the most that a stopped run loses.
 _FILES_AT_ONCE = 128
@@ -28,29 +28,29 @@ Outcome = np.ndarray | UnreadableImageError
 class FeatureReader:
     """Reads images with one `model`, under the `settings` of a ``Backbone``."""
 
-    def __init__(self, settings: Any, model: str) -> None:
-        self.settings, self.model, self.widths = settings, model, dict[str, int]()
+    def __init__(self, settings: Any, model: Model, pixel_range: PixelRange | None) -> None:
+        self.settings, self.model, self.pixel_range = settings, model, pixel_range
+        self.widths = dict[str, int]()
 
     def split(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        widths = self.widths or {"last": rows.shape[1]}
-        return dict(zip(widths, np.hsplit(rows, np.cumsum([*widths.values()])[:-1]), strict=True))
+        edges = np.cumsum([*self.widths.values()])[:-1]
+        return dict(zip(self.widths, np.hsplit(rows, edges), strict=True))
 
     def from_files(self, files: Sequence[str]) -> Iterator[Outcome]:
         folder, settings = folder_of(self.settings.cache), self.settings
-        key = f"{identify(self.model)} {settings.image_size}"
-        if settings.blocks:
-            last_only, key = key, f"{key} blocks"
-            if (
-                folder
-                and cache_file(folder, last_only).exists()
-                and not cache_file(folder, key).exists()
-            ):
-                warn(
-                    f"The cache has only the last layer of {self.model}, so its features are being "
-                    "computed again, once."
-                )
+        plain = f"{identify(self.model)} {settings.image_size}"
+        key = plain + " blocks" * settings.blocks + f" {self.pixel_range}" * bool(self.pixel_range)
+        if (
+            folder
+            and cache_file(folder, plain, 1).exists()
+            and not cache_file(folder, key).exists()
+        ):
+            warn(
+                f"The features of {self.model} were cached by an earlier release, so they are "
+                f"computed again, once. {cache_file(folder, plain, 1)} can be deleted."
+            )
         with open_cache(folder, key) as cache:
-            self.widths = cache.widths()
+            self.widths = cache.widths
             for start in range(0, len(files), _FILES_AT_ONCE):
                 some = files[start : start + _FILES_AT_ONCE]
                 digests = cache.digests(some)
@@ -81,7 +81,7 @@ class FeatureReader:
         # On a CPU, a batch that outgrows the processor's cache is slower by the image.
         size = max(1, min(64, 8 * 224**2 // net.side**2)) if device.type == "cpu" else 64
         parts = (sources[start : start + size] for start in range(0, len(sources), size))
-        decode = partial(read_pixels, side=net.side)
+        decode = partial(read_pixels, side=net.side, pixel_range=self.pixel_range)
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
             for batch in prefetch(lambda part: list(threads.map(decode, part)), parts):
                 images = [each for each in batch if isinstance(each, np.ndarray)]
@@ -93,11 +93,8 @@ class FeatureReader:
     ) -> np.ndarray:
         is_reduced = self.settings.blocks and bfloat16_is_faster(device)
         precision = autocast(device, torch.bfloat16 if is_reduced else None)
-        with (
-            torch.inference_mode(),
-            full_precision(),
-            precision,
-        ):  # The cache outlasts a user's autocast.
+        # The cache outlasts any autocast block of the user's.
+        with torch.inference_mode(), full_precision(), precision:
             blocks = net(to_device(np.stack(images), device))
         self.widths = {name: block.shape[1] for name, block in blocks.items()}
         vectors = torch.cat([block.float() for block in blocks.values()], dim=1).cpu().numpy()

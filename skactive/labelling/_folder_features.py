@@ -8,10 +8,11 @@ import os
 import tempfile
 import threading
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from sklearn.base import clone
@@ -31,8 +32,10 @@ KEY_BYTES = 32
 class StoredFeatures:
     """A row for each of `paths`, as a lazy array. Unlike a memory map's, rows read do not stay."""
 
-    def __init__(self, stream: BinaryIO, paths: list[str], width: int) -> None:
-        self.paths, self.shape = paths, (len(paths), width)
+    def __init__(
+        self, stream: BinaryIO, paths: list[str], width: int, fit: Callable[[], PoolFeatures]
+    ) -> None:
+        self.paths, self.shape, self.fit_transformer = paths, (len(paths), width), fit
         self._stream, self._lock = stream, threading.Lock()
 
     def __getitem__(self, rows: slice) -> np.ndarray:
@@ -43,18 +46,24 @@ class StoredFeatures:
             data = self._stream.read((stop - start) * row_bytes)
         return np.frombuffer(data, "<f4").reshape(-1, self.shape[1]).copy()
 
-    def parts(self) -> Iterator[np.ndarray]:
-        return (self[start : start + PART_ROWS] for start in range(0, len(self.paths), PART_ROWS))
+    def parts(self, n_rows: int) -> Iterator[tuple[list[str], np.ndarray]]:
+        """Yield the paths and features of the first rows."""
+        for start in range(0, n_rows, PART_ROWS):
+            rows = slice(start, min(start + PART_ROWS, n_rows))
+            yield self.paths[rows], self[rows]
 
 
 @contextmanager
-def open_features(folder: Path, paths: list[str], backbone: Backbone) -> Iterator[StoredFeatures]:
+def open_features(
+    folder: Path, paths: list[str], backbone: Backbone, bar: Any = None
+) -> Iterator[StoredFeatures]:
     """Yield the features of those images that can be read, and warn of the others."""
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         cache = folder_of(backbone.cache) or scratch  # Each image is needed more than once.
         backbone = clone(backbone).set_params(cache=cache)
-        readable, key, n_blocks = _read_all(folder, paths, backbone)
+        readable, key, n_blocks = _read_all(folder, paths, backbone, bar)
+        fit = partial(_fit_transformer, folder, readable, backbone)
         name = f"pool-{hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]}.bin"
         file = (cache if os.access(cache, os.W_OK) else scratch) / name
         # Once open, it stays as it is even if another run replaces the file.
@@ -62,38 +71,49 @@ def open_features(folder: Path, paths: list[str], backbone: Backbone) -> Iterato
         if stream is None or not _is_whole(stream, key):
             if stream is not None:
                 stream.close()
-            _write(file, key, _pool_features(folder, readable, backbone))
+            blocks = (backbone.transform(_files(folder, part)) for part in _parts(readable))
+            _write(file, key, map(fit().transform, blocks))
             if not _is_whole(stream := stack.enter_context(file.open("rb")), key):
                 raise ValueError(
                     f"The images in {folder} changed while being read. Run this again."
                 )
-        yield StoredFeatures(stream, readable, n_blocks * BLOCK_WIDTH)
+        yield StoredFeatures(stream, readable, n_blocks * BLOCK_WIDTH, fit)
 
 
-def _read_all(folder: Path, paths: list[str], backbone: Backbone) -> tuple[list[str], bytes, int]:
-    """Fill the backbone's cache. Return the readable images, their digest and the blocks' count."""
-    readable, key, n_blocks = list[str](), hashlib.sha256(__version__.encode()), 0
-    with backbone._progress_bar(len(paths)) as bar:
+def readable_blocks(
+    folder: Path, paths: list[str], backbone: Backbone, bar: Any = None
+) -> Iterator[tuple[list[str], dict[str, np.ndarray]]]:
+    """Yield the readable images and their blocks, in parts, and warn of the others."""
+    has_any = False
+    with backbone._progress_bar(len(paths)) if bar is None else nullcontext(bar) as progress:
         for part in _parts(paths):
-            blocks, problems = backbone._transform_readable(_files(folder, part), bar)
+            blocks, problems = backbone._transform_readable(_files(folder, part), progress)
             for position, problem in problems.items():
                 warn(f"Skipped {part[position]}: {problem}.")
-            readable += [path for position, path in enumerate(part) if position not in problems]
-            for name, rows in blocks.items():
-                key.update(f"{name} {rows.shape} {zlib.crc32(rows.tobytes())}".encode())
-            n_blocks = max(n_blocks, len(blocks))
-    if not readable:
+            if readable := [path for at, path in enumerate(part) if at not in problems]:
+                has_any = True
+                yield readable, blocks
+    if not has_any:
         raise ValueError(f"None of the images in {folder} can be read.")
-    return readable, key.digest(), n_blocks
 
 
-def _pool_features(folder: Path, paths: list[str], backbone: Backbone) -> Iterator[np.ndarray]:
-    def blocks_of(some: Sequence[str]) -> dict[str, np.ndarray]:
-        return backbone.transform(_files(folder, some))
+def _read_all(
+    folder: Path, paths: list[str], backbone: Backbone, bar: Any
+) -> tuple[list[str], bytes, int]:
+    """Fill the backbone's cache. Return the readable images, their digest and the blocks' count."""
+    readable, key = list[str](), hashlib.sha256(__version__.encode())
+    for part, blocks in readable_blocks(folder, paths, backbone, bar):
+        readable += part
+        for name, rows in blocks.items():
+            key.update(f"{name} {rows.shape} {zlib.crc32(rows.tobytes())}".encode())
+    return readable, key.digest(), len(blocks)
 
-    features = PoolFeatures(device=backbone.device)
-    features._fit_sample(len(paths), lambda rows: blocks_of([paths[row] for row in rows]))
-    return (features.transform(blocks_of(part)) for part in _parts(paths))
+
+def _fit_transformer(folder: Path, paths: list[str], backbone: Backbone) -> PoolFeatures:
+    def read(rows: np.ndarray) -> dict[str, np.ndarray]:
+        return backbone.transform(_files(folder, [paths[row] for row in rows]))
+
+    return PoolFeatures(device=backbone.device)._fit_sample(len(paths), read)
 
 
 def _parts(paths: list[str]) -> Iterator[list[str]]:

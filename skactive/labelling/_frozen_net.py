@@ -14,7 +14,10 @@ Blocks = dict[str, Tensor]
 
 
 class FrozenNet(nn.Module):
-    """Maps ``uint8`` images of shape (n, side, side, 3) to blocks of features."""
+    """Maps ``uint8`` images of shape (n, side, side, 3) to blocks of features.
+
+    A trunk that needs another side gets the images scaled here, so that several can share them.
+    """
 
     def __init__(
         self,
@@ -23,14 +26,17 @@ class FrozenNet(nn.Module):
         side: int,
         mean: Sequence[float],
         std: Sequence[float],
+        trunk_side: int | None = None,
     ) -> None:
         super().__init__()
-        self.trunk, self.read, self.side = trunk, read, side
+        self.trunk, self.read, self.side, self.trunk_side = trunk, read, side, trunk_side or side
         self.mean, self.std = (nn.Buffer(torch.tensor(each).view(-1, 1, 1)) for each in (mean, std))
 
     def forward(self, images: Tensor) -> Blocks:
         # The permuted view is channels-last in memory, which convolutions run fastest on.
         pixels = (images.permute(0, 3, 1, 2) / 255 - self.mean) / self.std
+        if pixels.shape[-1] != self.trunk_side:
+            pixels = nn.functional.interpolate(pixels, (self.trunk_side,) * 2, mode="bicubic")
         return self.read(
             self.trunk, pixels if takes_channels_last(pixels.device) else pixels.contiguous()
         )

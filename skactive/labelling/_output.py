@@ -1,22 +1,31 @@
-"""Writing a round's files without ever costing the user a label."""
+"""Writing a command's files without ever costing the user a label."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from skactive._files import atomic_write
-from skactive.labelling._entries import read_entries
-from skactive.labelling._label_studio import to_config, to_tasks
-from skactive.labelling._page import to_page
-from skactive.labelling._records import NotALabelFileError, Pick, warn
-from skactive.labelling._spreadsheet import to_csv
+from skactive._learner import ActiveLearner
+from skactive.labelling._csv import to_csv
+from skactive.labelling._job import Job
+from skactive.labelling._pages import batch_page
+from skactive.labelling._reading._entries import Formats
+from skactive.labelling._records import NotALabelFileError, Pick, collecting_warnings, warn
+from skactive.labelling._report import Report
+from skactive.labelling._tasks import to_config, to_tasks
 from skactive.labelling._thumbnail import thumbnail_url
 
-BATCH_SUFFIXES = (".html", ".csv", ".json")
+MODEL_SUFFIXES = (".skactive", ".onnx")
+PAGE_SIDE, TASK_SIDE = 1280, 512
+_COLUMNS = {
+    "query": ("predicted", "confidence", "score"),
+    "review": ("current", "predicted"),
+    "audit": ("weight", "checksum"),
+}
 
 
 class Output:
-    """The files that a round will write, checked before the work and again before writing."""
+    """The files that a command will write, checked before the work and again before writing."""
 
     def __init__(
         self, path: Path, suffixes: Sequence[str], inputs: list[Path], force: bool
@@ -24,44 +33,23 @@ class Output:
         self.kind = path.suffix.lower()
         if self.kind not in suffixes:
             raise ValueError(f"The output {path} must end in {' or '.join(suffixes)}.")
-        self.paths = [path, path.with_suffix(".xml")] if self.kind == ".json" else [path]
-        self._inputs = inputs
-        self._force = force
-        self._check()
+        self.paths, self._inputs, self._force = [path], inputs, force
+        self.check()
 
     def write(self, *contents: bytes) -> None:
         """Write each of `paths`. The main file comes last, so it never lacks its companion."""
-        self._check()  # A batch may have been filled in while the features were computed.
+        self.check()  # A batch may have been filled in while the features were computed.
         for path, content in reversed(list(zip(self.paths, contents, strict=True))):
             with atomic_write(path) as file:
                 file.write(content)
 
-    def write_batch(self, folder: Path, picks: Sequence[Pick], classes: Sequence[str]) -> None:
-        """Write the picks in the form that the extension asks for."""
-        if self.kind == ".csv":
-            rows = [(p.path, None, p.predicted, p.confidence, p.score) for p in picks]
-            self.write(to_csv(("path", "label", "predicted", "confidence", "score"), rows))
-            return
-        urls = [thumbnail_url(folder / pick.path) for pick in picks]
-        if self.kind == ".html":
-            self.write(to_page(self.paths[0].stem, picks, urls, classes))
-            return
-        self.write(to_tasks(picks, urls), to_config(classes))
-        if len(classes) < 2:
-            warn(f"{self.paths[1]} lacks classes, which Label Studio needs. Give --classes.")
-
-    def _check(self) -> None:
+    def check(self) -> None:
         for path in self.paths:
-            if not path.parent.is_dir():
-                raise ValueError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-            if not os.access(path.parent, os.W_OK):
-                raise ValueError(f"Cannot write {path}: the folder {path.parent} is read-only.")
+            check_writable(path)
             if not path.exists():
                 continue
-            if not path.is_file():
-                raise ValueError(f"Cannot write {path}: it is not a file. Choose another name.")
             is_input = any(file.exists() and path.samefile(file) for file in self._inputs)
-            if is_input or _may_hold_labels(path):
+            if is_input or (self.kind not in MODEL_SUFFIXES and _may_hold_labels(path)):
                 raise ValueError(
                     f"{path} is a label file, and those are never overwritten, even with --force. "
                     "Choose another name for the output."
@@ -70,9 +58,48 @@ class Output:
                 raise ValueError(f"{path} exists. Choose another name, or replace it with --force.")
 
 
+class BatchOutput(Output):
+    """A batch to label, in the form that the extension asks for."""
+
+    def __init__(self, path: Path, inputs: list[Path], force: bool, purpose: str = "query") -> None:
+        super().__init__(path, (".html", ".csv", ".json"), inputs, force)
+        self.purpose = purpose
+        if self.kind == ".json":
+            self.paths.append(path.with_suffix(".xml"))
+            self.check()
+
+    def write_batch(self, job: Job, learner: ActiveLearner, picks: Sequence[Pick]) -> Report:
+        report = job.report(learner, [pick.path for pick in picks], self.paths)
+        if self.kind == ".csv":
+            columns = _COLUMNS[self.purpose]
+            rows = ((p.path, None, *map((vars(p) | p.extras).get, columns)) for p in picks)
+            self.write(to_csv(("path", "label", *columns), rows))
+            return report
+        side = PAGE_SIDE if self.kind == ".html" else TASK_SIDE
+        urls = [thumbnail_url(job.folder / p.path, side, job.backbone.pixel_range) for p in picks]
+        if self.kind == ".html":
+            name, is_fixed = self.paths[0].stem, job.reader.classes is not None
+            self.write(batch_page(name, picks, urls, job.classes, is_fixed, self.purpose))
+            return report
+        self.write(to_tasks(picks, urls), to_config(job.classes))
+        if len(job.classes) < 2:
+            warn(f"{self.paths[1]} lacks classes, which Label Studio needs. Give --classes.")
+        return report
+
+
+def check_writable(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise ValueError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if not os.access(path.parent, os.W_OK):
+        raise ValueError(f"Cannot write {path}: the folder {path.parent} is read-only.")
+    if path.exists() and not path.is_file():
+        raise ValueError(f"Cannot write {path}: it is not a file. Choose another name.")
+
+
 def _may_hold_labels(path: Path) -> bool:
     try:
-        return any(entry.label or entry.skipped for entry in read_entries(path))
+        with collecting_warnings():
+            return any(entry.label or entry.skipped for entry in Formats().entries(path))
     except NotALabelFileError:
         return False
     except ValueError:  # A label file with a fault in it is still somebody's work.

@@ -3,14 +3,17 @@
 import os
 import unicodedata
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
 FilePath = str | os.PathLike[str]
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff"))
+_COLLECTED: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 
 class NotALabelFileError(ValueError):
@@ -25,7 +28,7 @@ class Naming(Enum):
     UPLOADED = auto()  # Label Studio dropped its folders and punctuation.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """One row or annotation of a label file."""
 
@@ -34,6 +37,14 @@ class Entry:
     label: str = ""
     skipped: bool = False
     naming: Naming = Naming.FREE
+    weight: str = ""
+    checksum: str = ""
+    is_audit: bool = False
+    """Whether it is from the audit that ``skactive label`` keeps beside the labels."""
+    cells: tuple[str, ...] = ()
+    """The text of a row with no header above it, which may be a title."""
+    left_out: str = ""
+    """Why it gives no label, as the summary words it."""
 
 
 @dataclass(frozen=True)
@@ -41,19 +52,37 @@ class Pick:
     """An image to label. There is no prediction until two classes have labels."""
 
     path: str
-    predicted: str | None
-    confidence: float | None
-    score: float
+    predicted: str | None = None
+    confidence: float | None = None
+    score: float | None = None
+    extras: dict[str, str] = field(default_factory=dict)
+    """What goes with it through labelling: a review's current label, or an audit's weight."""
 
 
 def tidy(text: str) -> str:
     """Remove the differences that a reader cannot see: stray spaces and the form of accents."""
-    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+    return " ".join(text.split())
 
 
 def warn(message: str) -> None:
     """Tell the user of something that is left out, while the round goes on."""
-    warnings.warn(message, stacklevel=2)
+    if (collected := _COLLECTED.get()) is None:
+        warnings.warn(message, stacklevel=2)
+    else:
+        collected.append(message)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Gather what this thread would `warn` of. ``catch_warnings`` would take every thread's."""
+    collected: list[str] = []
+    token = _COLLECTED.set(collected)
+    try:
+        yield collected
+    finally:
+        _COLLECTED.reset(token)
 
 
 def as_paths(files: FilePath | Iterable[FilePath]) -> list[Path]:

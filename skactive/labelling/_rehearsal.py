@@ -15,8 +15,9 @@ def read_features(folder: Path, backbone: Backbone) -> DataSplit:
     """Return the blocks that ``skactive query`` gets of each readable image, and the labels."""
     if not folder.is_dir():
         raise ValueError(f"A backbone needs a folder of class folders, and {folder} is not one.")
-    backbone, groups = clone(backbone).set_params(blocks=True), []
-    for files in find_class_folders(folder):
+    parts, groups = find_class_folders(folder), []
+    backbone = clone(backbone).set_params(blocks=True).fit([path for path, _ in parts[0]])
+    for files in parts:
         with backbone._progress_bar(len(files)) as bar:
             blocks, problems = backbone._transform_readable([str(path) for path, _ in files], bar)
         for position, problem in problems.items():

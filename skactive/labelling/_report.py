@@ -1,12 +1,12 @@
 """What a round tells the user."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
 @dataclass(frozen=True)
 class Report:
-    """The figures of one round, by which to decide when to stop. Printing it gives the summary.
+    """The figures of one command on a folder. Printing it gives the summary.
 
     Attributes
     ----------
@@ -17,9 +17,9 @@ class Report:
     left_out : dict of str to int
         Images that are neither trained on nor offered, by reason.
     balanced_accuracy : float or None
-        Cross-validated on the labels, over the classes that have at least two. Hard picks make
-        it pessimistic; the first batch's typical images, and classes not yet found, do the
-        opposite. ``None`` until two classes have two labels.
+        Cross-validated on the labels, over the classes that have at least two; ``None`` until two
+        do. The labels are no fair sample, so this can be far above or below the model's accuracy.
+        :func:`report_folder` measures that.
     n_changed : int or None
         How many images' predictions the last label file changed. ``None`` if the files before it
         have fewer than two classes.
@@ -27,6 +27,10 @@ class Report:
         The images in the output, in its order.
     files : list of pathlib.Path
         The files written.
+    rows : dict of str to int
+        How many of the label files' rows were ``"used"``, and how many were not, by reason.
+    n_outside : int
+        The labelled images that are in class folders, and not in the folder itself.
     """
 
     n_images: int
@@ -36,29 +40,25 @@ class Report:
     n_changed: int | None
     paths: list[str]
     files: list[Path]
+    rows: dict[str, int] = field(default_factory=dict)
+    n_outside: int = 0
 
     def __str__(self) -> str:
-        others = "".join(f", {count:,} {reason}" for reason, count in self.left_out.items())
-        lines = [f"Images: {self.n_images:,} ({sum(self.counts.values()):,} labelled{others})"]
+        kinds = {"labelled": sum(self.counts.values()) - self.n_outside, **self.left_out}
+        lines = [f"Images: {self.n_images:,}" + _in_brackets(kinds) * any(kinds.values())]
+        if self.n_outside:
+            lines.append(f"Labelled images outside the folder: {self.n_outside:,}")
+        if self.rows:
+            lines.append(
+                f"Rows in label files: {sum(self.rows.values()):,}{_in_brackets(self.rows)}"
+            )
         if any(self.counts.values()):
             width = max(map(len, self.counts))
             lines.append("Labels by class:")
             lines += [f"  {name:<{width}} {count:>5,}" for name, count in self.counts.items()]
-            lines += [self._accuracy_line(), self._change_line()]
-        written = " and ".join(map(str, self.files))
-        lines.append(f"Wrote {written} ({len(self.paths):,} image{'s' * (len(self.paths) != 1)})")
-        return "\n".join(lines)
-
-    def _accuracy_line(self) -> str:
-        if self.balanced_accuracy is None:
-            return "Balanced accuracy: not known until two classes have two labels each"
-        tested = sum(count > 1 for count in self.counts.values())
-        scope = f" on the {tested} classes with two labels" * (tested < len(self.counts))
-        return (
-            f"Balanced accuracy: {self.balanced_accuracy:.0%}{scope}, cross-validated\n"
-            "  This is pessimistic, since the picks are hard cases; but the first batch is easy\n"
-            "  and classes still to be found do not count, so early figures can flatter."
-        )
+            lines.append(self._change_line())
+        size = f" ({len(self.paths):,} image{'s' * (len(self.paths) != 1)})" * bool(self.paths)
+        return "\n".join([*lines, f"Wrote {' and '.join(map(str, self.files))}{size}"])
 
     def _change_line(self) -> str:
         start = "Predictions changed by the latest labels:"
@@ -66,3 +66,7 @@ class Report:
             return f"{start} not known until an earlier label file has two classes"
         share = self.n_changed / self.n_images
         return f"{start} {self.n_changed:,} of {self.n_images:,} ({share:.1%})"
+
+
+def _in_brackets(counts: dict[str, int]) -> str:
+    return f" ({', '.join(f'{count:,} {kind}' for kind, count in counts.items())})"

@@ -1,24 +1,27 @@
-"""Small copies of images, to embed in a page or a task."""
+"""Copies of images that a browser can show."""
 
 import base64
 import io
 from pathlib import Path
 
-from skactive._images import UnreadableImageError, open_image, quiet_pillow
-
-_SIDE = 512
+from skactive._images import PixelRange, UnreadableImageError, open_image, quiet_pillow
 
 
-def thumbnail_url(path: Path) -> str:
-    """Return a small JPEG of the image as a ``data:`` URL, with none of its metadata."""
+def thumbnail(path: Path, side: int, pixel_range: PixelRange | None = None) -> bytes:
+    """Return a JPEG of the image, of at most that side and with none of its metadata."""
     try:
-        with quiet_pillow():
-            image = open_image(path, _SIDE)
+        image = open_image(path, side, pixel_range)
     except UnreadableImageError as error:
         raise ValueError(f"Cannot show {path}: {error}.") from error
-    image.thumbnail((_SIDE, _SIDE))
+    is_small = max(image.size) <= 512  # The page enlarges it, and its compression marks with it.
+    image.thumbnail((side, side))
     image.info.clear()
-    jpeg = io.BytesIO()
-    # The page enlarges a small image, and its compression marks with it.
-    image.save(jpeg, "JPEG", quality=75 if max(image.size) > 128 else 95, optimize=True)
-    return "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()
+    image.save(jpeg := io.BytesIO(), "JPEG", quality=92 if is_small else 80)
+    return jpeg.getvalue()
+
+
+def thumbnail_url(path: Path, side: int, pixel_range: PixelRange | None = None) -> str:
+    """Return the thumbnail as a ``data:`` URL."""
+    with quiet_pillow():
+        jpeg = thumbnail(path, side, pixel_range)
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()

@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor
@@ -13,6 +14,30 @@ from skactive.labelling._frozen_net import Blocks, FrozenNet, earlier_blocks
 
 def from_transformers(name: str, image_size: int, all_blocks: bool) -> FrozenNet | None:
     """Return the model; or ``None`` if it is one of timm's, which transformers only wraps."""
+    if (loaded := _load(name)) is None:
+        return None
+    trunk, pixels = loaded
+    trunk = getattr(trunk, "vision_model", trunk).float()  # CLIP has a text model too.
+    patch = getattr(trunk.config, "patch_size", None)
+    side = max(patch, image_size // patch * patch) if isinstance(patch, int) else image_size
+    mean, std = (pixels.image_mean, pixels.image_std) if pixels.do_normalize else ([0] * 3, [1] * 3)
+    read = _all_blocks if all_blocks else _last_block
+    return FrozenNet(trunk, read, image_size, mean, std, trunk_side=side)
+
+
+def write_transformers_folder(name: str, folder: Path) -> bool:
+    """Write the model's files into `folder`, unless it is one of timm's."""
+    import transformers
+
+    loaded = _load(name)
+    with _quietly(transformers.logging):
+        for part in loaded or ():
+            part.save_pretrained(folder)
+    return loaded is not None
+
+
+def _load(name: str) -> tuple[Any, Any] | None:
+    """Return the model and its image processor."""
     import transformers
 
     try:
@@ -35,11 +60,7 @@ def from_transformers(name: str, image_size: int, all_blocks: bool) -> FrozenNet
     # A pooler is never read, and a classifier's checkpoint may lack one.
     if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
         raise ValueError(f"The weights of {name} lack {missing[0]}, which would be left random.")
-    trunk = getattr(trunk, "vision_model", trunk).float()  # CLIP has a text model too.
-    patch = getattr(trunk.config, "patch_size", None)
-    side = max(patch, image_size // patch * patch) if isinstance(patch, int) else image_size
-    scale = (pixels.image_mean, pixels.image_std) if pixels.do_normalize else ([0] * 3, [1] * 3)
-    return FrozenNet(trunk, _all_blocks if all_blocks else _last_block, side, *scale)
+    return trunk, pixels
 
 
 @contextmanager

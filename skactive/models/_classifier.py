@@ -120,11 +120,11 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
     def device(self) -> Any:
         """The device in use. ``get_params`` gives the parameter, which may be ``"auto"``."""
         device = vars(self)["device"]
-        return resolve_device(device) if device == "auto" else device
+        return resolve_device(device) if str(device) == "auto" else device
 
     @device.setter
     def device(self, device: Any) -> None:
-        vars(self)["device"] = device
+        self.__dict__["device"] = device
 
     @property
     def classes_(self) -> np.ndarray:

@@ -122,8 +122,8 @@ class PoolFeatures(TransformerMixin, BaseEstimator):
         features = np.empty((n_rows(blocks), len(blocks) * BLOCK_WIDTH), np.float32)
         start = 0
         for points in self._whitened(blocks):
-            smoothed = _smoothed(points, samples, self.n_neighbors_)
-            features[start : (start := start + len(points))] = to_host(smoothed)
+            rows = smoothed(points, samples, self.n_neighbors_)
+            features[start : (start := start + len(points))] = to_host(rows)
         return features
 
     def __sklearn_tags__(self) -> Any:
@@ -136,11 +136,8 @@ class PoolFeatures(TransformerMixin, BaseEstimator):
         whiteners = {name: [*map(self._tensor, parts)] for name, parts in self.whiteners_.items()}
         size = CPU_CHUNK_ROWS if resolve_device(self.device) == "cpu" else GPU_CHUNK_ROWS
         for start in range(0, n_rows(blocks), size):
-            parts = []
-            for name, (mean, scale, centre, axes) in whiteners.items():
-                rows = self._tensor(blocks[name][start : start + size])
-                parts.append(normalize((normalize((rows - mean) / scale) - centre) @ axes))
-            yield torch.stack(parts, dim=1)
+            rows = {name: self._tensor(blocks[name][start : start + size]) for name in whiteners}
+            yield torch.stack([whitened(rows[name], *whiteners[name]) for name in rows], dim=1)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return to_device(to_array(values, np.float32), resolve_device(self.device))
@@ -180,7 +177,11 @@ def _whitener(rows: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor, T
     return mean, scale, centre, pad(basis @ axes.float().to(rows.device), (0, BLOCK_WIDTH - n_axes))
 
 
-def _smoothed(points: Tensor, samples: Tensor, n_neighbors: int) -> Tensor:
+def whitened(rows: Tensor, mean: Tensor, scale: Tensor, centre: Tensor, axes: Tensor) -> Tensor:
+    return normalize((normalize((rows - mean) / scale) - centre) @ axes)
+
+
+def smoothed(points: Tensor, samples: Tensor, n_neighbors: int) -> Tensor:
     """Add to `points` (rows, blocks, 128) their neighbours in `samples` (blocks, rows, 128)."""
     if n_neighbors == 0:
         return points.flatten(1)

@@ -52,6 +52,8 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
         They sum to 1.
     alpha_ : float
         The penalty.
+    held_out_ : ndarray of shape (rows, classes)
+        Each training row's probabilities, as predicted from all the other rows.
 
     Examples
     --------
@@ -191,6 +193,7 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
         held_out = (points @ coefficients - leverage * targets) / (1 - leverage).clamp(min=1e-6)
         sharpness = EASIER_POOL * _sharpness(held_out, codes)
         self.weights_ = to_host(sharpness * coefficients)
+        self.held_out_ = to_host((sharpness * held_out).softmax(dim=1))
 
         # A draw from the prior, corrected by the labels with fresh noise, is a posterior draw.
         noise = float((held_out - targets).square().mean().sqrt())

@@ -114,9 +114,7 @@ class _Labellings:
         This is the paper's joint entropy less the batch's own, which is the same for every row.
         """
         posterior = self.log_likelihood.softmax(dim=1)
-        posterior.masked_fill_(
-            posterior < 1e-12, 0
-        )  # Products with subnormal numbers are very slow.
+        posterior.masked_fill_(posterior < 1e-12, 0)  # Subnormal numbers are very slow.
         weights = self.log_likelihood.logsumexp(dim=1).softmax(dim=0)
         if self.sampled:
             weights.fill_(1 / len(weights))

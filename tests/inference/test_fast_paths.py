@@ -279,7 +279,8 @@ def test_passes_and_hypotheses_never_wait_for_the_device(name, digit_images, dev
 
     assert waits(lambda: bool(rows.probs.sum())) == {"aten::item"}
     assert not waits(lambda: context._store.model.run(X[:50], {5}))
-    assert not waits(lambda: hypotheses.predict(rows, range(10), 0.1))
+    if device != "cpu":  # There, it pays to look for the rows that cannot flip.
+        assert not waits(lambda: hypotheses.predict(rows, range(10), 0.1))
 
 
 def test_masks_are_shared_when_a_sequence_is_as_long_as_the_probe(digit_images):

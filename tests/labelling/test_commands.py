@@ -12,11 +12,11 @@ from unittest import mock
 import numpy as np
 import pytest
 from PIL import Image
+from skactive.labelling._accuracy import cross_validated_accuracy
 from sklearn.neighbors import KNeighborsClassifier
 
 from skactive.cli import main
 from skactive.labelling import Backbone, predict_folder, query_folder
-from skactive.labelling._accuracy import cross_validated_accuracy
 from skactive.labelling._folder_features import open_features
 from skactive.models import PoolFeatures
 from skactive.strategies import STRATEGIES

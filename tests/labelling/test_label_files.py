@@ -7,9 +7,9 @@ import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from skactive.labelling._spreadsheet import protect, unprotect
 
 from skactive.labelling import read_labels
-from skactive.labelling._spreadsheet import protect, unprotect
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -4,10 +4,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-
-from skactive.labelling import read_labels
 from skactive.labelling._entries import read_entries
 from skactive.labelling._label_studio import to_config, to_tasks
+
+from skactive.labelling import read_labels
 from skactive.labelling._records import Pick
 
 SAMPLES = Path(__file__).parent / "label_studio"

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from skactive.labelling._page import to_page
 
 from skactive.labelling import read_labels
-from skactive.labelling._page import to_page
 from skactive.labelling._records import Pick
 from skactive.labelling._thumbnail import thumbnail_url
 

@@ -60,7 +60,7 @@ def test_cover_is_the_greedy_maximum_of_weighted_likeness():
     rows = [30, 31, 32]
     for _ in range(6):
         rows.append(max(set(range(30)) - set(rows), key=lambda row: coverage([*rows, row])))
-    assert space.cover(points[:30], weights, points[30:], 6) == rows[3:]
+    assert space.cover(points[:30], weights, points[30:], 6).tolist() == rows[3:]
 
 
 def test_one_long_axis_does_not_decide_who_is_a_neighbour():

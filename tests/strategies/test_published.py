@@ -137,7 +137,9 @@ def test_batchbald_greedily_maximises_the_joint_information():
 def test_batchbald_sampled_labellings_estimate_the_exact_entropy():
     members = np.random.default_rng(0).dirichlet([0.5] * 3, size=(8, 20))
     probs = torch.tensor(members, dtype=torch.float32)
-    exact, sampled = (_Labellings(8, limit, np.random.default_rng(0)) for limit in (3**9, 4000))
+    exact, sampled = (
+        _Labellings(torch.zeros(1, 8), limit, np.random.default_rng(0)) for limit in (3**9, 4000)
+    )
     for row, labellings in itertools.product(range(9), (exact, sampled)):
         labellings.extend(probs[:, row])
     assert sampled.sampled

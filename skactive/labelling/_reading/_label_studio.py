@@ -1,66 +1,38 @@
-"""Label Studio: writing tasks and their config, and reading exports."""
+"""Label Studio: reading its exports."""
 
+import base64
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
-from xml.etree import ElementTree
 
-from skactive.labelling._records import Entry, Naming, Pick, tidy
-
-# Label Studio shows the predictions of one version only, so every round uses the same.
-_MODEL_VERSION = "skactive"
+from skactive.labelling._records import Entry, Naming, tidy
 
 _LOCAL_FILE = re.compile(r"(?:https?://[^/]+)?/data/local-files/?\?d=(.*)")
 _UPLOAD = re.compile(r"(?:https?://[^/]+)?(?:/data/|/)?upload/\d+/[0-9a-f]{8}-(.*)")
 _URL = re.compile(r"(?:https?|file)://[^/]*(/[^?#]*)")
+# A storage writes its objects' keys as they are, unquoted. Its proxy wraps them in base 64.
+_BUCKET = re.compile(r"(?:s3|gs|azure-blob)://(.*)")
+_PROXIED = re.compile(r"(?:https?://[^/]+)?/\w+/\d+/(?:presign|resolve)/?\?fileuri=([^&]*)")
 
 # The columns of a flat export that no Choices tag made, without their underscores.
 _BOOKKEEPING = {"annotationid", "annotator", "createdat", "updatedat", "id", "leadtime"}
-_BOOKKEEPING |= {"agreement", "rank", ""}
-
-
-def to_tasks(picks: Sequence[Pick], image_urls: Sequence[str]) -> bytes:
-    """Return the JSON file to import, with the images in it."""
-    tasks = []
-    for rank, (pick, url) in enumerate(zip(picks, image_urls, strict=True), start=1):
-        task: dict[str, Any] = {"data": {"image": url, "path": pick.path, "rank": rank}}
-        if pick.predicted is not None:
-            choice = {
-                "from_name": "label",
-                "to_name": "image",
-                "type": "choices",
-                "value": {"choices": [pick.predicted]},
-            }
-            task["predictions"] = [
-                {"model_version": _MODEL_VERSION, "score": pick.confidence, "result": [choice]}
-            ]
-        tasks.append(task)
-    return json.dumps(tasks, indent=1).encode()
-
-
-def to_config(classes: Sequence[str]) -> bytes:
-    """Return the labelling interface that the tasks' predictions refer to."""
-    view = ElementTree.Element("View")
-    ElementTree.SubElement(view, "Image", name="image", value="$image")
-    choices = ElementTree.SubElement(
-        view, "Choices", name="label", toName="image", choice="single", showInline="true"
-    )
-    for name in classes:
-        # In a value, $5 is a variable. So a lookalike sign is shown, and the alias is exported.
-        shown = name.replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
-        choice = ElementTree.SubElement(choices, "Choice", value=shown)
-        if shown != name:
-            choice.set("alias", name)
-    ElementTree.indent(view)
-    return (ElementTree.tostring(view, encoding="unicode") + "\n").encode()
+_BOOKKEEPING |= {"agreement", "rank", "weight", "checksum", "current", ""}
 
 
 def locate(text: str, naming: Naming) -> tuple[str, Naming]:
     """Return the file that a URL stands for, and any other text as it is."""
+    if "/" not in text:
+        return text, naming
+    if found := _PROXIED.fullmatch(text.strip()):
+        with suppress(ValueError):
+            text = base64.urlsafe_b64decode(unquote(found[1]) + "==").decode()
+    if found := _BUCKET.fullmatch(text.strip()):
+        return f"/{found[1]}", Naming.FREE
     if found := _UPLOAD.fullmatch(text.strip()):
         return unquote(found[1]), Naming.UPLOADED
     if found := _LOCAL_FILE.fullmatch(text.strip()) or _URL.match(text.strip()):
@@ -83,7 +55,7 @@ def choices_columns(names: Iterable[str]) -> list[str]:
 def flat_entries(place: str, name: str, answer: Any, column: str) -> Iterator[Entry]:
     """Yield the entries of one annotation in a flat export: one for each choice ticked."""
     if isinstance(answer, str) and answer.startswith('{"choices"'):
-        with suppress(ValueError):
+        with suppress(RecursionError, ValueError):
             answer = json.loads(answer)
     choices = answer.get("choices") if isinstance(answer, dict) else [answer]
     name, naming = locate(name, _naming(column))
@@ -98,7 +70,10 @@ def json_entries(file: Path, tasks: Any) -> list[Entry]:
         place = f"{file}, task {number}"
         try:
             place += f" (id {task['id']})" if "id" in task else ""
-            entries.extend(_full_task(place, task) if "data" in task else _min_task(place, task))
+            found = _full_task(place, task) if "data" in task else _min_task(place, task)
+            data = task.get("data", task)
+            extras = {key: str(data[key]) for key in ("weight", "checksum") if key in data}
+            entries.extend(replace(entry, **extras) for entry in found)  # type: ignore[arg-type]
         except (AttributeError, KeyError, TypeError) as error:
             raise ValueError(
                 f"{place} is not laid out as a Label Studio task. Export it as JSON again."

@@ -9,18 +9,24 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from skactive._folder import images_by_path
 from skactive.labelling._records import Entry, Naming, tidy, warn
 
 _ABSOLUTE = re.compile(r"/|~/|\.\./|[a-z]:/")
 
+Matched = tuple[Entry, list[str]]
+"""An entry, and the images that it could mean."""
+
 
 class Matcher:
-    """Matches names to the images `paths` of a folder."""
+    """Matches names to the images of a folder."""
 
-    def __init__(self, folder: Path, paths: Sequence[str]) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.paths = paths
-        self._exact = set(paths)
+        self._known_as = images_by_path(folder)
+        self.paths = [path for path, known_as in self._known_as.items() if path == known_as]
+        self.outside: dict[str, None] = {}
+        """Labelled images that are not in the folder, by their absolute paths."""
         self._folder_names = {
             _loose(Path(os.path.abspath(folder)).name),
             _loose(folder.resolve().name),
@@ -37,7 +43,10 @@ class Matcher:
         main = min(support, key=lambda prefix: (-support[prefix], len(prefix)), default="")
         if not self._is_folder(main):
             warn(f"{file}: took the folder {main} in its paths to be {self.folder}.")
-        bare_names = self._lists_bare_names(entries)
+        # A title says nothing of how the rows are written.
+        bare_names = self._lists_bare_names(
+            [e for e in entries if e.name and not e.cells] or entries
+        )
 
         matches = []
         for entry, reading in zip(entries, readings, strict=True):
@@ -50,23 +59,38 @@ class Matcher:
                 matches.append(reading.get(main) or next(others, []))
         return matches
 
+    def adopt(self, file: str) -> str:
+        """Take in a labelled image from outside the folder, and return what it is known by."""
+        self.outside[file] = None
+        return file
+
     def namesakes(self, name: str) -> list[str]:
-        """Return the images, in any subfolder, whose file is called `name`."""
-        return self._by_file_name.get(_loose(name), [])
+        """Return the images, in any subfolder, whose file is called `name`, less any extension."""
+        return self._by_file_name.get(name := _loose(name)) or self._by_file_stem.get(name, [])
+
+    def stands_alone(self, entry: Entry, image: str) -> bool:
+        """Whether an entry means that image whatever the other rows of its file say."""
+        readings = self._readings(entry)
+        return [found for start, found in readings.items() if self._is_folder(start)] == [[image]]
+
+    def _at(self, loose_path: str) -> list[str]:
+        return self._by_loose_path.get(loose_path) or self._by_path_stem.get(loose_path, [])
 
     def _readings(self, entry: Entry) -> dict[str, list[str]]:
         """Map each start of a name that might stand for the folder to the images the rest means."""
         if entry.naming is Naming.UPLOADED:
             return {}
-        if entry.naming is Naming.RELATIVE and entry.name in self._exact:
+        if entry.name in self.outside:
             return {"": [entry.name]}
+        if entry.naming is Naming.RELATIVE and entry.name in self._known_as:
+            return {"": [self._known_as[entry.name]]}
         written = entry.name.strip().replace("\\", "/")
         name = _loose(written)
         # A path from another machine may call the folder anything. One that exists here may not.
         foreign = bool(_ABSOLUTE.match(name)) and not os.path.exists(written)
         readings = {}
         for cut in [0, *(slash.end() for slash in re.finditer("/", name))]:
-            prefix, images = name[:cut], self._by_loose_path.get(name[cut:])
+            prefix, images = name[:cut], self._at(name[cut:])
             if images and (foreign or self._is_folder(prefix)):
                 # Images that differ only in case or in an accent's form need the very spelling.
                 readings[prefix] = [i for i in images if f"/{written}".endswith(f"/{i}")] or images
@@ -79,10 +103,7 @@ class Matcher:
         """Whether a file gives names without their subfolders, and not paths."""
         if any(e.naming is not Naming.FREE or "/" in _loose(e.name) for e in entries):
             return False
-        return any(
-            _loose(entry.name) not in self._by_loose_path and self.namesakes(entry.name)
-            for entry in entries
-        )
+        return any(not self._at(_loose(e.name)) and self.namesakes(e.name) for e in entries)
 
     @cached_property
     def _by_loose_path(self) -> dict[str, list[str]]:
@@ -93,15 +114,23 @@ class Matcher:
         return self._index(lambda path: [_loose(posixpath.basename(path))])
 
     @cached_property
+    def _by_path_stem(self) -> dict[str, list[str]]:
+        return self._index(lambda path: [_loose(path.rpartition(".")[0])])
+
+    @cached_property
+    def _by_file_stem(self) -> dict[str, list[str]]:
+        return self._index(lambda path: [_loose(posixpath.basename(path).rpartition(".")[0])])
+
+    @cached_property
     def _by_upload_name(self) -> dict[str, list[str]]:
         return self._index(_upload_names)
 
     def _index(self, keys_of: Callable[[str], Iterable[str]]) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for path in self.paths:
+        index = defaultdict[str, dict[str, None]](dict)
+        for path, known_as in self._known_as.items():
             for key in keys_of(path):
-                index[key].append(path)
-        return dict(index)
+                index[key][known_as] = None
+        return {key: [*images] for key, images in index.items()}
 
 
 def _loose(name: str) -> str:

@@ -1,0 +1,114 @@
+"""The commands on a folder, in the order of the job: label, check and ship."""
+
+import argparse
+from typing import Any
+
+from skactive import labelling
+from skactive.cli._folder_options import FILES, add_folder_command, add_size, folder_options, show
+from skactive.labelling._defaults import IMAGE_SIZE, LABEL_FILE, PORT
+
+_BATCH = "a page to label in (.html), a table (.csv) or Label Studio's tasks (.json)"
+
+
+def add_parser(subparsers: Any) -> None:
+    """Add the commands and their arguments."""
+    for add in (_label, _query, _review, _audit, _report, _train, _predict):
+        add(subparsers)
+
+
+def _runs(parser: argparse.ArgumentParser, function: str, *own: str) -> None:
+    """Have a command call the library's `function`, and print what that returns."""
+    parser.set_defaults(
+        run=lambda args: show(getattr(labelling, function)(**folder_options(args, *own)))
+    )
+
+
+def _label(subparsers: Any) -> None:
+    summary = "label a folder in the browser while the model learns"
+    parser = add_folder_command(subparsers, "label", summary, "photos", None)
+    add = parser.add_argument
+    add(
+        "--labels",
+        default=LABEL_FILE,
+        metavar="FILE",
+        help="the CSV that the labels are kept in (default: %(default)s)",
+    )
+    add("--start-from", help="other label files, whose labels are copied into it", **FILES)
+    add("--port", type=int, default=PORT, help="0 takes a free one (default: %(default)s)")
+    add("--no-browser", dest="browser", action="store_false", help="only print the address")
+    own = "start_from", "port", "browser"
+    parser.set_defaults(run=lambda args: labelling.label_folder(**folder_options(args, *own)))
+
+
+def _query(subparsers: Any) -> None:
+    summary, example = "pick the images to label next", "photos --labels round1.csv -o round2.html"
+    parser = add_folder_command(subparsers, "query", summary, example, _BATCH)
+    add_size(parser, 50, "images to pick")
+    parser.add_argument(
+        "--exclude",
+        help="hold back the images of an audit, of a batch that is out for labelling, or of a list",
+        **FILES,
+    )
+    parser.add_argument(
+        "--strategy",
+        default="auto",
+        metavar="NAME",
+        help="any strategy's name, with +evt to rescale its scores (default: %(default)s)",
+    )
+    parser.add_argument("--find", metavar="CLASS", help="pick the likeliest images of one class")
+    _runs(parser, "query_folder", "n_instances", "exclude", "strategy", "find")
+
+
+def _review(subparsers: Any) -> None:
+    summary = "offer the labels most likely to be wrong, to pass back as --corrections"
+    example = "photos --labels labels.csv -o doubtful.html"
+    parser = add_folder_command(subparsers, "review", summary, example, _BATCH)
+    add_size(parser, 50, "labels to offer")
+    _runs(parser, "review_folder", "n_instances")
+
+
+def _audit(subparsers: Any) -> None:
+    summary = "draw a sample to label, by which `report` measures the model"
+    example = "photos --labels labels.csv -o audit.html"
+    parser = add_folder_command(subparsers, "audit", summary, example, _BATCH)
+    add_size(parser, 200, "images to draw")
+    _runs(parser, "audit_folder", "n_instances")
+
+
+def _report(subparsers: Any) -> None:
+    summary = "measure the model and count the classes, from an audit"
+    example = "photos --labels labels.csv --audit audit.csv -o report.html"
+    output = "a page (.html) or the figures (.json)"
+    parser = add_folder_command(subparsers, "report", summary, example, output)
+    parser.add_argument("--audit", help="what `audit` wrote, with its labels filled in", **FILES)
+    _runs(parser, "report_folder", "audit")
+
+
+def _train(subparsers: Any) -> None:
+    summary, example = "write the model to one file", "photos --labels labels.csv -o model.skactive"
+    output = "the model, for skactive (.skactive) or for ONNX Runtime (.onnx)"
+    _runs(add_folder_command(subparsers, "train", summary, example, output), "train_folder")
+
+
+def _predict(subparsers: Any) -> None:
+    summary = "classify every image of a folder, from labels or with a model"
+    example = "new_photos --model model.skactive -o predictions.csv"
+    parser = add_folder_command(subparsers, "predict", summary, example, "the table (.csv)")
+    add = parser.add_argument
+    add("--model", metavar="FILE", help="what `train` wrote, in place of --labels")
+    add("--probabilities", action="store_true", help="add a column for each class")
+    add("--novelty", action="store_true", help="flag the images that are unlike any labelled one")
+    parser.set_defaults(run=_run_predict)
+
+
+def _run_predict(args: argparse.Namespace) -> None:
+    from skactive.labelling._shipping import load_model, on_device
+
+    options = folder_options(args, "probabilities", "novelty")
+    if args.model:
+        options["model"] = model = on_device(load_model(args.model), args.device)
+        pixel_range = args.pixel_range or model[0].pixel_range
+        model[0].set_params(cache=args.cache or False, pixel_range=pixel_range, verbose=1)
+        if not args.backbone and args.image_size in (IMAGE_SIZE, model[0].image_size):
+            options["backbone"] = None
+    show(labelling.predict_folder(**options))

@@ -1,0 +1,15 @@
+"""Checking a learner and its labels: audits, doubtful labels, one class, and strange rows."""
+
+from skactive.inspection._audit import draw_audit, evaluate_audit
+from skactive.inspection._estimates import Estimate, Evaluation
+from skactive.inspection._search import find_class, novelty, suspect_labels
+
+__all__ = [
+    "Estimate",
+    "Evaluation",
+    "draw_audit",
+    "evaluate_audit",
+    "find_class",
+    "novelty",
+    "suspect_labels",
+]

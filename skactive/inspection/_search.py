@@ -1,0 +1,229 @@
+"""Looking for particular rows: wrong labels, one class, and rows unlike any label."""
+
+import copy
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.base import clone
+from sklearn.model_selection import StratifiedKFold
+from torch import Tensor
+
+from skactive._learner import ActiveLearner
+from skactive._pool import Pool, take
+from skactive._query import select_rows
+from skactive._training import is_frozen, open_pool, split_pipeline, transform_rows
+from skactive._validation import check_count, encode
+from skactive.models import BlockRidge
+from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
+from skactive.strategies._similarity import CosineSpace, near_copies, nearest_cosine
+
+N_FOLDS = 10
+MAX_SAMPLE_ROWS = 1024
+COPY_DISTANCE = 0.03  # Of the usual distance between two rows.
+
+
+def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
+    """Rank a learner's labels by how likely they are to be wrong.
+
+    Each is judged by a model that did not see it: by leaving one out with
+    :class:`~skactive.models.BlockRidge`, and otherwise by training ten more times.
+
+    Parameters
+    ----------
+    learner : ActiveLearner
+        Fitted on two classes or more.
+
+    Returns
+    -------
+    positions : ndarray of shape (labels,)
+        Positions in ``y_``, the most doubtful first, as :meth:`~skactive.ActiveLearner.relabel`
+        takes them.
+    predicted : ndarray of shape (labels,)
+        The class that the other labels suggest for each.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> positions, predicted = suspect_labels(ActiveLearner(LogisticRegression()).fit(X / 8, y))
+    >>> int(positions[0]), int(predicted[0])
+    (7, 0)
+    """
+    learner = _opened(learner)[0]
+    if learner.estimator_ is None:
+        raise ValueError("Labels can be judged only once there are enough to train a model.")
+    logs = np.log(_held_out_probs(learner).clip(min=1e-30))
+    rows, codes = np.arange(len(logs)), encode(learner.y_, learner.classes_)
+    own, predicted = logs[rows, codes], logs.argmax(axis=1)
+    logs[rows, codes] = -np.inf
+    order = np.argsort(own - logs.max(axis=1), kind="stable")
+    return order, learner.classes_[predicted[order]]
+
+
+def find_class(
+    learner: Any, X_pool: Any, label: Any, n_instances: int = 1, *, exclude: Any = None
+) -> np.ndarray:
+    """Return the positions of the rows most likely to be of one class, without their near-copies.
+
+    One example is enough, even if it is the only label.
+
+    Parameters
+    ----------
+    learner : ActiveLearner, or a Pipeline that ends in one
+        It must have a label of the class. It is not changed.
+    X_pool : pool
+        The rows to search.
+    label : str or int
+        The class.
+    n_instances : int, default=1
+        How many rows to return.
+    exclude : positions or mask, default=None
+        Rows to skip, such as those already labelled.
+
+    Returns
+    -------
+    ndarray of shape (n_instances,)
+        The likeliest first.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from skactive.models import BlockRidge
+    >>> X, y = load_digits(return_X_y=True)
+    >>> y[find_class(ActiveLearner(BlockRidge()).fit(X[:1], y[:1]), X, 0, 5, exclude=[0])]
+    array([0, 0, 0, 0, 0])
+    """
+    learner, X_pool = _opened(learner, X_pool)
+    labelled = getattr(learner, "y_", ())
+    known = np.unique(labelled if len(labelled) else learner.classes_).tolist()
+    if label not in known:
+        raise ValueError(
+            f"No row is labelled {label!r}, and a search needs one example. The labels have: "
+            f"{', '.join(map(repr, known))}."
+        )
+    if learner.estimator_ is None:  # Random rows stand in for the other classes.
+        rows = select_rows(
+            pool := Pool(X_pool), check_count(n_instances, "n_instances"), exclude, None, 0
+        )
+        others = rows.sample(MAX_SAMPLE_ROWS // 4, np.random.default_rng(0))
+        is_example = (learner.y_ == label).astype(int)
+        examples = learner.X_
+        learner = clone(learner).set_params(classes=None, missing_label=None)
+        with warnings.catch_warnings(action="ignore"):  # That the examples alone are too few.
+            learner.fit(examples, is_example)
+        learner, label = learner.teach(pool.read(others), np.zeros(len(others), int)), 1
+    strategy = _Likeliest(column=learner.classes_.tolist().index(label))
+    return _using(learner, strategy).query(X_pool, n_instances, exclude=exclude)
+
+
+def novelty(learner: Any, X: Any) -> np.ndarray:
+    """Return how unlike every labelled row each row is, from 0 to 1.
+
+    It is the share of the labelled rows that are nearer to another label than this row is to any.
+    So above 0.95, a row is stranger than nineteen labels in twenty, and its prediction is a guess.
+
+    Parameters
+    ----------
+    learner : ActiveLearner, or a Pipeline that ends in one
+        Fitted on two classes or more.
+    X : pool
+        The rows.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = load_iris(return_X_y=True)
+    >>> novelty(ActiveLearner(LogisticRegression()).fit(X / 8, y), [X[0] / 8, [0, 1, 0, 1]])
+    array([0., 1.])
+    """
+    learner, X = _opened(learner, X)
+    return _using(learner, _Novelty()).score_samples(X)
+
+
+class _Likeliest(Strategy):
+    shortlist = 20
+
+    def __init__(self, *, column: int) -> None:
+        self.column = column
+
+    def plan_query(self) -> Plan:
+        return Plan(select=["embeddings"], min_shortlist=2000, skip_copies=True)
+
+    def score(self, chunk: Rows) -> Tensor:
+        # The odds, since many probabilities may round to 1.
+        probs = chunk.probs.clamp(min=1e-30)
+        others = torch.cat([probs[:, : self.column], probs[:, self.column + 1 :]], dim=1)
+        return probs[:, self.column].log() - others.sum(dim=1).log()
+
+    def select(self, candidates: Candidates, n_instances: int, context: Context) -> np.ndarray:
+        space = CosineSpace(context.sample(MAX_SAMPLE_ROWS).embeddings)
+        points = space(candidates.embeddings)
+        copies = near_copies(points, points[:0], COPY_DISTANCE * space.width)
+        return np.argsort(copies | candidates.copies, kind="stable")[:n_instances]
+
+
+class _Novelty(Strategy):
+    def plan_query(self) -> Plan:
+        return Plan(score=["embeddings"])
+
+    def prepare(self, context: Context) -> None:
+        if len(context.labels) < 2:
+            raise ValueError("Novelty is measured against the labelled rows, so it needs some.")
+        embeddings = context.labelled.embeddings
+        self.space = CosineSpace(
+            embeddings[:: 1 + len(embeddings) // MAX_SAMPLE_ROWS], shorten=False
+        )
+        self.known = self.space(embeddings)
+        some = self.known[:: 1 + len(embeddings) // MAX_SAMPLE_ROWS]
+        self.usual = (some @ self.known.T).topk(2).values[:, 1]  # The nearest is the row itself.
+
+    def score(self, chunk: Rows) -> Tensor:
+        nearest = nearest_cosine(self.space(chunk.embeddings), self.known)
+        return (self.usual > nearest[:, None] + 1e-6).float().mean(dim=1)
+
+
+def _opened(estimator: Any, X: Any = None) -> tuple[ActiveLearner, Any]:
+    """Return the fitted learner at the end of `estimator`, and `X` as that learner sees it."""
+    transformers, learner = split_pipeline(estimator)
+    if not isinstance(learner, ActiveLearner) or not hasattr(learner, "classes_"):
+        raise ValueError(f"This needs a fitted ActiveLearner, not {learner!r:.60}.")
+    if transformers and X is not None:
+        X = open_pool(X, "X", estimator).through(partial(transform_rows, transformers))
+    return learner, X
+
+
+def _using(learner: ActiveLearner, strategy: Strategy) -> ActiveLearner:
+    return copy.copy(learner).set_params(strategy=strategy, rescaler=None, subsample=None)
+
+
+def _held_out_probs(learner: ActiveLearner) -> np.ndarray:
+    X, y, classes, weights = learner.X_, learner.y_, learner.classes_, learner.sample_weight_
+    probs, head = np.zeros((len(y), len(classes))), split_pipeline(learner.estimator_)[1]
+    if (
+        type(head) is BlockRidge
+        and not is_frozen(learner.estimator)
+        and len(head.held_out_) == len(y)
+    ):
+        probs[:, encode(np.unique(y), classes)] = head.held_out_
+        return probs
+    n_folds = min(N_FOLDS, np.unique(y, return_counts=True)[1].max())
+    if n_folds < 2:
+        raise ValueError("Labels can be judged only once some class has two.")
+    with warnings.catch_warnings(action="ignore"):  # That a class has fewer labels than folds.
+        folds = [*StratifiedKFold(n_folds, shuffle=True, random_state=0).split(y, y)]
+    for train, test in folds:
+        fold = clone(learner).fit(
+            take(X, train), y[train], None if weights is None else weights[train]
+        )
+        probs[np.ix_(test, encode(fold.classes_, classes))] = fold.predict_proba(take(X, test))
+    return probs
