@@ -3,10 +3,12 @@ import struct
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
-from skactive._images import UnreadableImageError, find_images, open_image, quiet_pillow
+from skactive._folder import find_images
+from skactive._images import UnreadableImageError, open_image, quiet_pillow
 
 RAMP = np.tile(np.arange(0, 256, 17, dtype=np.uint8), (8, 1))
 GREY = Image.fromarray(RAMP)
@@ -51,6 +53,19 @@ def test_a_photo_taken_sideways_is_turned_upright(tmp_path):
     assert np.abs(upright[:, :, 0] - np.rot90(RAMP, -1)).max() <= 2
 
 
+@pytest.mark.parametrize("name", ["IMG_1.HEIC", "IMG_1.heif"])
+def test_a_phones_heic_is_found_and_turned_upright(tmp_path, name):
+    exif, picture = Image.Exif(), GREY.resize((128, 64))
+    exif[0x0112] = 6
+    pixels = picture.convert("RGB").tobytes()
+    pillow_heif.encode(
+        "RGB", picture.size, pixels, tmp_path / name, exif=exif.tobytes(), quality=95
+    )
+    assert find_images(tmp_path) == [name]
+    upright = np.asarray(open_image(tmp_path / name, 16)).astype(int)
+    assert np.abs(upright[:, :, 0] - np.rot90(picture, -1)).max() <= 5
+
+
 @pytest.mark.parametrize("side", [10_001, 60_000])
 def test_a_huge_image_is_refused_from_its_header_alone(tmp_path, side):
     GREY.save(file := tmp_path / "huge.png")
@@ -76,6 +91,15 @@ def test_images_are_found_in_nested_and_linked_folders_but_not_hidden_ones(tmp_p
     os.symlink(tmp_path / "far", tmp_path / "photos/link")
     os.symlink(tmp_path / "photos", tmp_path / "photos/a/loop")
     assert find_images(tmp_path / "photos") == ["a/b/c.Png", "b.JPG", "link/e.tif"]
+
+
+def test_an_image_that_several_links_lead_to_is_found_once(tmp_path):
+    for path in ["photos/z/a.jpg", "far/b.jpg"]:
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).touch()
+    for link, target in {"1": "far", "2": "far", "3": "photos/z", "c.jpg": "far/b.jpg"}.items():
+        os.symlink(tmp_path / target, tmp_path / "photos" / link)
+    assert find_images(tmp_path / "photos") == ["1/b.jpg", "z/a.jpg"]
 
 
 def test_a_name_that_no_label_file_can_hold_is_named_and_skipped(tmp_path):

@@ -56,6 +56,24 @@ def test_a_stopped_simulation_goes_on_as_if_never_stopped(run, tmp_path):
     pd.testing.assert_frame_equal(saved, expected, rtol=1e-5)
 
 
+def test_a_second_simulation_is_kept_out_of_a_folder_in_use(run, tmp_path, monkeypatch):
+    expected, refusals = run(folder=None, seeds=1), []
+
+    def fit(self, X, y):
+        if not refusals:  # The first has no results yet, so its settings alone would not bind.
+            refusals.append(None)
+            with pytest.raises(ValueError, match="Another simulation is running"):
+                run(batch_size=5)
+        return LogisticRegression.fit(self, X, y)
+
+    monkeypatch.setattr(Stoppable, "fit", fit)
+    pd.testing.assert_frame_equal(run(seeds=1), expected)
+    assert refusals
+    assert read_results(tmp_path)["n_labels"].unique().tolist() == [30, 40, 50, 60]
+    with pytest.raises(ValueError, match="other settings"):
+        run(batch_size=5)
+
+
 def test_a_damaged_checkpoint_costs_only_its_own_run(run, tmp_path):
     expected = run(folder=None, seeds=1)
     with pytest.raises(KeyboardInterrupt):

@@ -2,6 +2,9 @@ import json
 import os
 import pickle
 import shutil
+import sqlite3
+import warnings
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -95,10 +98,10 @@ def test_a_moved_folder_keeps_its_features(backbone, files, computed):
 
 
 def test_a_stopped_run_resumes(backbone, files, computed, monkeypatch):
-    def interrupted(source, side, pixels=_features.read_pixels):
+    def interrupted(source, side, pixel_range=None, pixels=_features.read_pixels):
         if source == str(files[4]):
             raise KeyboardInterrupt
-        return pixels(source, side)
+        return pixels(source, side, pixel_range)
 
     monkeypatch.setattr(_features, "_FILES_AT_ONCE", 2)
     with monkeypatch.context() as patch:
@@ -123,6 +126,43 @@ def test_a_damaged_cache_is_made_again(backbone, files, cache):
     database.write_bytes(b"damaged" * 1000)
     with pytest.warns(UserWarning, match="damaged"):
         np.testing.assert_allclose(backbone.transform(files), first, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE features SET vector = zeroblob(length(vector))",
+        "UPDATE features SET vector = substr(vector, 1, 10)",
+        "UPDATE features SET vector = NULL",
+        "UPDATE features SET (vector, checksum) = (SELECT vector, checksum FROM features LIMIT 1)",
+        "UPDATE blocks SET width = width - 1",
+        "DELETE FROM blocks",
+    ],
+)
+def test_wrong_values_in_a_sound_database_are_computed_again(backbone, files, cache, damage):
+    first = backbone.transform(files)
+    with closing(sqlite3.connect(*cache.iterdir())) as database, database:
+        database.execute(damage)
+    with pytest.warns(UserWarning, match="damaged in part"):
+        np.testing.assert_allclose(backbone.transform(files), first, atol=1e-5)
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_allclose(backbone.transform(files), first, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:The feature cache")
+def test_a_changed_byte_in_the_cache_never_changes_the_features(backbone, files, cache):
+    first = backbone.transform(files)
+    (database,) = cache.iterdir()
+    whole, refusals = np.fromfile(database, np.uint8), []
+    for position in np.random.default_rng(0).choice(np.flatnonzero(whole), 60):
+        damaged = whole.copy()
+        damaged[position] ^= 0xFF
+        damaged.tofile(database)
+        try:
+            np.testing.assert_allclose(backbone.transform(files), first, atol=1e-5)
+        except OSError as error:
+            refusals.append(str(error))
+    assert all(database.name in message for message in refusals)
 
 
 def test_the_cache_can_be_moved_or_switched_off(backbone, files, cache, tmp_path):

@@ -1,5 +1,6 @@
 """Blocks of features, from timm's and transformers' models, and the rehearsal of a job on them."""
 
+import hashlib
 import json
 
 import numpy as np
@@ -14,6 +15,7 @@ from safetensors.torch import save_file
 from skactive.cli import main
 from skactive.experiments import read_results
 from skactive.labelling import Backbone, _features, query_folder
+from skactive.labelling._weights import identify
 
 NAMES = [f"{colour}{n}.png" for n in range(2) for colour in ("red", "blue")]
 MEAN, STD = [0.1, 0.5, 0.9], [0.2, 0.3, 0.4]
@@ -61,11 +63,18 @@ def test_a_timm_cnn_gives_its_middle_stages_and_its_output(weights, files):
     ],
 )
 def test_a_transformer_gives_its_class_token_and_its_patches(build, files):
-    tokens = saved(build()).base_model(pixels(files)).last_hidden_state
-    blocks = Backbone("model", image_size=18, blocks=True).transform(files)  # Four whole patches.
+    model = saved(build()).base_model
+    tokens = model(pixels(files)).last_hidden_state
+    blocks = Backbone("model", image_size=16, blocks=True).transform(files)
     assert_allclose(blocks["0:last"], tokens[:, 0], atol=1e-4)
     assert_allclose(blocks["0:patches"], tokens[:, 1:].mean(dim=1), atol=1e-4)
     assert Backbone("model", image_size=32).transform(files).shape == (4, 16)
+
+    for file in files:
+        Image.open(file).resize((18, 18)).save(file)
+    whole_patches = torch.nn.functional.interpolate(pixels(files), (16, 16), mode="bicubic")
+    expected = model(whole_patches).last_hidden_state[:, 0]
+    assert_allclose(Backbone("model", image_size=18).transform(files), expected, atol=1e-4)
 
 
 def test_several_models_stand_side_by_side_and_share_the_cache(weights, files, monkeypatch):
@@ -121,8 +130,10 @@ def test_bfloat16_changes_blocks_a_little_and_the_released_output_not_at_all(
     assert 0 < abs(blocks["0:last"] - full).max() < 0.05 * abs(full).max()
 
 
-def test_a_cache_of_the_last_layer_alone_is_rebuilt_with_a_message(weights, files, recwarn):
-    Backbone(weights, image_size=16).transform(files)
+def test_a_cache_of_the_last_release_is_rebuilt_with_a_message(weights, files, cache, recwarn):
+    cache.mkdir(parents=True)
+    name = hashlib.sha256(f"1 {identify(str(weights))} 16".encode()).hexdigest()[:16]
+    (cache / f"features-{name}.sqlite").touch()
     for _ in range(2):
         Backbone(weights, image_size=16, blocks=True).transform(files)
     assert ["computed again" in str(each.message) for each in recwarn] == [True]

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import unicodedata
 from pathlib import Path
 
@@ -7,9 +8,9 @@ import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from skactive.labelling._spreadsheet import protect, unprotect
 
 from skactive.labelling import read_labels
+from skactive.labelling._csv import protect, unprotect
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -38,9 +39,41 @@ def read(text, encoding="utf-8", **options):
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le"])
 def test_every_delimiter_and_encoding_gives_the_same_labels(delimiter, encoding):
     assert read(as_text(ROWS, delimiter=delimiter), encoding).labels == LABELS
+
+
+@pytest.mark.parametrize("end", ["", "\r\n", "\x1a", "\0" * 40])
+@pytest.mark.parametrize("start", ["", "title " * 50_000 + "\n"], ids=["short", "long"])
+def test_windows_1252_is_read_with_a_warning(start, end):
+    with pytest.warns(UserWarning, match=r"labels\.csv .* Windows-1252, which gives 'thé'"):
+        assert read(f"{start}path,label\ntop.jpg,thé{end}", "cp1252").labels == {"top.jpg": "thé"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"),
+    [
+        ("cp1251", "кошка"),
+        ("cp1250", "żółć"),
+        ("cp1253", "γάτα"),
+        ("cp932", "ねこ"),
+        ("gbk", "猫咪"),
+    ],
+)
+def test_another_encoding_is_never_garbled_in_silence_and_can_be_named(encoding, label):
+    text = f"path,label\ntop.jpg,{label}\n"
+    with pytest.raises((UserWarning, ValueError), match="--encoding"):
+        read(text, encoding)
+    Path("unicode.csv").write_bytes(f"path,label\nday1/img.jpg,{label}".encode())
+    result = read_labels("photos", ["labels.csv", "unicode.csv"], encoding=encoding)
+    assert result.labels == {"top.jpg": label, "day1/img.jpg": label}
+
+
+@pytest.mark.parametrize("name", ["cyrillik", "zip"])
+def test_an_unknown_encoding_is_refused(name):
+    with pytest.raises(ValueError, match=f"no encoding '{name}'"):
+        read_labels("photos", [], encoding=name)
 
 
 UNTIDY = {
@@ -55,6 +88,21 @@ UNTIDY = {
     "quotes after commas": as_text(
         [[*row, "and,"] for row in ROWS], delimiter=";", quoting=csv.QUOTE_ALL
     ),
+    "a wrapped header": as_text(
+        [["path", "notes\n(if any)", "label"], *([path, "", label] for path, label in ROWS[1:])]
+    ),
+    "header in the middle": as_text([*ROWS[1:3], ROWS[0], *ROWS[3:]]),
+    "header at the end": as_text([*ROWS[1:], ROWS[0]]),
+    "joined, with another separator": as_text(ROWS[:3])
+    + as_text([row[::-1] for row in [ROWS[0], *ROWS[3:]]], delimiter=";"),
+    "joined, with a mark between": as_text(ROWS[:3], delimiter="\t")
+    + "\ufeff"
+    + as_text([ROWS[0], *ROWS[3:]], quoting=csv.QUOTE_ALL),
+    "joined, with one header": as_text([ROWS[0], *ROWS[3:]]) + as_text(ROWS[1:3], delimiter="\t"),
+    "a footer": as_text(ROWS) + "Checked; Monday; by Ann\n",
+    "cells like a header's": as_text(
+        [[*ROWS[0], "kind", "role"], *([*row, "photo", "target"] for row in ROWS[1:])]
+    ),
     "repeated rows": as_text(ROWS + ROWS[1:]),
     "unfilled rows": as_text([*ROWS, ["day2/img.jpg", ""], ["gone.jpg"]]),
     "decomposed accents": unicodedata.normalize("NFD", as_text(ROWS)),
@@ -68,6 +116,87 @@ UNTIDY = {
 @pytest.mark.parametrize("text", UNTIDY.values(), ids=UNTIDY)
 def test_an_untidy_file_gives_the_clean_result(text):
     assert read(text).labels == LABELS
+
+
+def test_every_row_is_used_or_accounted_for():
+    lines = ["Survey", "top.jpg,a", "path,label", "", "day1/img.jpg,b", "day2/img.jpg,"]
+    lines += ["gone.jpg,a", "day2/top.jpg,#N/A", "day1/café.jpg a"]
+    with pytest.warns(UserWarning, match=r"labels\.csv, row [789]"):
+        result = read("\n".join(lines))
+    assert result.labels == {"top.jpg": "a", "day1/img.jpg": "b"}
+    assert result.rows == {
+        "headers and titles": 2,
+        "used": 2,
+        "with no label": 1,
+        "matching no image": 1,
+        "with no class": 1,
+        "not split into cells": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("path,label\ntop.jpg,a\nb,day1/img.jpg", "row 3: .* in another order"),
+        ("path,label\ntop.jpg,a\nb;day1/img.jpg", "row 3: .* is one cell"),
+        ("path,label\ntop.jpg,a\nday1/img.jpg;b;dark", "row 3: .* is one cell"),
+        ('path,label\ntop.jpg,a\n"day1/img.jpg,b"', "row 3: .* is one cell"),
+        ("b,day1/img.jpg\npath,label\ntop.jpg,a", "row 1 names an image, but has no header"),
+        ("day1/img,b\npath,label\ntop.jpg,a", "row 1 names an image, but has no header"),
+        ("gone.jpg,b\npath,label\ntop.jpg,a", "row 1: 'gone.jpg' matches no image"),
+    ],
+)
+def test_a_row_that_does_not_fit_its_header_is_pointed_out(text, message):
+    with pytest.warns(UserWarning, match=message):
+        assert read(text).labels == {"top.jpg": "a"}
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("#N/A", "#REF!", "#DIV/0!", "#NAME?", "#NV", "#¡VALOR!", "#ЗНАЧ!", "Err:502", "#####"),
+        *("cat;dog", "cat, dog", "dog|cat", "cat/dog", "cat & dog", "cat;fox", "['cat', 'dog']"),
+    ],
+)
+@pytest.mark.parametrize("classes", [None, ["cat", "dog"]])
+def test_an_error_value_or_several_classes_make_no_class(cell, classes):
+    labels = {"top.jpg": "cat", "day1/img.jpg": "dog"}
+    text = as_text([ROWS[0], *labels.items(), ["day2/img.jpg", cell]])
+    with pytest.warns(UserWarning, match=f"row 4: {re.escape(repr(cell))} is .* left out"):
+        assert read(text, classes=classes).labels == labels
+
+
+@pytest.mark.parametrize("label", ["#1", "N/A", "cat/other", "cat, black", "C++"])
+def test_punctuation_alone_does_not_unmake_a_class(label):
+    labels = {"top.jpg": "cat", "day1/img.jpg": label}
+    assert read(as_text([ROWS[0], *labels.items()])).labels == labels
+
+
+def test_a_listed_class_may_look_like_several():
+    text = "path,label\ntop.jpg,a\nday1/img.jpg,a+b\n"
+    assert read(text, classes=["a", "b", "a+b"]).labels["day1/img.jpg"] == "a+b"
+
+
+@pytest.mark.parametrize("spelling", ["1.0", "1,0", "1.00"])
+def test_a_whole_number_is_one_class_across_files(spelling):
+    Path("other.csv").write_text(f"path;label\ntop.jpg;{spelling}\nday2/img.jpg;{spelling}")
+    read("path,label\ntop.jpg,1\nday1/img.jpg,10")
+    result = read_labels("photos", ["other.csv", "labels.csv"])
+    assert result.labels == {"top.jpg": "1", "day1/img.jpg": "10", "day2/img.jpg": "1"}
+
+
+@pytest.mark.parametrize("pair", [("1", "1,000"), ("1.1", "1.10"), ("0.5", "0,5")])
+def test_numbers_that_may_be_equal_stay_apart_with_a_warning(pair):
+    with pytest.warns(UserWarning, match="count as two classes"):
+        result = read("path;label\ntop.jpg;{}\nday1/img.jpg;{}".format(*pair))
+    assert set(result.labels.values()) == set(pair)
+
+
+def test_an_image_reached_by_two_links_is_one_image(photos):
+    (photos / "best").symlink_to(photos / "day1")
+    (photos / "cover.jpg").symlink_to(photos / "top.jpg")
+    result = read("path,label\nbest/img.jpg,a\ncover.jpg,b\ntop.jpg,b")
+    assert result.labels == {"day1/img.jpg": "a", "top.jpg": "b"}
 
 
 def test_absolute_paths_and_file_urls_are_matched(photos):
@@ -129,6 +258,14 @@ def test_a_conflict_names_both_rows_and_leaves_the_image_out():
         result = read_labels("photos", ["first.csv", "second.csv"])
     assert result.labels == {"day1/img.jpg": "cat"}
     assert result.conflicting == {"top.jpg": ["cat", "dog"]}
+
+
+def test_only_a_correction_settles_a_conflict():
+    Path("first.csv").write_text("path,label\ntop.jpg,cat\ntop.jpg,dog\nday1/img.jpg,cat\n")
+    Path("fixes.csv").write_text("path,label\ntop.jpg,fox\n")
+    result = read_labels("photos", "first.csv", corrections="fixes.csv")
+    assert result.labels == {"top.jpg": "fox", "day1/img.jpg": "cat"}
+    assert result.rows == {"used": 2, "corrected": 2, "headers and titles": 2}
 
 
 def test_labels_that_differ_in_case_are_refused_unless_both_are_classes():
@@ -203,6 +340,31 @@ def test_a_workbook_is_read_as_it_is_shown():
             "day2/img.jpg": "=1+1",
             "day2/top.jpg": "=1+1",
         }
+
+
+@pytest.mark.parametrize("label_first", [False, True])
+def test_a_sheet_without_a_header_is_pointed_out_and_counted(label_first):
+    book = openpyxl.Workbook()
+    for row in ROWS[:3]:
+        book.active.append(row)
+    sheet = book.create_sheet("Tuesday")
+    for row in ROWS[3:]:
+        sheet.append(row[::-1] if label_first else row)
+    book.save("labels.xlsx")
+    with pytest.warns(UserWarning, match="sheet 'Tuesday', row [12] .* no header above it"):
+        result = read_labels("photos", "labels.xlsx")
+    assert result.labels == dict(ROWS[1:3])
+    assert result.rows == {"used": 2, "under no header": 2, "headers and titles": 1}
+
+
+def test_an_error_cell_in_a_workbook_is_no_class():
+    book = openpyxl.Workbook()
+    for row in [*ROWS, ["day2/img.jpg", "#N/A"]]:
+        book.active.append(row)
+    assert book.active["B6"].data_type == "e"
+    book.save("labels.xlsx")
+    with pytest.warns(UserWarning, match="row 6: '#N/A' is a spreadsheet's error"):
+        assert read_labels("photos", "labels.xlsx").labels == LABELS
 
 
 @settings(derandomize=True, database=None, deadline=None)

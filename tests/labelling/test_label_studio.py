@@ -1,14 +1,15 @@
+import base64
 import json
 import warnings
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from skactive.labelling._entries import read_entries
-from skactive.labelling._label_studio import to_config, to_tasks
 
 from skactive.labelling import read_labels
+from skactive.labelling._reading._entries import Formats
 from skactive.labelling._records import Pick
+from skactive.labelling._tasks import to_config, to_tasks
 
 SAMPLES = Path(__file__).parent / "label_studio"
 EXPECTED = json.loads((SAMPLES / "expected.json").read_bytes())["exports"]
@@ -66,6 +67,28 @@ def test_two_ticked_choices_are_a_conflict(tasks):
         assert read_json(tasks).conflicting == {"plain.jpg": ["cat", "dog"]}
 
 
+@pytest.mark.parametrize("scheme", ["s3", "gs", "azure-blob"])
+@pytest.mark.parametrize("proxy", ["", "/tasks/9/presign/", "https://example.org/tasks/9/resolve/"])
+def test_images_in_a_bucket_are_matched_by_their_keys(scheme, proxy, make_folder):
+    make_folder([path := "day1/50%20 off #1?.jpg"])
+    url = f"{scheme}://survey/2024/photos/{path}"
+    if proxy:
+        url = f"{proxy}?fileuri={base64.urlsafe_b64encode(url.encode()).decode()}"
+    full = task(choices("label", "cat")) | {"data": {"scan": url}}
+    for tasks in ([full], [{"image": url, "choice": "cat"}]):
+        assert read_json(tasks).labels == {path: "cat"}
+    Path("export.csv").write_text(f"annotation_id,annotator,choice,image\n1,1,cat,{url}\n")
+    assert read_labels("photos", "export.csv").labels == {path: "cat"}
+
+
+def test_the_commas_of_a_mask_are_not_columns():
+    mask = "1," * 30_000
+    Path("export.csv").write_text(
+        f'annotation_id,annotator,label,mask,path\n1,1,cat,"{mask}",plain.jpg\n'
+    )
+    assert read_labels("photos", "export.csv").labels == {"plain.jpg": "cat"}
+
+
 def test_an_extra_column_does_not_hide_the_default_choices_column():
     Path("export.csv").write_text(
         "annotation_id,annotator,choice,image,site\n1,1,cat,/data/local-files/?d=plain.jpg,north\n"
@@ -118,5 +141,5 @@ def test_predictions_refer_to_the_config_and_are_not_labels():
     assert result["to_name"] == config.find("Image").get("name")
     assert [choice.get("value") for choice in config.iter("Choice")] == names
     assert second == {"data": {"image": "data:b", "path": "day1/img.jpg", "rank": 2}}
-    entries = read_entries(Path("tasks.json"))
+    entries = Formats().entries(Path("tasks.json"))
     assert [(e.name, e.label) for e in entries] == [("plain.jpg", ""), ("day1/img.jpg", "")]

@@ -1,6 +1,6 @@
 """Images that are sorted into a folder for each class, read as labels."""
 
-import filecmp
+import hashlib
 import os
 from collections import defaultdict
 from contextlib import suppress
@@ -14,7 +14,7 @@ from skactive.labelling._reading._matching import Matched, Matcher
 from skactive.labelling._records import Entry, tidy
 
 _SPLITS = {"train", "test", "val", "valid", "validation", "pool"}
-MAX_DIFFERENCE = 3  # In grey levels. Resizing or compressing an image changes it by less.
+MAX_DIFFERENCE = 12  # Of 255, anywhere in a thumbnail. Resizing or compressing does less.
 
 
 def class_folder_rows(sorted_folder: Path, matcher: Matcher) -> list[Matched]:
@@ -43,6 +43,7 @@ class _Originals:
 
     def __init__(self, matcher: Matcher) -> None:
         self.matcher, self.by_file, self.by_size = matcher, {}, defaultdict(list)
+        self.by_digest = defaultdict[bytes, list[str]](list)
         for path in matcher.paths:
             self.by_file[file := os.path.realpath(matcher.folder / path)] = path
             with suppress(OSError):
@@ -55,16 +56,25 @@ class _Originals:
         # A name alone proves nothing: every camera has an IMG_0001.
         namesakes = sorted(self.matcher.namesakes(Path(name).stem), key=lambda path: path != name)
         with suppress(OSError, UnreadableImageError):
-            for path in (*namesakes, *self.by_size.get(os.path.getsize(file), ())):
-                if filecmp.cmp(file, folder / path, shallow=False):
-                    return path
+            for path in self.by_size.pop(os.path.getsize(file), ()):  # Each is read once at most.
+                with suppress(OSError):
+                    self.by_digest[_digest(folder / path)].append(path)
+            if copies := self.by_digest.get(_digest(file)):
+                return next((path for path in namesakes if path in copies), copies[0])
             differences = {path: _difference(file, folder / path) for path in namesakes}
             if differences and min(differences.values()) <= MAX_DIFFERENCE:
                 return min(differences, key=differences.__getitem__)
         return None
 
 
+def _digest(file: str | Path) -> bytes:
+    if not os.path.isfile(file):  # Opening a pipe would hang.
+        raise FileNotFoundError(file)
+    with open(file, "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
+
+
 def _difference(*files: str | Path) -> float:
     with quiet_pillow():
         one, other = (np.asarray(open_image(file, 64).resize((16, 16)), float) for file in files)
-    return float(np.abs(one - other).mean())
+    return float(np.abs(one - other).max())

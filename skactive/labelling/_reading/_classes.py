@@ -9,9 +9,10 @@ from skactive.labelling._records import tidy, warn
 
 # Excel's in its main languages, Google Sheets' and LibreOffice's; and a column too narrow to show.
 _ERROR_VALUE = re.compile(
-    r"#(\S+[!?]|N/?[ABDV]|N\.A\.|\u041d/\u0414|SAKNAS|GETTING_DATA|#+)|Err:\d{3}", re.IGNORECASE
+    r"#(\S+[!?]|N/?[ABDV]|N\.A\.|I/T|\u041d/\u0414|SAKNAS|GETTING_DATA|#+)|Err:\d{3}", re.IGNORECASE
 )
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]00?")  # With three zeros, it may be thousands.
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 
 
 def check_classes(classes: Iterable[str] | None) -> list[str] | None:
@@ -67,7 +68,7 @@ def _check_spelling(places: dict[str, str]) -> None:
     for label, place in places.items():
         if (other := lookalikes.setdefault(_gist(label), label)) != label:
             pair = f"{place} has {label!r}, but {places[other]} has {other!r}."
-            if not re.fullmatch(r"\d+(\.\d+)?", label):
+            if not all(map(_NUMBER.fullmatch, (label, other))):
                 raise ValueError(
                     f"{pair} Spell them alike, merge them with --rename, or list both in --classes."
                 )
@@ -79,6 +80,7 @@ def _check_spelling(places: dict[str, str]) -> None:
 def _gist(label: str) -> str:
     """Return a label without the slips of typing. A spreadsheet drops a number's zeros, too."""
     gist = unicodedata.normalize("NFKC", label).casefold().rstrip(".,;")
-    if re.fullmatch(r"\d+\.\d+", gist):
-        return gist.strip("0")
-    return gist.lstrip("0") if gist.isdecimal() else gist
+    if not _NUMBER.fullmatch(gist):
+        return gist
+    whole, _, fraction = gist.replace(",", ".").partition(".")
+    return f"{whole.lstrip('0')}.{fraction.rstrip('0')}"

@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from skactive._images import EXTENSIONS
 from skactive._limits import MAX_BYTES, LimitError, check_limit, parse_json
 from skactive.labelling._reading._annotations import coco_entries, cvat_entries, is_coco
 from skactive.labelling._reading._label_studio import json_entries
 from skactive.labelling._reading._table import Columns, outside_any_table, table_entries
-from skactive.labelling._reading._text import LEGACY, Text, decode
+from skactive.labelling._reading._text import LEGACY, Text, decode, is_image_name
 from skactive.labelling._reading._workbook import workbook_sheets
 from skactive.labelling._records import Entry, Naming, NotALabelFileError, warn
 
@@ -62,8 +61,8 @@ class Formats:
             return entries
         names = {n: name for n, line in enumerate(table.lines, 1) if (name := line.strip())}
         listed = [Entry(f"{file}, row {n}", name.strip('"')) for n, name in names.items()]
-        if need_labels or (listed and not any(e.name.lower().endswith(EXTENSIONS) for e in listed)):
-            raise no_header(file, need_labels)
+        if need_labels or (listed and not any(is_image_name(entry.name) for entry in listed)):
+            raise no_header(file, need_labels, self.columns)
         return listed
 
     def text(self, file: Path, data: bytes) -> tuple[str, str]:
@@ -87,7 +86,7 @@ class Formats:
             entries += map(outside_any_table, rows) if found is None else found
             has_header |= found is not None
         if not has_header:
-            raise no_header(file, need_labels)
+            raise no_header(file, need_labels, self.columns)
         return entries
 
 
@@ -147,12 +146,16 @@ def _from_page(file: Path, batch: str, need_labels: bool) -> list[Entry]:
     raise ValueError(f"{file} is a damaged page: it has no list of images.")
 
 
-def no_header(file: Path, need_labels: bool = True) -> NotALabelFileError:
+def no_header(
+    file: Path, need_labels: bool = True, named: Columns | None = None
+) -> NotALabelFileError:
     if file.suffix.lower() == ".json":
         return NotALabelFileError(
             f"{file} does not begin as a JSON list of tasks. Export it again."
         )
-    columns = "'path' (or file, image, image_id)" + " and 'label' (or class, species)" * need_labels
+    path = repr(named.path) if named and named.path else "'path' (or file, image, image_id)"
+    label = repr(named.label) if named and named.label else "'label' (or class, species)"
+    columns = path + f" and {label}" * need_labels
     return NotALabelFileError(
         f"{file} has no header row that names {columns}. Add one, or name its columns with "
         "--path-column and --label-column."

@@ -13,6 +13,8 @@ from skactive._folder import images_by_path
 from skactive.labelling._records import Entry, Naming, tidy, warn
 
 _ABSOLUTE = re.compile(r"/|~/|\.\./|[a-z]:/")
+_SLASH = re.compile("/")
+MAX_PATH_LENGTH = 4096  # A cell may hold a whole image, with a slash every few letters.
 
 Matched = tuple[Entry, list[str]]
 """An entry, and the images that it could mean."""
@@ -43,10 +45,7 @@ class Matcher:
         main = min(support, key=lambda prefix: (-support[prefix], len(prefix)), default="")
         if not self._is_folder(main):
             warn(f"{file}: took the folder {main} in its paths to be {self.folder}.")
-        # A title says nothing of how the rows are written.
-        bare_names = self._lists_bare_names(
-            [e for e in entries if e.name and not e.cells] or entries
-        )
+        bare_names = self._lists_bare_names([entry for entry in entries if entry.name])
 
         matches = []
         for entry, reading in zip(entries, readings, strict=True):
@@ -67,6 +66,10 @@ class Matcher:
     def namesakes(self, name: str) -> list[str]:
         """Return the images, in any subfolder, whose file is called `name`, less any extension."""
         return self._by_file_name.get(name := _loose(name)) or self._by_file_stem.get(name, [])
+
+    def knows(self, name: str) -> bool:
+        """Whether a name or a path could mean an image."""
+        return bool(self.namesakes(name) or self._readings(Entry("", name)))
 
     def stands_alone(self, entry: Entry, image: str) -> bool:
         """Whether an entry means that image whatever the other rows of its file say."""
@@ -89,7 +92,8 @@ class Matcher:
         # A path from another machine may call the folder anything. One that exists here may not.
         foreign = bool(_ABSOLUTE.match(name)) and not os.path.exists(written)
         readings = {}
-        for cut in [0, *(slash.end() for slash in re.finditer("/", name))]:
+        slashes = _SLASH.finditer(name, len(name) - MAX_PATH_LENGTH)
+        for cut in [0, *(slash.end() for slash in slashes)]:
             prefix, images = name[:cut], self._at(name[cut:])
             if images and (foreign or self._is_folder(prefix)):
                 # Images that differ only in case or in an accent's form need the very spelling.

@@ -1,5 +1,6 @@
 """Reading all of a job's files, so that every row is either used or accounted for."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,10 +12,12 @@ from skactive.labelling._reading._classes import check_classes, classes_of
 from skactive.labelling._reading._entries import Formats
 from skactive.labelling._reading._matching import Matched, Matcher
 from skactive.labelling._reading._table import OUTSIDE, TABLE, Columns
+from skactive.labelling._reading._text import DELIMITERS, is_image_name
 from skactive.labelling._records import Entry, FilePath, as_paths, tidy, warn
 
 MAX_WARNINGS = 10  # Of one kind, for one file.
 USED, NO_LABEL = "used", "with no label"
+_SEPARATORS = re.compile(rf"[\s:{DELIMITERS}]+")
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,8 @@ class Reader:
         """Return the files' rows, renamed and corrected, with each label a class."""
         files = [self.read(file) for file in (*label_files, *self.corrections)]
         samples = [self.read(file) for file in audits]
-        self.formats.columns.check_all_seen()
+        if files:  # A job's first round has the same options, and no file yet.
+            self.formats.columns.check_all_seen()
         for rows in files:
             if kept_inside := [row for row in rows if row[0].is_audit]:
                 samples.append(kept_inside)
@@ -89,8 +93,7 @@ class Reader:
             return class_folder_rows(file, self.matcher)
         entries = self.formats.entries(file, need_labels=need_labels)
         rows = self.match(file, entries, need_labels=need_labels)
-        wanted = [row for row in rows if _is_wanted(row[0], need_labels)]
-        if not wanted:
+        if not any(_is_wanted(entry, need_labels) for entry in entries):
             kind = "labels" if need_labels else "paths"
             warn(f"{file} holds no {kind}. Was it filled in and saved?")
         return rows
@@ -111,7 +114,10 @@ class Reader:
             and (lost := problems.get("matching no image"))
             and not any(matches.values())
         ):
-            raise ValueError(f"{lost[0]} No row of this file does: is it for another folder?")
+            raise ValueError(
+                f"{lost[0]} No row of this file does: is it for another folder, or does it need "
+                "--path-column?"
+            )
         for reason, messages in problems.items():
             for message in messages[:MAX_WARNINGS]:
                 warn(f"{message} The row is left out.")
@@ -138,14 +144,18 @@ class Reader:
 
     def _fault(self, entry: Entry, images: list[str], need_labels: bool) -> tuple[str, str]:
         """Return why an entry is left out, and what to tell the user; either may be nothing."""
-        if entry.cells and not images:
-            if entry.name and not entry.label and self._names_an_image(entry.name):
-                return "", ""
-            if not any(map(self._names_an_image, entry.cells)):
+        if len(images) == 1:
+            return "", ""
+        if entry.cells:
+            if not any(self._names_an_image(cell) or self._is_joined(cell) for cell in entry.cells):
                 return TABLE, ""
             return OUTSIDE, f"{entry.place} names an image, but has no header above it. Add one."
-        if not _is_wanted(entry, need_labels) or len(images) == 1:
-            return "", ""
+        if not _is_wanted(entry, need_labels):
+            if not self._is_joined(entry.name):
+                return "", ""
+            return "not split into cells", (
+                f"{entry.place}: {entry.name[:200]!r} is one cell. Separate it as the header is."
+            )
         if len(options := images or self.matcher.namesakes(entry.name)) > 1:
             could_be = " or ".join(options[:3]) + " or others" * (len(options) > 3)
             problem = f"{entry.place}: {entry.name!r} is ambiguous, and could be {could_be}."
@@ -161,6 +171,13 @@ class Reader:
 
     def _names_an_image(self, text: str) -> bool:
         return bool(self.matcher.namesakes(text.replace("\\", "/").rpartition("/")[2]))
+
+    def _is_joined(self, cell: str) -> bool:
+        """Whether a cell has an image's name and more besides, as in "a.jpg cat"."""
+        parts = _SEPARATORS.split(cell.strip())
+        if len(parts) < 2 or self.matcher.knows(cell):
+            return False
+        return any(is_image_name(part) and self._names_an_image(part) for part in parts)
 
 
 def is_used(entry: Entry) -> bool:

@@ -1,13 +1,15 @@
 """Finding the header of a table, and the images and labels under it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from skactive.labelling._csv import unprotect
 from skactive.labelling._reading import _label_studio
-from skactive.labelling._reading._text import DELIMITERS, Row
+from skactive.labelling._reading._text import DELIMITERS, Row, is_image_name
 from skactive.labelling._records import Entry, Naming, tidy, warn
 
 # Headers in lower case without spaces or punctuation. Of two path columns, the earlier one wins.
@@ -22,12 +24,13 @@ _LABEL_HEADERS = (
     {"species", "taxon", "breed", "diagnosis", "dx", "target", "tag", "labelname", "categoryname"},
     {"classid", "labelid", "categoryid", "speciesid"},
 )
-_OUR_COLUMNS = ("confidence", "skipped", "checksum", "current")
-_NO_CLASSES = {"", "unnamed0", "index", *_OUR_COLUMNS, *_PATH_HEADERS}
+_ANY_PATH_HEADER = frozenset(_PATH_HEADERS)
+_OUR_COLUMNS = ({"confidence"}, {"skipped"}, {"weight", "checksum"}, {"current", "predicted"})
+_NO_CLASSES = {"unnamed0", "index", "id", "skipped", "confidence"}
 # Delimiters stay, or the unsplit line "image;path" would pass for one header.
 _NOT_IN_KEYS = re.compile(rf"[^\w{DELIMITERS}]|_")
-_MARKS = dict.fromkeys(["yes", "y", "x", "true", "1", "1.0", "1,0"], True)
-_MARKS |= dict.fromkeys(["no", "n", "", "false", "0", "0.0", "0,0"], False)
+_MARKS = dict.fromkeys(["yes", "y", "x", "true", "1", "1.0", "1,0", "1.00", "1,00"], True)
+_MARKS |= dict.fromkeys(["no", "n", "", "false", "0", "0.0", "0,0", "0.00", "0,00"], False)
 
 TABLE, OUTSIDE = "headers and titles", "under no header"
 
@@ -49,6 +52,15 @@ class Header:
     @cached_property
     def is_flat_export(self) -> bool:
         return _label_studio.is_flat_export(self.keys)
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {*map(tidy, self.row.cells)} - {""}
+
+    @cached_property
+    def naming(self) -> Naming:
+        is_ours = any(keys <= self.columns.keys() for keys in _OUR_COLUMNS)
+        return Naming.RELATIVE if is_ours else Naming.FREE
 
     @cached_property
     def columns(self) -> dict[str, int]:
@@ -111,9 +123,11 @@ class Columns:
     def _with_path(self, row: Row) -> Header | None:
         keys = [key_of(cell) if cell else "" for cell in row.cells]
         path = self.find(self.path, keys)
-        if path is None:
-            path = next((keys.index(key) for key in _PATH_HEADERS if key in keys), None)
-        return None if path is None else Header(row, keys, path)
+        if path is None and not _ANY_PATH_HEADER.isdisjoint(keys):
+            path = next(keys.index(key) for key in _PATH_HEADERS if key in keys)
+        if path is None or any(map(is_image_name, row.cells)):  # As in "a.jpg,target,photo".
+            return None
+        return Header(row, keys, path)
 
 
 Rows = Callable[[Callable[[Row], object]], Iterable[Row]]
@@ -129,15 +143,13 @@ def table_entries(rows: Rows, columns: Columns, *, need_labels: bool) -> list[En
     header = next(filter(None, map(columns.wide_header, table)), None)
     if header is None or "predicted" in header.keys:  # Our own predictions are no labels.
         return None
-    if len(class_columns := _class_columns(header, table)) < 2:
+    if len(classes := _class_names(header, table)) < 2:
         return None
-    wide = replace(header, class_columns=class_columns)
-    names = sorted(wide.keys)
 
     def as_wide_header(row: Row) -> Header | None:
-        if (again := columns.wide_header(row)) is None or sorted(again.keys) != names:
+        if (again := columns.wide_header(row)) is None or not _is_repeat(row, header):
             return None
-        order = sorted(again.columns[wide.keys[column]] for column in class_columns)
+        order = (column for column, name in enumerate(row.cells) if tidy(name) in classes)
         return replace(again, class_columns=tuple(order))
 
     entries = entries_under(table, as_wide_header) or []
@@ -171,27 +183,33 @@ def outside_any_table(row: Row) -> Entry:
 
 
 def _above_header(row: Row, header: Header) -> list[Entry]:
-    """Read a title, or a row that sorting has put above its header. Its images will tell which."""
-    try:
-        entries = [*row_entries(row, header)]
-    except ValueError:
-        return [outside_any_table(row)]
-    return [replace(entry, cells=tuple(filter(None, row.cells))) for entry in entries]
+    """Read a row that sorting has put above its header, or else a title.
+
+    The name needs its extension here, or a legend's "1,cat" would label 1.jpg.
+    """
+    with suppress(ValueError):
+        if is_image_name((entries := [*row_entries(row, header)])[0].name):
+            return entries
+    return [outside_any_table(row)]
 
 
-def _class_columns(header: Header, table: list[Row]) -> tuple[int, ...]:
-    """Return the columns in which most of what is filled in is a yes or a no."""
-    balance = [0] * len(header.keys)
+def _is_repeat(row: Row, header: Header) -> bool:
+    """Whether a row has the header's names, in any order."""
+    return header.names == {*map(tidy, row.cells)} - {""}
+
+
+def _class_names(header: Header, table: list[Row]) -> set[str]:
+    """Return the names of the columns in which most of what is filled in is a yes or a no."""
+    balance, names = Counter[str](), [*map(tidy, header.row.cells)]
+    path = names[header.path]
     for row in table:
-        if row is not header.row:
-            for column, cell in enumerate(row.cells[: len(balance)]):
-                if cell := cell.strip():
-                    balance[column] += 1 if cell.casefold() in _MARKS else -1
-    return tuple(
-        column
-        for column, key in enumerate(header.keys)
-        if balance[column] > 0 and key not in _NO_CLASSES and column != header.path
-    )
+        if _is_repeat(row, header):
+            names = [*map(tidy, row.cells)]
+            continue
+        for name, cell in zip(names, row.cells, strict=False):
+            if cell := cell.strip():
+                balance[name] += 1 if cell.casefold() in _MARKS else -1
+    return {name for name in +balance if key_of(name) not in _NO_CLASSES} - {"", path}
 
 
 def row_entries(row: Row, header: Header) -> Iterator[Entry]:
@@ -219,8 +237,7 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
         return _MARKS[mark]
 
     skipped = "skipped" in header.columns and is_marked(header.columns["skipped"])
-    ours = not header.columns.keys().isdisjoint(_OUR_COLUMNS)
-    name, naming = _label_studio.locate(unprotect(name), Naming.RELATIVE if ours else Naming.FREE)
+    name, naming = _label_studio.locate(unprotect(name), header.naming)
     labels = [header.row.cells[column] for column in header.class_columns if is_marked(column)]
     for each in labels or [label]:
         yield Entry(place, name, unprotect(tidy(each)), skipped, naming, weight, checksum)

@@ -15,7 +15,8 @@ from skactive.labelling._records import NotALabelFileError
 
 DELIMITERS = ",;\t|"
 LEGACY = "cp1252"
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", LEGACY]
+MAX_HEADER_LINES = 20  # A column's name may be wrapped.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", LEGACY]
 
 
 class Row(NamedTuple):
@@ -29,11 +30,13 @@ class Row(NamedTuple):
 
 def decode(file: Path, data: bytes, legacy: str | None) -> tuple[str, str]:
     """Return a file's text and its encoding: a Unicode one, or else `legacy`."""
-    ended = data + b"\n\n"  # Or a last letter with an accent would pass for UTF-8 cut short.
+    # Padding would pass for binary data, and a last letter with an accent for UTF-8 cut short.
+    ended = data.rstrip(b"\0\x1a") + b"\n\n"
     found = chardet.detect(
         ended, max_bytes=len(ended), include_encodings=_ENCODINGS, compat_names=False
     )
-    encoding = (legacy or LEGACY) if found["encoding"] == LEGACY else found["encoding"] or "utf-8"
+    name = found["encoding"] or "ascii"
+    encoding = {"ascii": "utf-8", LEGACY: legacy or LEGACY}.get(name, name)
     try:
         return data.decode(encoding).removeprefix("\ufeff").rstrip("\0\x1a"), encoding
     except UnicodeError:
@@ -50,9 +53,6 @@ class Text:
         check_limit(file, max(map(text.count, "\r\n")), MAX_ROWS, "rows")
         check_limit(file, max(map(text.count, DELIMITERS)), MAX_CELLS, "cells")
         self.file, self.lines = file, io.StringIO(text, newline="").readlines()
-        for line in self.lines:
-            if len(line) > MAX_COLUMNS:
-                check_limit(file, max(map(line.count, DELIMITERS)), MAX_COLUMNS, "columns")
         # Label Studio's exports hold whole images in a cell.
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
 
@@ -62,40 +62,53 @@ class Text:
         The separator is the one that splits the first header. Where files were joined it may
         change: a row that it leaves in one piece is split by another, as are all below a header.
         """
-        splits = (
-            Row(f"{self.file}, row {number}", _split([line], delimiter), line, delimiter)
-            for number, line in enumerate(self.lines, start=1)
-            for delimiter in DELIMITERS
-            if delimiter in line or delimiter == ","
-        )
-        if (first := next(filter(is_header, splits), None)) is None:
+        if (first := next(filter(is_header, self._possible_headers()), None)) is None:
             return
+        check_limit(self.file, len(self.lines) * len(first.cells), MAX_CELLS, "cells")
         delimiter, start, rest = first.delimiter, 0, iter(self.lines)
         for number, line in enumerate(rest, start=1):
             place = f"{self.file}, row {number}"
             reader = csv.reader(chain([line], rest), delimiter=delimiter, skipinitialspace=True)
             cells, lines = next(reader), self.lines[start : start + reader.line_num]
             start += len(lines)
+            check_limit(self.file, len(cells), MAX_COLUMNS, "columns")
             if len(lines) > 1:
                 _check_quotes(place, lines, delimiter)
             row = Row(place, cells, "".join(lines), delimiter)
-            if len(cells) == 1 and (other := _split_again(row, lines)):
+            if len(cells) == 1 and (other := self._split_again(row, lines)):
                 if is_header(other):
-                    row, delimiter = other, other.delimiter
-                elif len(first.cells) > 1 and not cells[0].strip().lower().endswith(EXTENSIONS):
+                    row, first, delimiter = other, other, other.delimiter
+                elif len(other.cells) == len(first.cells) and not is_image_name(cells[0]):
                     row = other
             yield row
+
+    def _possible_headers(self) -> Iterator[Row]:
+        for start in range(len(self.lines)):
+            place = f"{self.file}, row {start + 1}"
+            lines = self.lines[
+                start : start + (MAX_HEADER_LINES if '"' in self.lines[start] else 1)
+            ]
+            for delimiter in DELIMITERS:
+                if delimiter == "," or any(delimiter in line for line in lines):
+                    yield Row(place, self._cells(lines, delimiter), delimiter=delimiter)
+
+    def _split_again(self, row: Row, lines: list[str]) -> Row | None:
+        delimiter = max(DELIMITERS, key=row.text.count)
+        if delimiter == row.delimiter or delimiter not in row.text:
+            return None
+        return row._replace(cells=self._cells(lines, delimiter), delimiter=delimiter)
+
+    def _cells(self, lines: list[str], delimiter: str) -> list[str]:
+        check_limit(self.file, len(cells := _split(lines, delimiter)), MAX_COLUMNS, "columns")
+        return cells
+
+
+def is_image_name(cell: str) -> bool:
+    return cell.rstrip().lower().endswith(EXTENSIONS)
 
 
 def _split(lines: list[str], delimiter: str, strict: bool = False) -> list[str]:
     return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict))
-
-
-def _split_again(row: Row, lines: list[str]) -> Row | None:
-    delimiter = max(DELIMITERS, key=row.text.count)
-    if delimiter == row.delimiter or delimiter not in row.text:
-        return None
-    return row._replace(cells=_split(lines, delimiter), delimiter=delimiter)
 
 
 def _check_quotes(place: str, lines: list[str], delimiter: str) -> None:

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from itertools import repeat
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from skactive._limits import MAX_CELLS, MAX_ROWS, LimitError, check_limit, scan_xml
 from skactive.labelling._reading._text import Row
 
 MAX_WORKBOOK_CELLS = MAX_CELLS // 2  # The empty ones to the left of a row's last count too.
+_SHEET = b"sheetData"
 
 
 def workbook_sheets(file: Path, data: bytes) -> dict[str, list[Row]]:
@@ -22,13 +24,7 @@ def workbook_sheets(file: Path, data: bytes) -> dict[str, list[Row]]:
     try:
         with warnings.catch_warnings(action="ignore"):  # On styles and drop-down lists.
             reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=True)
-            parts = {
-                name: _Outline(file, reader.archive.read(name))
-                for name in reader.archive.namelist()
-                if name.endswith((".xml", ".rels"))
-            }
-            check_limit(file, sum(p.n_rows for p in parts.values()), MAX_ROWS, "rows")
-            check_limit(file, sum(p.n_cells for p in parts.values()), MAX_WORKBOOK_CELLS, "cells")
+            parts = _outlines(file, reader.archive)
             reader.read()
             outlines = {sheet.name: parts[at.target] for sheet, at in reader.parser.find_sheets()}
             typed = load_workbook(io.BytesIO(data), read_only=True)
@@ -42,6 +38,21 @@ def workbook_sheets(file: Path, data: bytes) -> dict[str, list[Row]]:
         raise ValueError(
             f"{file} is not a readable .xlsx workbook ({error}). Save it again as .xlsx or CSV."
         ) from error
+
+
+def _outlines(file: Path, archive: ZipFile) -> dict[str, "_Outline"]:
+    """Check every part against the limits: by its count of tags, which is quick, then exactly."""
+
+    def check(n_rows: int, n_cells: int) -> None:
+        check_limit(file, n_rows, MAX_ROWS, "rows")
+        check_limit(file, n_cells, MAX_WORKBOOK_CELLS, "cells")
+
+    parts = {n: archive.read(n) for n in archive.namelist() if n.endswith((".xml", ".rels"))}
+    sheets = [xml for xml in parts.values() if _SHEET in xml]
+    check(*(sum(xml.count(tag) for xml in sheets) for tag in (b"<row", b"<c")))
+    found = {name: _Outline(file, xml) for name, xml in parts.items()}
+    check(sum(p.n_rows for p in found.values()), sum(p.n_cells for p in found.values()))
+    return found
 
 
 class _Outline:
@@ -68,10 +79,10 @@ class _Outline:
                 case "mergeCell":
                     left, top, _, bottom = range_boundaries(attributes["ref"])
                     self.merged[top].append((left - 1, bottom))
-                    self.n_cells += left * (min(bottom, self.n_rows) - top)
+                    self.n_cells += left * max(0, min(bottom, self.n_rows) - top)
 
         # Other parts have a "c" or a "row" of their own, and are only checked.
-        scan_xml(xml, file, note if b"sheetData" in xml else lambda *_: None)
+        scan_xml(xml, file, note if _SHEET in xml else lambda *_: None)
 
 
 def _rows(file: Path, values: Any, sources: Any, outline: _Outline) -> Iterator[Row]:
