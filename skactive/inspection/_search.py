@@ -28,7 +28,7 @@ COPY_DISTANCE = 0.03  # Of the usual distance between two rows.
 def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
     """Rank a learner's labels by how likely they are to be wrong.
 
-    Each is judged by a model that did not see it: by leaving one out with
+    Each is judged by its probability under a model that did not see it: by leaving one out with
     :class:`~skactive.models.BlockRidge`, and otherwise by training ten more times.
 
     Parameters
@@ -57,12 +57,14 @@ def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
     learner = _opened(learner)[0]
     if learner.estimator_ is None:
         raise ValueError("Labels can be judged only once there are enough to train a model.")
-    logs = np.log(_held_out_probs(learner).clip(min=1e-30))
-    rows, codes = np.arange(len(logs)), encode(learner.y_, learner.classes_)
-    own, predicted = logs[rows, codes], logs.argmax(axis=1)
-    logs[rows, codes] = -np.inf
-    order = np.argsort(own - logs.max(axis=1), kind="stable")
-    return order, learner.classes_[predicted[order]]
+    probs, codes = _held_out_probs(learner), encode(learner.y_, learner.classes_)
+    predicted = learner.classes_[probs.argmax(axis=1)]
+    if type(split_pipeline(learner.estimator_)[1]) is BlockRidge:
+        # It weighs all classes alike, which would excuse a wrong label of a rare class.
+        probs = probs * np.bincount(codes, minlength=probs.shape[1])
+    own = probs[np.arange(len(codes)), codes] / probs.sum(axis=1)
+    order = np.argsort(own, kind="stable")
+    return order, predicted[order]
 
 
 def find_class(
@@ -143,7 +145,7 @@ def novelty(learner: Any, X: Any) -> np.ndarray:
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.linear_model import LogisticRegression
     >>> X, y = load_iris(return_X_y=True)
-    >>> novelty(ActiveLearner(LogisticRegression()).fit(X / 8, y), [X[0] / 8, [0, 1, 0, 1]])
+    >>> novelty(ActiveLearner(LogisticRegression()).fit(X / 8, y), np.array([X[0] / 8, [0, 1, 0, 1]]))
     array([0., 1.])
     """
     learner, X = _opened(learner, X)
@@ -157,7 +159,7 @@ class _Likeliest(Strategy):
         self.column = column
 
     def plan_query(self) -> Plan:
-        return Plan(select=["embeddings"], min_shortlist=2000, skip_copies=True)
+        return Plan(select=["embeddings"], min_shortlist=2000)
 
     def score(self, chunk: Rows) -> Tensor:
         # The odds, since many probabilities may round to 1.
@@ -167,9 +169,9 @@ class _Likeliest(Strategy):
 
     def select(self, candidates: Candidates, n_instances: int, context: Context) -> np.ndarray:
         space = CosineSpace(context.sample(MAX_SAMPLE_ROWS).embeddings)
-        points = space(candidates.embeddings)
-        copies = near_copies(points, points[:0], COPY_DISTANCE * space.width)
-        return np.argsort(copies | candidates.copies, kind="stable")[:n_instances]
+        known = space(context.labelled.embeddings)[np.flatnonzero(context.labels == self.column)]
+        copies = near_copies(space(candidates.embeddings), known, COPY_DISTANCE * space.width)
+        return np.argsort(copies, kind="stable")[:n_instances]
 
 
 class _Novelty(Strategy):

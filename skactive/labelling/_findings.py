@@ -116,6 +116,7 @@ class Findings:
             result=self.evaluation,
             history=self.history,
             notes=self.sample.notes,
+            advice=self.evaluation._advice(),
         )
 
 

@@ -21,6 +21,7 @@ from skactive.labelling._job import Job
 from skactive.labelling._output import MODEL_SUFFIXES, Output
 from skactive.labelling._records import FilePath, as_paths, warn
 from skactive.labelling._report import Report
+from skactive.labelling._weights import pack
 
 UNFAMILIAR = 0.95
 
@@ -128,6 +129,8 @@ def predict_folder(
 
 def whole_model(job: Job) -> Pipeline:
     """Return the job's model from images to classes, tied to no device and no cache."""
+    for source in job.backbone._sources_of_weights():
+        pack(source)  # Saving would only warn, and this model is no use without its weights.
     backbone = job.backbone._with_weights().set_params(cache=False, verbose=0)
     steps = {
         "backbone": backbone,

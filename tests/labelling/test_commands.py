@@ -1,7 +1,5 @@
-import csv
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -12,37 +10,17 @@ from unittest import mock
 import numpy as np
 import pytest
 from PIL import Image
-from skactive.labelling._accuracy import cross_validated_accuracy
-from sklearn.neighbors import KNeighborsClassifier
 
-from skactive.cli import main
 from skactive.labelling import Backbone, predict_folder, query_folder
 from skactive.labelling._folder_features import open_features
 from skactive.models import PoolFeatures
 from skactive.strategies import STRATEGIES
+from tests.labelling.commands import colour, command_line, picked, rows, write_labels
 
 PATHS = [
     f"{c}/{n:02}.png" for c, size in [("red", 20), ("green", 6), ("blue", 4)] for n in range(size)
 ]
 START = ["red/00.png", "red/01.png", "green/00.png", "green/01.png"]
-
-
-def colour(path):
-    return path.split("/")[0]
-
-
-def write_labels(file, paths, label_of=colour):
-    with open(file, "w", newline="", encoding="utf-8") as stream:
-        csv.writer(stream).writerows([("path", "label"), *((p, label_of(p)) for p in paths)])
-
-
-def rows(file):
-    with open(file, newline="", encoding="utf-8-sig") as stream:
-        return list(csv.DictReader(stream))
-
-
-def picked(file):
-    return [row["path"] for row in rows(file)]
 
 
 @pytest.fixture(autouse=True)
@@ -58,16 +36,7 @@ def backbone(weights):
 
 @pytest.fixture
 def skactive(weights, capsys):
-    """Run a command line, check its exit status, and return what it printed."""
-
-    def run(line, status=0):
-        command, *arguments = shlex.split(line)
-        assert (
-            main([command, "--backbone", str(weights), "--image-size", "16", *arguments]) == status
-        )
-        return capsys.readouterr()
-
-    return run
+    return command_line(weights, capsys)
 
 
 def test_two_rounds_of_filled_in_tables_classify_the_folder(skactive, device):
@@ -88,13 +57,11 @@ def test_two_rounds_of_filled_in_tables_classify_the_folder(skactive, device):
     assert all(1 / 3 < float(row["confidence"]) <= 1 for row in rows("all.csv"))
     assert printed.splitlines() == [
         "Images: 30 (30 labelled)",
+        "Rows in label files: 32 (30 used, 2 headers and titles)",
         "Labels by class:",
         "  blue      4",
         "  green     6",
         "  red      20",
-        "Balanced accuracy: 100%, cross-validated",
-        "  This is pessimistic, since the picks are hard cases; but the first batch is easy",
-        "  and classes still to be found do not count, so early figures can flatter.",
         "Predictions changed by the latest labels: 0 of 30 (0.0%)",
         "Wrote all.csv (30 images)",
     ]
@@ -109,15 +76,8 @@ def test_changed_predictions_are_those_that_differ_from_the_round_before(backbon
     pairs = zip(rows("before.csv"), rows("after.csv"), strict=True)
     assert before.n_changed is None
     assert after.n_changed == sum(a["predicted"] != b["predicted"] for a, b in pairs) == 4
-    assert "on the 2 classes with two labels" in str(after)
-
-
-def test_accuracy_is_balanced_and_measured_on_labels_held_out():
-    # A nearest neighbour is right on its own rows; held out, it misses the two lone "b"s.
-    X = np.array([0, 1, 2, 3, 4, 5, 6, 7, -50, 60, 1000])[:, None]
-    y = np.array([*"aaaaaaaabbc"])
-    assert cross_validated_accuracy(KNeighborsClassifier(1), X, y) == 0.5
-    assert cross_validated_accuracy(KNeighborsClassifier(1), X[:9], y[:9]) is None
+    assert after.balanced_accuracy == 1
+    assert "ccuracy" not in str(after)  # The labels are no fair sample.
 
 
 @pytest.mark.parametrize("strategy", ["auto", "bald+evt", *STRATEGIES])
@@ -258,7 +218,7 @@ def test_labels_saved_during_a_run_are_not_overwritten(skactive, monkeypatch):
         ("query photos -o a.csv -n 0", "at least 1"),
         ("query photos -o a.csv -n 27 --labels start.csv", "Asked for 27 images, but 26 of the 30"),
         ("query photos -o a.csv --labels gone.csv", "gone.csv is missing"),
-        ("query photos -o a.csv --labels photos", "is a folder"),
+        ("query photos -o a.csv --labels photos", "0 of the 30 in photos are left"),
         ("query photos -o a.csv --labels page.html", "Press its Save button"),
         ("query photos -o a.csv --labels photos/red/00.png", "00.png"),
         ("query photos -o a.csv --labels start.csv --classes red,blue", "row 4: 'green' is not"),
@@ -312,7 +272,7 @@ def test_features_made_in_parts_are_those_of_the_whole_folder(is_cached, backbon
         open_features(Path("photos"), ["bad.png", *paths], backbone) as features,
     ):
         assert features.paths == paths
-        found = np.concatenate([*features.parts()])
+        found = np.concatenate([part for _, part in features.parts(len(paths))])
         assert np.array_equal(features[5:9], found[5:9])
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=0.01)
 
