@@ -3,7 +3,7 @@ from ._batches import audit_folder as audit_folder
 from ._batches import query_folder as query_folder
 from ._batches import review_folder as review_folder
 from ._findings import report_folder as report_folder
-from ._live import label_folder as label_folder
+from ._live._serve import label_folder as label_folder
 from ._reading._labels import Labels as Labels
 from ._reading._labels import read_labels as read_labels
 from ._report import Report as Report

@@ -13,10 +13,9 @@ from skactive.labelling._reading._entries import Formats
 from skactive.labelling._records import NotALabelFileError, Pick, collecting_warnings, warn
 from skactive.labelling._report import Report
 from skactive.labelling._tasks import to_config, to_tasks
-from skactive.labelling._thumbnail import thumbnail_url
+from skactive.labelling._thumbnail import PAGE_SIDE, TASK_SIDE, thumbnail_url
 
 MODEL_SUFFIXES = (".skactive", ".onnx")
-PAGE_SIDE, TASK_SIDE = 1280, 512
 _COLUMNS = {
     "query": ("predicted", "confidence", "score"),
     "review": ("current", "predicted"),
@@ -79,7 +78,9 @@ class BatchOutput(Output):
         urls = [thumbnail_url(job.folder / p.path, side, job.backbone.pixel_range) for p in picks]
         if self.kind == ".html":
             name, is_fixed = self.paths[0].stem, job.reader.classes is not None
-            self.write(batch_page(name, picks, urls, job.classes, is_fixed, self.purpose))
+            self.write(
+                batch_page(job.folder, name, picks, urls, job.classes, is_fixed, self.purpose)
+            )
             return report
         self.write(to_tasks(picks, urls), to_config(job.classes))
         if len(job.classes) < 2:

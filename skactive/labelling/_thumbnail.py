@@ -6,6 +6,8 @@ from pathlib import Path
 
 from skactive._images import PixelRange, UnreadableImageError, open_image, quiet_pillow
 
+PAGE_SIDE, TASK_SIDE, TILE_SIDE = 1280, 512, 320
+
 
 def thumbnail(path: Path, side: int, pixel_range: PixelRange | None = None) -> bytes:
     """Return a JPEG of the image, of at most that side and with none of its metadata."""

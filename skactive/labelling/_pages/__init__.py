@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from skactive.labelling._records import Pick
@@ -16,6 +17,7 @@ def render(template: str, **values: Any) -> bytes:
 
 
 def batch_page(
+    folder: Path,
     name: str,
     picks: Sequence[Pick],
     image_urls: Sequence[str],
@@ -26,16 +28,28 @@ def batch_page(
     """Return the page on which a batch is labelled. It saves its labels as ``name.csv``."""
     items = [as_item(pick) | {"image": url} for pick, url in zip(picks, image_urls, strict=True)]
     # Local pages share one storage in the browser, so each batch needs a key of its own.
-    key = hashlib.sha256(json.dumps([name, purpose, items]).encode()).hexdigest()[:16]
-    batch = {"key": key, "name": name, "purpose": purpose, "items": items}
-    return render(
-        "batch.html", name=name, batch=batch | {"classes": [*classes], "areFixed": are_fixed}
-    )
+    batch = {"key": _key([name, purpose, items]), "name": name, "purpose": purpose, "items": items}
+    batch |= {"classes": [*classes], **_settings(folder, are_fixed)}
+    return render("batch.html", name=name, settings=batch)
+
+
+def live_page(folder: Path, file: str, are_fixed: bool) -> bytes:
+    """Return the page of ``skactive label``, which asks its server for all the rest."""
+    settings = _settings(folder, are_fixed) | {"file": file}
+    return render("live.html", name=folder.resolve().name, settings=settings)
 
 
 def as_item(pick: Pick) -> dict[str, Any]:
     """Return a pick as the labelling screen takes it."""
     return {name: getattr(pick, name) for name in ("path", "predicted", "confidence", "extras")}
+
+
+def _settings(folder: Path, are_fixed: bool) -> dict[str, Any]:
+    return {"folderKey": _key(str(folder.resolve())), "areFixed": are_fixed}
+
+
+def _key(content: object) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
 
 @cache

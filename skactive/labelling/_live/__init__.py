@@ -1,0 +1,1 @@
+"""``skactive label``: labelling in the browser while the model learns."""

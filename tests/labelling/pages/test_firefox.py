@@ -1,0 +1,46 @@
+import shutil
+
+import pytest
+from marionette_driver import By, Wait
+from marionette_driver.keys import Keys
+from marionette_driver.marionette import Marionette
+
+from skactive.labelling import read_labels
+from tests.labelling.commands import colour
+from tests.labelling.server import PATHS, serving
+
+SHOWN = """
+const image = document.querySelector("#viewer:not([hidden]) img");
+return image?.naturalWidth && image.alt;
+"""
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    if not (binary := shutil.which("firefox") or shutil.which("firefox-esr")):
+        pytest.skip("There is no `firefox` on PATH to open the page in.")
+    log = str(tmp_path / "firefox.log")
+    firefox = Marionette(bin=binary, app="fxdesktop", port=0, headless=True, gecko_log=log)
+    firefox.start_session()
+    yield firefox
+    firefox.quit(in_app=False)
+
+
+def test_images_are_labelled_by_name_by_key_and_by_guess(firefox, make_folder, weights):
+    make_folder(PATHS)
+    wait, keys, expected = Wait(firefox, 60), [], {}
+    with serving(weights) as client:
+        firefox.navigate(client.address)
+        for _ in range(24):
+            path = wait.until(lambda _: firefox.execute_script(SHOWN))
+            name = expected[path] = colour(path)
+            guesses = firefox.find_elements(By.CSS_SELECTOR, "#suggestions .name")
+            if name not in keys:
+                keys.append(name)
+                typed = name + Keys.ENTER
+            else:
+                is_guessed = [guess.text for guess in guesses] == [name]
+                typed = Keys.ENTER if is_guessed else str(keys.index(name) + 1)
+            firefox.actions.sequence("key", "keyboard").send_keys(typed).perform()
+        wait.until(lambda _: firefox.find_element(By.ID, "status").text == "24 labels saved")
+    assert read_labels("photos", "labels.csv").labels == expected

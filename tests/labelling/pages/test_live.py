@@ -1,0 +1,155 @@
+import errno
+import os
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from skactive import load
+from skactive.labelling import read_labels
+from tests.labelling.commands import colour, write_labels
+from tests.labelling.pages.actions import press, rename, seen, type_class
+from tests.labelling.server import PATHS, serving
+
+START = {path: colour(path) for path in PATHS if path.endswith(("00.png", "01.png"))}
+
+
+@pytest.fixture(autouse=True)
+def photos(make_folder):
+    return make_folder(PATHS)
+
+
+@pytest.fixture
+def page(weights, visit):
+    write_labels("labels.csv", START)
+    with serving(weights) as client:
+        yield visit(client.address)
+
+
+def saved(page, n_labels):
+    expect(page.locator("#status")).to_have_text(f"{n_labels} label{'s' * (n_labels != 1)} saved")
+    return read_labels("photos", "labels.csv").labels
+
+
+def go_to(page, view):
+    page.locator(f"[data-view={view}]").click()
+
+
+def test_a_folder_is_labelled_to_its_end_while_it_is_read_and_the_model_learns(weights, visit):
+    with serving(weights, is_trained=False) as client:
+        page = visit(client.address)
+        expect(page.locator("#reading")).to_contain_text("Reading 40 images: 0%")
+        for number in range(len(PATHS)):
+            if number == 5:
+                client.session.trainer.start()
+                expect(page.locator("#reading")).to_be_hidden()
+            type_class(page, colour(seen(page)))
+        expect(page.locator("#end")).to_contain_text("Nothing is left")
+        page.keyboard.press("1")
+        assert saved(page, len(PATHS)) == {path: colour(path) for path in PATHS}
+
+
+def test_a_guess_is_taken_a_skip_is_kept_and_both_are_undone(page):
+    first = seen(page)
+    press(page, "Enter")
+    second = seen(page)
+    press(page, "Space")
+    assert saved(page, 7) == START | {first: colour(first)}
+    assert read_labels("photos", "labels.csv").skipped == {second}
+    press(page, "Control+z", "Control+z")
+    assert (seen(page), saved(page, 6)) == (first, START)
+    assert not read_labels("photos", "labels.csv").skipped
+
+
+def test_a_label_that_cannot_be_saved_is_shown_so_until_it_is(page):
+    with mock.patch.object(os, "fsync", side_effect=OSError(errno.ENOSPC, "No space left")):
+        press(page, "Enter", "Enter")
+        expect(page.locator("#warning")).to_contain_text("Can't save to labels.csv. No space left.")
+        expect(page.locator("#status")).to_have_text("6 labels saved · 2 not saved")
+    assert len(saved(page, 8)) == 8
+    expect(page.locator("#warning")).to_be_hidden()
+
+
+def test_the_page_says_so_when_the_server_has_gone(weights, visit):
+    with serving(weights, is_trained=False) as client:
+        seen(page := visit(client.address))
+    type_class(page, "red")
+    expect(page.locator("#warning")).to_contain_text("still running? 1 label not saved")
+
+
+def test_a_name_that_the_server_refuses_is_taken_back(page):
+    path = seen(page)
+    type_class(page, "red;green")
+    expect(page.locator("#notice")).to_contain_text("several classes")
+    assert (seen(page), saved(page, 6)) == (path, START)
+
+
+def test_the_grid_confirms_all_but_the_odd_ones_which_are_then_offered(page):
+    go_to(page, "grid")
+    page.locator("#class").select_option("blue")
+    expect(page.locator("#confirm")).to_have_text("Confirm 4 as blue")
+    page.get_by_title("blue/03.png").click()
+    page.locator("#confirm").dblclick()
+    assert saved(page, 9) == START | {f"blue/0{number}.png": "blue" for number in (2, 4, 5)}
+    go_to(page, "label")
+    assert seen(page) == "blue/03.png"
+
+
+def test_labels_are_browsed_changed_and_renamed(page):
+    go_to(page, "classes")
+    page.locator("#counts button", has_text="green").click()
+    page.get_by_title("green/01.png").click()
+    type_class(page, "<i>lime</i>")
+    expect(page.locator("#tiles button")).to_have_count(1)
+    go_to(page, "label")
+    rename(page, "red", "Red")
+    expect(page.locator("#classes button").first).to_have_text("1Red2")
+    changed = {"green/01.png": "<i>lime</i>", "red/00.png": "Red", "red/01.png": "Red"}
+    assert saved(page, 6) == START | changed
+
+
+def test_a_class_is_found_and_a_wrong_label_is_mended(page):
+    go_to(page, "find")
+    page.locator("#class").select_option("blue")
+    expect(page.locator("#path")).to_contain_text("blue/")
+    wrong = seen(page)
+    page.locator("#classes button", has_text="red").click()
+    saved(page, 7)
+    page.wait_for_function("() => server.state.modelVersion === server.state.version")
+    go_to(page, "review")
+    assert seen(page) == wrong
+    type_class(page, "blue")
+    assert saved(page, 7) == START | {wrong: "blue"}
+
+
+def test_an_audit_leads_to_the_report_and_the_model(page):
+    go_to(page, "audit")
+    page.locator("#audit-size").fill("8")
+    page.get_by_text("Draw the audit").click()
+    for _ in range(8):
+        path = seen(page)
+        expect(page.locator("#suggestions button")).to_have_count(0)
+        type_class(page, colour(path))
+    expect(page.locator("#status")).to_have_text("8 of 8 audited · 6 labels saved")
+    page.get_by_text("Go to the report").click()
+    with page.expect_popup() as report:
+        page.get_by_text("Open the report").click()
+    expect(report.value.locator("body")).to_contain_text("Accuracy")
+    with page.expect_download() as download:
+        page.locator("[data-kind=skactive]").click()
+    assert load(download.value.path()).predict(["photos/red/09.png"]).tolist() == ["red"]
+
+
+def test_zoom_shows_the_original_and_a_broken_file_is_passed_over(weights, visit):
+    write_labels("labels.csv", PATHS)
+    Image.new("RGB", (3000, 2000)).save("photos/large.jpg")
+    Path("photos/broken.jpg").write_bytes(b"no image")
+    with serving(weights, is_trained=False) as client:
+        page = visit(client.address)
+        expect(page.locator("#notice")).to_contain_text("broken.jpg cannot be read")
+        press(page, "+")
+        expect(page.locator("#viewer img")).to_have_js_property("naturalWidth", 3000)
+        press(page, "1")
+        assert saved(page, 41)["large.jpg"] == "red"
