@@ -81,6 +81,7 @@ def test_two_classes_for_one_image_are_a_conflict(text):
         ('<?xml version="1.0"?><annotation/>', "not an export of CVAT's"),
         (CVAT[:-20], "damaged XML"),
         (coco((0, 3)), "category_id 3, but the file does not list both"),
+        (coco((0, 1), categories=[{"id": 1, "name": None}]), "the name of id 1 is None"),
         (coco((9, 0)), "image_id 9"),
         (coco(categories=[{"id": 1, "name": "a"}, {"id": 1, "name": "b"}]), "id 1 to both"),
         (coco(annotations=[{"image_id": 0, "caption": "a cat"}]), "not laid out as a COCO file"),

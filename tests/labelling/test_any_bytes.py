@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from skactive.labelling import read_labels
+from skactive.labelling._reading._reader import Reader
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 many = settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -109,6 +110,11 @@ def check(data):
     else:
         assert found.keys() <= {*IMAGES}
         assert all(isinstance(label, str) and label.encode() for label in found.values())
+    try:  # As --exclude reads it.
+        listed = Reader("photos").listed_in([Path("odd.file")])
+    except ValueError as error:
+        listed = str(error)
+    assert "odd.file" in listed if isinstance(listed, str) else listed <= {*IMAGES}
 
 
 @pytest.mark.parametrize("data", SAMPLES, ids=range(len(SAMPLES)))

@@ -96,6 +96,10 @@ def test_an_extra_column_does_not_hide_the_default_choices_column():
     assert read_labels("photos", "export.csv").labels == {"plain.jpg": "cat"}
 
 
+def test_the_only_question_is_the_class_whatever_its_name():
+    assert read_json([task(choices("weight", "heavy"))]).labels == {"plain.jpg": "heavy"}
+
+
 def test_of_several_questions_the_one_named_label_is_the_class():
     tasks = [task(choices("quality", "blurred"), choices("label", "cat"))]
     assert read_json(tasks).labels == {"plain.jpg": "cat"}

@@ -85,7 +85,15 @@ def test_columns_that_cannot_be_told_are_asked_for(header, options, message):
 
 
 @pytest.mark.parametrize(
-    ("yes", "no"), [("1", "0"), ("1.0", "0.0"), ("1,0", "0,0"), ("TRUE", "FALSE"), ("x", "")]
+    ("yes", "no"),
+    [
+        ("1", "0"),
+        ("1.0", "0.0"),
+        ("1,0", "0,0"),
+        ("TRUE", "FALSE"),
+        ("x", ""),
+        ("1.000e+00", "0.000e+00"),
+    ],
 )
 def test_a_column_for_each_class(yes, no):
     lines = [f"0;a.1;{yes};{no};{no};", f"1;b;{no};{yes};{no};dark", f"1;007;{yes};{no};{no};"]

@@ -74,6 +74,8 @@ def coco_entries(file: Path, content: dict[str, Any]) -> list[Entry]:
 def _by_id(file: Path, records: list[dict[str, Any]], key: str) -> dict[Any, str]:
     found: dict[Any, str] = {}
     for record in records:
+        if not isinstance(record[key], str | int):
+            raise TypeError(f"the {key} of id {record['id']} is {record[key]}")
         if found.setdefault(record["id"], text := str(record[key])) != text:
             raise ValueError(
                 f"{file} gives id {record['id']!r} to both {found[record['id']]!r} and {text!r}."

@@ -97,7 +97,8 @@ def _full_task(place: str, task: dict[str, Any]) -> Iterator[Entry]:
             for result in annotation["result"] or []
             if result["type"] == "choices"
         }
-        for label in _labels(place, _the_answer(place, answers) or []):
+        answer = next(iter(answers.values())) if len(answers) == 1 else _the_answer(place, answers)
+        for label in _labels(place, answer or []):
             yield Entry(place, name, label, naming=naming)
 
 

@@ -29,8 +29,7 @@ _OUR_COLUMNS = ({"confidence"}, {"skipped"}, {"weight", "checksum"}, {"current",
 _NO_CLASSES = {"unnamed0", "index", "id", "skipped", "confidence"}
 # Delimiters stay, or the unsplit line "image;path" would pass for one header.
 _NOT_IN_KEYS = re.compile(rf"[^\w{DELIMITERS}]|_")
-_MARKS = dict.fromkeys(["yes", "y", "x", "true", "1", "1.0", "1,0", "1.00", "1,00"], True)
-_MARKS |= dict.fromkeys(["no", "n", "", "false", "0", "0.0", "0,0", "0.00", "0,00"], False)
+_MARK = re.compile(r"(?P<yes>yes|y|x|true|1([.,]0+)?(e\+0+)?)|no|n|false|0([.,]0+)?(e\+0+)?|", re.I)
 
 TABLE, OUTSIDE = "headers and titles", "under no header"
 
@@ -208,7 +207,7 @@ def _class_names(header: Header, table: list[Row]) -> set[str]:
             continue
         for name, cell in zip(names, row.cells, strict=False):
             if cell := cell.strip():
-                balance[name] += 1 if cell.casefold() in _MARKS else -1
+                balance[name] += 1 if _MARK.fullmatch(cell) else -1
     return {name for name in +balance if key_of(name) not in _NO_CLASSES} - {"", path}
 
 
@@ -229,12 +228,12 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
         return
 
     def is_marked(column: int) -> bool:
-        if (mark := tidy(cells[column]).casefold()) not in _MARKS:
+        if not (mark := _MARK.fullmatch(text := tidy(cells[column]))):
             raise ValueError(
-                f"{place}: the column {header.row.cells[column].strip()!r} says {mark!r}. "
+                f"{place}: the column {header.row.cells[column].strip()!r} says {text!r}. "
                 "Write yes or 1, or nothing."
             )
-        return _MARKS[mark]
+        return bool(mark["yes"])
 
     skipped = "skipped" in header.columns and is_marked(header.columns["skipped"])
     name, naming = _label_studio.locate(unprotect(name), header.naming)
