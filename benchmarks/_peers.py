@@ -17,13 +17,13 @@ from torch.utils.data import TensorDataset
 structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
 
 
-def baal_bald(module, pool, n_instances, device, batch_size, replicate=False):
+def baal_bald(module, pool, n_instances, device, batch_size, replicate=False, n_passes=25):
     cached = MCCachingModule(MCDropoutModule(copy.deepcopy(module)))
     options = TrainingArgs(
         batch_size=batch_size, use_cuda=device != "cpu", workers=0, replicate_in_memory=replicate
     )
     dataset = TensorDataset(torch.from_numpy(pool), torch.zeros(len(pool)))
-    logits = ModelWrapper(cached, options).predict_on_dataset(dataset, 25, verbose=False)
+    logits = ModelWrapper(cached, options).predict_on_dataset(dataset, n_passes, verbose=False)
     return BALD()(logits)[:n_instances]
 
 

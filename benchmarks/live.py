@@ -29,7 +29,7 @@ addEventListener("keydown", (event) => {
   const shown = () => document.querySelector("#viewer:not([hidden]) img");
   const before = shown();
   const check = () => (shown() !== before && shown()?.naturalWidth
-    ? setTimeout(() => delays.push(performance.now() - event.timeStamp)) // After the frame is drawn.
+    ? setTimeout(() => delays.push(performance.now() - event.timeStamp)) // Once it is drawn.
     : requestAnimationFrame(check));
   requestAnimationFrame(check);
 }, true);

@@ -32,8 +32,14 @@ def report_lpdr() -> None:
     behind = experiments.paired_gain(results, "lpdr", metric="accuracy")[["gain", "se"]]
     print((100 * gaps.join(behind.rename(columns={"gain": "over lpdr"}))).round(2))
 
+    seed = pd.concat([results[results["seed"] == 0], pd.read_csv(RESULTS / "baal-bald.csv")])
+    curves = (
+        100 * seed.pivot_table("accuracy", "n_labels", "strategy")[["random", "mc-bald", "baal"]]
+    )
+    print(curves.loc[40:220].mean().round(1), curves.loc[240:].mean().round(1), sep="\n")
+
     figure, axes = plt.subplots(2, 2, figsize=(9, 6.5), layout="constrained")
-    experiments.plot_learning_curves(results, metric="accuracy", ax=axes[0, 0]).set_ylim(0.8, 0.98)
+    experiments.plot_learning_curves(results, metric="accuracy", ax=axes[0, 0]).set_ylim(0.6, 0.96)
     experiments.plot_rank_curves(results, metric="accuracy", ax=axes[0, 1]).get_legend().remove()
     experiments.plot_sigma(results, ax=axes[1, 0])
     experiments.plot_disagreement(results, target=0.01, ax=axes[1, 1])

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The papers' protocols, cut down to about an hour on one core. Stop it at any time: it resumes.
+# The papers' protocols, cut down to about three hours on one core. Stop it at any time: it resumes.
 #
 #     benchmarks/papers/run.sh mnist.npz cifar10-resnet18.npz
 #
@@ -19,8 +19,8 @@ run() {
     cp "out/papers/$name/results.csv" "$results/$name.csv"
 }
 
-run lpdr-mnist "$mnist" --protocol lpdr-mnist --model small-cnn --epochs 15 --lr 0.003 \
-    --validation 0 --batch 50 --rounds 20 --subsample 5000
+run lpdr-mnist "$mnist" --protocol lpdr-mnist --validation 0 --rounds 20 --seeds 3 --test 3000 \
+    --strategies lpdr,random,entropy,mc-bald,mc-varr
 
 for step in step-10 step-5; do
     run "mnist-$step" "$mnist" --protocol $step --model small-cnn --epochs 12 --lr 0.005 \

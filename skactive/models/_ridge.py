@@ -98,7 +98,8 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
         self
         """
         X, y = validate_data(self, to_host(X), to_host(y), dtype=[np.float64, np.float32])
-        check_classification_targets(y)
+        if y.dtype.kind not in "biuU":  # It would take many rare classes for a regression.
+            check_classification_targets(y)
         weights = check_weights(1 if sample_weight is None else sample_weight, len(y))
         assert weights is not None
         if not weights.any():

@@ -53,7 +53,10 @@ class LabelFile:
         real = file.resolve()
         self._lock = FileLock(real.with_name(f".{real.name}.lock"), timeout=LOCK_SECONDS)
         self.version, self.notices = 0, list[str]()
-        self._seen = defaultdict[str, set[str]](set)
+        self.answers: dict[str, Answer] = {}
+        self.audit: dict[str, Answer] = {}
+        self.conflicts: dict[str, list[str]] = {}
+        self._replaced = defaultdict[str, set[str]](set)  # What an old copy may still say.
         self._stamp = self._stamp_now()
         self._data = read_bytes(file) if file.exists() else b""
         self._adopt(Sheet(file, self._data, reader))
@@ -136,12 +139,13 @@ class LabelFile:
             path: [at for at in rows if _edit_number(before, at) > last]
             for path, rows in before.rows_of.items()
         }
-        typed = {path: _labels(sheet, path) - self._seen[path] for path in lost if lost[path]}
+        typed = {path: _labels(sheet, path) - self._replaced[path] for path in lost if lost[path]}
         self._adopt(sheet)
         for path in typed:
             for count, at in enumerate(lost[path]):
                 values = {column: unprotect(before.cell(at, column)) for column in OUR_COLUMNS}
-                self._write(path, values, beside=bool(count or typed[path]))
+                differs = bool(typed[path] - {values["label"]})
+                self._write(path, values, beside=bool(count) or differs)
         return [*typed]
 
     def _apply(self, edit: Edit) -> bool:
@@ -188,6 +192,8 @@ class LabelFile:
     def _write(self, path: str, values: Mapping[str, str], beside: bool = False) -> None:
         self._last_edit += 1
         rows = [] if beside else self._sheet.rows_of.get(path)
+        if rows:
+            self._replaced[path] |= _labels(self._sheet, path)
         for at in rows or [self._sheet.add_row(path)]:
             self._sheet.write(at, path, {**values, EDIT_NUMBER: str(self._last_edit)})
 
@@ -217,15 +223,16 @@ class LabelFile:
         for path in sorted(paths, key=lambda path: self._sheet.rows_of[path][0]):
             entries = [entry for entry, _ in self._sheet.entries(path)]
             lacking: Answer = False if any(is_used(e) and e.skipped for e in entries) else None
-            self._seen[path] |= (labels := _labels(self._sheet, path))
+            labels = _labels(self._sheet, path)
             conflicts.pop(path, None)
             if len(labels) > 1:
                 conflicts[path] = sorted(labels)
             answers[path] = min(labels) if len(labels) == 1 else lacking
             if any(entry.is_audit for entry in entries):
                 audit[path] = min(_labels(self._sheet, path, is_audit=True), default=lacking)
-        self.answers, self.audit, self.conflicts = answers, audit, conflicts
-        self.version += 1
+        if (answers, audit, conflicts) != (self.answers, self.audit, self.conflicts):
+            self.answers, self.audit, self.conflicts = answers, audit, conflicts
+            self.version += 1
 
 
 def _labels(sheet: Sheet, path: str, is_audit: bool = False) -> set[str]:

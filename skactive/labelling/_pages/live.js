@@ -117,6 +117,7 @@ function enter(part, reason) {
       screen.items = [item];
       showPart("screen");
       screen.go(0);
+      $("screen").focus();
       $("purpose").textContent = "Choose its class. Enter keeps the one that it has.";
     });
   }
@@ -149,7 +150,12 @@ async function busy(button, work) {
   button.disabled = false;
 }
 
-for (const tab of $("tabs").children) tab.onclick = () => openView(tab.dataset.view);
+for (const tab of $("tabs").children) {
+  tab.onclick = () => {
+    openView(tab.dataset.view);
+    $("screen").focus(); // If it is shown, Enter and Space now go to it.
+  };
+}
 for (const button of $("model").querySelectorAll("button")) {
   const { kind } = button.dataset;
   button.onclick = () => busy(button, async () => {

@@ -69,11 +69,11 @@ class Queue {
     if (this.screen.items !== this.items || !this.items.includes(item)) return;
     const shown = this.screen.item;
     this.items.splice(this.items.indexOf(item), 1);
-    this.#keepShowing(shown);
-    if (this.server.problem) return;
     this.#broken.add(item.path);
-    notify(`${item.path} cannot be read, and was passed over.`);
-    this.refill();
+    this.#keepShowing(shown);
+    // Ask why. If it is only that the server was away, the image may come again.
+    const forgive = () => this.#broken.delete(item.path);
+    Server.fetch(item.image).then(forgive, (error) => (error.isRefusal ? notify(error.message) : forgive()));
   }
 
   #keepShowing(item) {

@@ -4,7 +4,7 @@ class Server {
   problem = null;
   #outbox = [];
   #isSending = false;
-  #nNotices = 0;
+  #nNotices = Infinity; // Those from before this page was opened are old news.
 
   constructor({ onState, onRefusal }) {
     Object.assign(this, { onState, onRefusal });

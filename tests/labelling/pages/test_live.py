@@ -148,7 +148,7 @@ def test_zoom_shows_the_original_and_a_broken_file_is_passed_over(weights, visit
     Path("photos/broken.jpg").write_bytes(b"no image")
     with serving(weights, is_trained=False) as client:
         page = visit(client.address)
-        expect(page.locator("#notice")).to_contain_text("broken.jpg cannot be read")
+        expect(page.locator("#notice")).to_contain_text("broken.jpg: ")
         press(page, "+")
         expect(page.locator("#viewer img")).to_have_js_property("naturalWidth", 3000)
         press(page, "1")
