@@ -18,6 +18,7 @@ _PRIVATE_HOMES = {
     "skactive.models.PretrainedCNN": ("skactive.models._fine_tuning", "PretrainedCNN"),
     "skactive.EncodedLabels": ("skactive._training._label_codes", "EncodedLabels"),
     "skactive.labelling.Packed": ("skactive.labelling._weights", "Packed"),
+    "skactive.inspection.LabelledBlocks": ("skactive.inspection._novelty", "LabelledBlocks"),
     "skactive.Fits": ("skactive._rescaling._fitting", "Fits"),
 }
 _PUBLIC_MODULES = ("skactive", "skactive.models", "skactive.strategies", "skactive.labelling")

@@ -2,7 +2,8 @@
 
 from skactive.inspection._audit import draw_audit, evaluate_audit
 from skactive.inspection._estimates import Estimate, Evaluation
-from skactive.inspection._search import find_class, novelty, suspect_labels
+from skactive.inspection._novelty import novelty
+from skactive.inspection._search import find_class, suspect_labels
 
 __all__ = [
     "Estimate",

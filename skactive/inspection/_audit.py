@@ -8,7 +8,7 @@ import numpy as np
 from skactive._pool import Pool, take
 from skactive._query import select_rows
 from skactive._random import derive, draw_seed
-from skactive._validation import check_count, check_positions, check_weights, off_the_gpu
+from skactive._validation import check_count, check_positions, check_weights, is_gap, off_the_gpu
 from skactive.inspection._estimates import Evaluation, evaluate
 
 PART_ROWS = 4096
@@ -103,6 +103,9 @@ def evaluate_audit(
             f"Give one label for each of some distinct positions, not {truth.shape} for "
             f"{len(np.unique(positions))}."
         )
+    for position, label in zip(positions, truth.tolist(), strict=True):
+        if is_gap(label) or label == "":
+            raise ValueError(f"Row {position} has no label. Leave it and its weight out.")
     if checked is None or checked.min() <= 0:
         raise ValueError("Each row of an audit needs its weight from draw_audit, above 0.")
     if len(trained := np.setdiff1d(positions, rows)):
@@ -110,7 +113,7 @@ def evaluate_audit(
             f"Row {trained[0]} is in both the audit and exclude. A model cannot be judged on rows "
             "that it was trained on."
         )
-    guesses = np.concatenate([model.predict(take(X_pool, part)) for part in _parts(rows)])
+    guesses = np.concatenate([model.predict(take(X_pool, part)) for part in in_parts(rows)])
     if len({isinstance(labels.tolist()[0], str) for labels in (truth, guesses[:1])}) > 1:
         raise ValueError(f"y has {truth[0]!r}, but the model's classes are like {guesses[0]!r}.")
     known = dict.fromkeys(np.asarray(model.classes_).tolist(), 0)
@@ -121,7 +124,7 @@ def evaluate_audit(
 
 def top_classes(model: Any, X: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the column and the size of these rows' largest probabilities."""
-    probs = (model.predict_proba(take(X, part)) for part in _parts(rows))
+    probs = (model.predict_proba(take(X, part)) for part in in_parts(rows))
     columns, sizes = zip(*((part.argmax(axis=1), part.max(axis=1)) for part in probs), strict=True)
     return np.concatenate(columns), np.concatenate(sizes)
 
@@ -155,5 +158,5 @@ def _allocate(sizes: list[int], n: int) -> np.ndarray:
     return np.bincount(owners[np.argsort(-np.concatenate(claims), kind="stable")[:n]])
 
 
-def _parts(rows: np.ndarray) -> list[np.ndarray]:
+def in_parts(rows: np.ndarray) -> list[np.ndarray]:
     return [rows[start : start + PART_ROWS] for start in range(0, len(rows), PART_ROWS)]

@@ -214,9 +214,13 @@ def _balanced_accuracy(
     # The floor is for a class whose few rows are all right, or all wrong.
     floors = 0.25 / (np.bincount(truth, minlength=n_classes)[members > 0] + 1) ** 2
     variance = np.maximum(np.bincount(truth, changes**2, n_classes)[members > 0], floors).sum()
-    margin = stats.norm.ppf(TAILS[1]) * math.sqrt(unseen * variance)
+    # A rare class's misses hide among rows of large weight, and often none is drawn. So the low end
+    # allows for one more, in the class that it would cost most.
+    heavy = np.average(weights, weights=weights) - 1
+    hidden = np.max(recalls * heavy / (members + heavy).clip(min=1e-9))
+    below, above = stats.norm.ppf(TAILS[1]) * np.sqrt(unseen * variance + np.r_[hidden**2, 0])
     sums = recalls.sum(), recalls.sum() - unseen * changes.sum()
-    ends = np.array([min(sums) - margin, max(sums) + margin + n_unknown]) / n_classes
+    ends = np.array([min(sums) - below, max(sums) + above + n_unknown]) / n_classes
     estimate = np.clip((np.mean(sums) + n_unknown / 2) / n_classes, 0, 1)
     return _around(estimate, ends.clip(0, 1))
 

@@ -1,4 +1,4 @@
-"""Looking for particular rows: wrong labels, one class, and rows unlike any label."""
+"""Looking for particular rows: wrong labels, and the rows of one class."""
 
 import copy
 import warnings
@@ -18,11 +18,13 @@ from skactive._training import is_frozen, open_pool, split_pipeline, transform_r
 from skactive._validation import check_count, encode
 from skactive.models import BlockRidge
 from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
-from skactive.strategies._similarity import CosineSpace, near_copies, nearest_cosine
+from skactive.strategies._similarity import CosineSpace, near_copies
 
 N_FOLDS = 10
 MAX_SAMPLE_ROWS = 1024
-COPY_DISTANCE = 0.03  # Of the usual distance between two rows.
+# Of the distance that one pair of rows in twenty is within. It takes in most recompressed photos,
+# and few distinct ones.
+COPY_DISTANCE = 0.08
 
 
 def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +56,7 @@ def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
     >>> int(positions[0]), int(predicted[0])
     (7, 0)
     """
-    learner = _opened(learner)[0]
+    learner = opened(learner)[0]
     if learner.estimator_ is None:
         raise ValueError("Labels can be judged only once there are enough to train a model.")
     probs, codes = _held_out_probs(learner), encode(learner.y_, learner.classes_)
@@ -100,7 +102,7 @@ def find_class(
     >>> y[find_class(ActiveLearner(BlockRidge()).fit(X[:1], y[:1]), X, 0, 5, exclude=[0])]
     array([0, 0, 0, 0, 0])
     """
-    learner, X_pool = _opened(learner, X_pool)
+    learner, X_pool = opened(learner, X_pool)
     labelled = getattr(learner, "y_", ())
     known = np.unique(labelled if len(labelled) else learner.classes_).tolist()
     if label not in known:
@@ -120,36 +122,7 @@ def find_class(
             learner.fit(examples, is_example)
         learner, label = learner.teach(pool.read(others), np.zeros(len(others), int)), 1
     strategy = _Likeliest(column=learner.classes_.tolist().index(label))
-    return _using(learner, strategy).query(X_pool, n_instances, exclude=exclude)
-
-
-def novelty(learner: Any, X: Any) -> np.ndarray:
-    """Return how unlike every labelled row each row is, from 0 to 1.
-
-    It is the share of the labelled rows that are nearer to another label than this row is to any.
-    So above 0.95, a row is stranger than nineteen labels in twenty, and its prediction is a guess.
-
-    Parameters
-    ----------
-    learner : ActiveLearner, or a Pipeline that ends in one
-        Fitted on two classes or more.
-    X : pool
-        The rows.
-
-    Returns
-    -------
-    ndarray of shape (rows,)
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_iris
-    >>> from sklearn.linear_model import LogisticRegression
-    >>> X, y = load_iris(return_X_y=True)
-    >>> novelty(ActiveLearner(LogisticRegression()).fit(X / 8, y), np.array([X[0] / 8, [0, 1, 0, 1]]))
-    array([0., 1.])
-    """
-    learner, X = _opened(learner, X)
-    return _using(learner, _Novelty()).score_samples(X)
+    return using(learner, strategy).query(X_pool, n_instances, exclude=exclude)
 
 
 class _Likeliest(Strategy):
@@ -168,33 +141,15 @@ class _Likeliest(Strategy):
         return probs[:, self.column].log() - others.sum(dim=1).log()
 
     def select(self, candidates: Candidates, n_instances: int, context: Context) -> np.ndarray:
-        space = CosineSpace(context.sample(MAX_SAMPLE_ROWS).embeddings)
+        space = CosineSpace(sample := context.sample(MAX_SAMPLE_ROWS).embeddings)
+        distances = torch.pdist(space(sample).cpu()).square().numpy() / 2  # One less the cosine.
+        near = max(COPY_DISTANCE * np.quantile(distances, 0.05) if len(distances) else 0, 1e-5)
         known = space(context.labelled.embeddings)[np.flatnonzero(context.labels == self.column)]
-        copies = near_copies(space(candidates.embeddings), known, COPY_DISTANCE * space.width)
+        copies = near_copies(space(candidates.embeddings), known, float(near))
         return np.argsort(copies, kind="stable")[:n_instances]
 
 
-class _Novelty(Strategy):
-    def plan_query(self) -> Plan:
-        return Plan(score=["embeddings"])
-
-    def prepare(self, context: Context) -> None:
-        if len(context.labels) < 2:
-            raise ValueError("Novelty is measured against the labelled rows, so it needs some.")
-        embeddings = context.labelled.embeddings
-        self.space = CosineSpace(
-            embeddings[:: 1 + len(embeddings) // MAX_SAMPLE_ROWS], shorten=False
-        )
-        self.known = self.space(embeddings)
-        some = self.known[:: 1 + len(embeddings) // MAX_SAMPLE_ROWS]
-        self.usual = (some @ self.known.T).topk(2).values[:, 1]  # The nearest is the row itself.
-
-    def score(self, chunk: Rows) -> Tensor:
-        nearest = nearest_cosine(self.space(chunk.embeddings), self.known)
-        return (self.usual > nearest[:, None] + 1e-6).float().mean(dim=1)
-
-
-def _opened(estimator: Any, X: Any = None) -> tuple[ActiveLearner, Any]:
+def opened(estimator: Any, X: Any = None) -> tuple[ActiveLearner, Any]:
     """Return the fitted learner at the end of `estimator`, and `X` as that learner sees it."""
     transformers, learner = split_pipeline(estimator)
     if not isinstance(learner, ActiveLearner) or not hasattr(learner, "classes_"):
@@ -204,7 +159,7 @@ def _opened(estimator: Any, X: Any = None) -> tuple[ActiveLearner, Any]:
     return learner, X
 
 
-def _using(learner: ActiveLearner, strategy: Strategy) -> ActiveLearner:
+def using(learner: ActiveLearner, strategy: Strategy) -> ActiveLearner:
     return copy.copy(learner).set_params(strategy=strategy, rescaler=None, subsample=None)
 
 

@@ -28,14 +28,18 @@ from skactive.models._pool_features import BLOCK_WIDTH
 PART_ROWS = 2048
 KEY_BYTES = 32
 
+ReadBlocks = Callable[[list[str]], dict[str, np.ndarray]]
+"""Gives the backbone's own output for some of the images."""
+
 
 class StoredFeatures:
     """A row for each of `paths`, as a lazy array. Unlike a memory map's, rows read do not stay."""
 
     def __init__(
-        self, stream: BinaryIO, paths: list[str], width: int, fit: Callable[[], PoolFeatures]
+        self, stream: BinaryIO, paths: list[str], width: int, blocks: ReadBlocks, device: str
     ) -> None:
-        self.paths, self.shape, self.fit_transformer = paths, (len(paths), width), fit
+        self.paths, self.shape, self.blocks = paths, (len(paths), width), blocks
+        self.fit_transformer = partial(_fit_transformer, paths, blocks, device)
         self._stream, self._lock = stream, threading.Lock()
 
     def __getitem__(self, rows: slice) -> np.ndarray:
@@ -63,7 +67,7 @@ def open_features(
         cache = folder_of(backbone.cache) or scratch  # Each image is needed more than once.
         backbone = clone(backbone).set_params(cache=cache)
         readable, key, n_blocks = _read_all(folder, paths, backbone, bar)
-        fit = partial(_fit_transformer, folder, readable, backbone)
+        blocks = partial(_blocks, folder, backbone)
         name = f"pool-{hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]}.bin"
         file = (cache if os.access(cache, os.W_OK) else scratch) / name
         # Once open, it stays as it is even if another run replaces the file.
@@ -71,13 +75,13 @@ def open_features(
         if stream is None or not _is_whole(stream, key):
             if stream is not None:
                 stream.close()
-            blocks = (backbone.transform(_files(folder, part)) for part in _parts(readable))
-            _write(file, key, map(fit().transform, blocks))
+            transformer = _fit_transformer(readable, blocks, backbone.device)
+            _write(file, key, (transformer.transform(blocks(part)) for part in _parts(readable)))
             if not _is_whole(stream := stack.enter_context(file.open("rb")), key):
                 raise ValueError(
                     f"The images in {folder} changed while being read. Run this again."
                 )
-        yield StoredFeatures(stream, readable, n_blocks * BLOCK_WIDTH, fit)
+        yield StoredFeatures(stream, readable, n_blocks * BLOCK_WIDTH, blocks, backbone.device)
 
 
 def readable_blocks(
@@ -109,11 +113,13 @@ def _read_all(
     return readable, key.digest(), len(blocks)
 
 
-def _fit_transformer(folder: Path, paths: list[str], backbone: Backbone) -> PoolFeatures:
-    def read(rows: np.ndarray) -> dict[str, np.ndarray]:
-        return backbone.transform(_files(folder, [paths[row] for row in rows]))
+def _blocks(folder: Path, backbone: Backbone, paths: list[str]) -> dict[str, np.ndarray]:
+    return backbone.transform(_files(folder, paths))
 
-    return PoolFeatures(device=backbone.device)._fit_sample(len(paths), read)
+
+def _fit_transformer(paths: list[str], blocks: ReadBlocks, device: str) -> PoolFeatures:
+    features = PoolFeatures(device=device)
+    return features._fit_sample(len(paths), lambda rows: blocks([paths[row] for row in rows]))
 
 
 def _parts(paths: list[str]) -> Iterator[list[str]]:

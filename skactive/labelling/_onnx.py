@@ -19,7 +19,7 @@ from skactive.models._pool_features import smoothed, whitened
 class _WholeModel(nn.Module):
     def __init__(self, model: Pipeline) -> None:
         super().__init__()
-        backbone, features, learner = model
+        backbone, features, learner = model[0], model["features"], model[-1]
         self.nets = nn.ModuleList(
             load_net(each, backbone.image_size, True, torch.device("cpu"))
             for each in backbone._sources_of_weights()

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from skactive import inspection
 from skactive._folder import find_images
 from skactive._images import common_range
 from skactive._learner import ActiveLearner
 from skactive._persistence import load, save
 from skactive._training import move, parts_with_a_device
+from skactive.inspection._novelty import MAX_KEPT_ROWS, LabelledBlocks
 from skactive.labelling._backbone import Backbone
 from skactive.labelling._csv import to_csv
 from skactive.labelling._folder_features import readable_blocks
@@ -24,6 +24,9 @@ from skactive.labelling._report import Report
 from skactive.labelling._weights import pack
 
 UNFAMILIAR = 0.95
+
+Part = tuple[list[str], dict[str, np.ndarray], np.ndarray]
+"""Some images' paths, the backbone's output for them, and their pool features."""
 
 
 def train_folder(
@@ -115,15 +118,21 @@ def predict_folder(
     if model is not None:
         if label_files or classes or backbone or any(reading.values()):
             raise ValueError("A model has its own labels and backbone. Give one or the other.")
-        whole, paths = model if isinstance(model, Pipeline) else load_model(model), list[str]()
-        out.write(_table(whole[-1], _features(whole, Path(folder), paths), probabilities, novelty))
+        is_file, paths = isinstance(model, str | os.PathLike), list[str]()
+        whole = load_model(model) if is_file else _checked(model, "`model`")
+        parts = _parts(whole, Path(folder), paths)
+        out.write(_table(whole[-1], parts, probabilities, whole["labelled"] if novelty else None))
         return Report(len(paths), {}, {}, None, None, paths, out.paths)
     job = Job(folder, label_files, backbone, random_state, classes=classes, **reading)
     job.require_two_classes("Predicting")
     with job.reading_images():
         job.require_two_classes("Predicting")
-        parts = job.features.parts(len(job.own_paths))
-        out.write(_table(learner := job.train(), parts, probabilities, novelty))
+        parts = (
+            (paths, job.features.blocks(paths) if novelty else {}, features)
+            for paths, features in job.features.parts(len(job.own_paths))
+        )
+        labelled = _labelled_blocks(job) if novelty else None
+        out.write(_table(learner := job.train(), parts, probabilities, labelled))
         return job.report(learner, job.own_paths, out.paths)
 
 
@@ -134,6 +143,7 @@ def whole_model(job: Job) -> Pipeline:
     backbone = job.backbone._with_weights().set_params(cache=False, verbose=0)
     steps = {
         "backbone": backbone,
+        "labelled": _labelled_blocks(job),
         "features": job.features.fit_transformer(),
         "learner": job.train(),
     }
@@ -149,16 +159,22 @@ def on_device(model: Pipeline, device: str) -> Pipeline:
 def load_model(file: FilePath) -> Pipeline:
     if Path(file).suffix.lower() == ".onnx":
         raise ValueError(f"{file} is for ONNX Runtime. Give the .skactive file of the same model.")
-    model = load(file)
-    if not (isinstance(model, Pipeline) and isinstance(model[0], Backbone) and model[0].blocks):
-        raise ValueError(f"{file} is a saved learner, and not a model that `skactive train` wrote.")
+    return _checked(load(file), str(file))
+
+
+def _checked(model: Any, name: str) -> Pipeline:
+    if not (isinstance(model, Pipeline) and any(isinstance(s, LabelledBlocks) for s in model)):
+        raise ValueError(f"{name} is a learner, and not a model that `skactive train` wrote.")
     return model
 
 
-def _features(
-    model: Pipeline, folder: Path, readable: list[str]
-) -> Iterator[tuple[list[str], Any]]:
-    """Yield a folder's images and their features, in parts, and add them to `readable`."""
+def _labelled_blocks(job: Job) -> LabelledBlocks:
+    paths = job.labelled()
+    return LabelledBlocks().fit(job.features.blocks(paths[:: 1 + len(paths) // MAX_KEPT_ROWS]))
+
+
+def _parts(model: Pipeline, folder: Path, readable: list[str]) -> Iterator[Part]:
+    """Yield a folder's images in parts, and add them to `readable`."""
     paths, backbone = find_images(folder), model[0].__sklearn_clone__()
     own = model[0]._own_range()
     found = common_range([os.path.join(folder, path) for path in paths])
@@ -171,28 +187,28 @@ def _features(
         folder, paths, backbone.set_params(pixel_range=own or found)
     ):
         readable += part
-        yield part, model[1:-1].transform(blocks)
+        yield part, blocks, model["features"].transform(blocks)
 
 
 def _table(
     learner: ActiveLearner,
-    parts: Iterable[tuple[list[str], Any]],
+    parts: Iterable[Part],
     probabilities: bool,
-    novelty: bool,
+    labelled: LabelledBlocks | None,
 ) -> bytes:
     def rows() -> Iterator[tuple]:
-        for paths, features in parts:
+        for paths, blocks, features in parts:
             probs = learner.predict_proba(features)
             columns = [
                 np.array(paths, object),
                 learner.classes_[probs.argmax(axis=1)],
                 probs.max(axis=1),
             ]
-            if novelty:
-                scores = inspection.novelty(learner, features)
+            if labelled:
+                scores = labelled.novelty(blocks, learner, features)
                 columns += [scores, np.where(scores > UNFAMILIAR, "yes", "")]
             columns += [*probs.T] * probabilities
             yield from zip(*(column.tolist() for column in columns), strict=True)
 
-    header = ["path", "predicted", "confidence", *["novelty", "unfamiliar"] * novelty]
+    header = ["path", "predicted", "confidence", *["novelty", "unfamiliar"] * bool(labelled)]
     return to_csv(header + [f"p_{name}" for name in learner.classes_] * probabilities, rows())

@@ -13,6 +13,7 @@ from PIL import Image
 
 from skactive.labelling import Backbone, predict_folder, query_folder
 from skactive.labelling._folder_features import open_features
+from skactive.labelling._records import collecting_warnings
 from skactive.models import PoolFeatures
 from skactive.strategies import STRATEGIES
 from tests.labelling.commands import colour, command_line, picked, rows, write_labels
@@ -268,12 +269,13 @@ def test_features_made_in_parts_are_those_of_the_whole_folder(is_cached, backbon
     expected = PoolFeatures().fit_transform(backbone.transform([f"photos/{p}" for p in paths]))
     Path("photos/bad.png").touch()
     with (
-        pytest.warns(UserWarning, match="Skipped bad.png"),
+        collecting_warnings() as warnings,
         open_features(Path("photos"), ["bad.png", *paths], backbone) as features,
     ):
         assert features.paths == paths
         found = np.concatenate([part for _, part in features.parts(len(paths))])
         assert np.array_equal(features[5:9], found[5:9])
+    assert [warning[:15] for warning in warnings] == ["Skipped bad.png"]
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=0.01)
 
 

@@ -13,6 +13,7 @@ from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 from skactive import ActiveLearner, load, save
+from skactive.inspection import novelty
 from skactive.labelling import Backbone, _weights, predict_folder, train_folder
 from tests.labelling.commands import colour, command_line, make_easy_folder, rows, write_labels
 
@@ -130,6 +131,18 @@ def test_images_unlike_any_label_are_flagged(skactive):
     assert flagged == [row["path"] for row in rows("all.csv") if float(row["novelty"]) > 0.95]
     assert sum(colour(path) == "blue" for path in flagged) == 15
     assert len(flagged) - 15 < 0.1 * 195
+
+
+def test_an_image_of_another_kind_is_flagged_by_the_command_and_in_python(skactive):
+    skactive("train photos --labels labels.csv -o model.skactive")
+    shutil.copytree("photos/blue", "new")
+    for n, pixels in enumerate(np.random.default_rng(0).integers(0, 256, (10, 16, 16, 3), "uint8")):
+        Image.fromarray(pixels).save(f"new/static{n}.png")
+    skactive("predict new --model model.skactive -o new.csv --novelty")
+    table = rows("new.csv")
+    assert [row["unfamiliar"] for row in table[:12] + table[15:]] == [""] * 12 + ["yes"] * 10
+    scores = novelty(load("model.skactive"), [f"new/{row['path']}" for row in table])
+    assert_allclose(scores, [float(row["novelty"]) for row in table], atol=1e-3)
 
 
 def test_a_model_is_not_written_without_its_weights(skactive, monkeypatch):

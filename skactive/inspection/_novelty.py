@@ -1,0 +1,114 @@
+"""How unlike the labelled rows a row is."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator, TransformerMixin
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from skactive._pool import Pool, take
+from skactive._training import split_pipeline, transform_rows
+from skactive.inspection._audit import in_parts
+from skactive.inspection._search import MAX_SAMPLE_ROWS, opened, using
+from skactive.strategies import Context, Plan, Rows, Strategy
+from skactive.strategies._similarity import CosineSpace, nearest_cosine
+
+MAX_KEPT_ROWS = 2048
+
+
+def novelty(learner: Any, X: Any) -> np.ndarray:
+    """Return how unlike every labelled row each row is, from 0 to 1.
+
+    It is the share of the labelled rows that are nearer to another label than this row is to any.
+    So above 0.95, a row is stranger than nineteen labels in twenty, and its prediction is a guess.
+    A model from ``skactive train`` also measures this on its backbone's output; the larger counts.
+
+    Parameters
+    ----------
+    learner : ActiveLearner, or a Pipeline that ends in one
+        Fitted on two classes or more.
+    X : pool
+        The rows.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from skactive import ActiveLearner
+    >>> X, y = load_iris(return_X_y=True)
+    >>> learner = ActiveLearner(LogisticRegression()).fit(X / 8, y)
+    >>> novelty(learner, np.array([X[0] / 8, [0, 1, 0, 1]]))
+    array([0., 1.])
+    """
+    steps, last = split_pipeline(learner)
+    for at, step in enumerate(steps):
+        if isinstance(step, LabelledBlocks):
+            parts = in_parts(np.arange(len(Pool(X, "X"))))
+            blocks = (transform_rows(steps[:at], take(X, part)) for part in parts)
+            return np.concatenate(
+                [step.novelty(each, last, transform_rows(steps[at:], each)) for each in blocks]
+            )
+    learner, X = opened(learner, X)
+    return using(learner, _Novelty()).score_samples(X)
+
+
+class LabelledBlocks(TransformerMixin, BaseEstimator):
+    """A step that changes nothing, and remembers the backbone's output for the labelled images.
+
+    Pool features keep only what varies within the pool. So they show a new class of its kind, but
+    make an image of quite another kind look ordinary.
+    """
+
+    def fit(self, X: Mapping[str, np.ndarray], y: Any = None) -> Self:
+        self.known_ = _directions(X)[:MAX_KEPT_ROWS].half().numpy()
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return X
+
+    def novelty(self, blocks: Mapping[str, np.ndarray], learner: Any, features: Any) -> np.ndarray:
+        """Return the larger of the novelties of some images' `blocks` and of their `features`."""
+        known = normalize(torch.tensor(self.known_).float())
+        own = _rank(_directions(blocks), known, _usual_cosines(known))
+        return np.maximum(own.numpy(), novelty(learner, features))
+
+
+class _Novelty(Strategy):
+    def plan_query(self) -> Plan:
+        return Plan(score=["embeddings"])
+
+    def prepare(self, context: Context) -> None:
+        if len(context.labels) < 2:
+            raise ValueError("Novelty is measured against the labelled rows, so it needs some.")
+        embeddings = context.labelled.embeddings
+        self.space = CosineSpace(_some(embeddings), shorten=False)
+        self.known = self.space(embeddings)
+        self.usual = _usual_cosines(self.known)
+
+    def score(self, chunk: Rows) -> Tensor:
+        return _rank(self.space(chunk.embeddings), self.known, self.usual)
+
+
+def _directions(blocks: Mapping[str, np.ndarray]) -> Tensor:
+    return normalize(torch.cat([normalize(torch.tensor(rows)) for rows in blocks.values()], dim=1))
+
+
+def _some(rows: Tensor) -> Tensor:
+    return rows[:: 1 + len(rows) // MAX_SAMPLE_ROWS]
+
+
+def _usual_cosines(known: Tensor) -> Tensor:
+    """Return some labelled rows' cosines to the nearest that is not the row itself or a copy."""
+    cosines = _some(known) @ known.T
+    return cosines.masked_fill(cosines > 1 - 1e-5, -1).amax(dim=1)
+
+
+def _rank(points: Tensor, known: Tensor, usual: Tensor) -> Tensor:
+    return (usual > nearest_cosine(points, known)[:, None] + 1e-6).float().mean(dim=1)
