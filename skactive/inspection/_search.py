@@ -126,27 +126,38 @@ def find_class(
 
 
 class _Likeliest(Strategy):
+    """Ranks by the model's odds and by likeness, as from one example the odds say little."""
+
     shortlist = 20
 
     def __init__(self, *, column: int) -> None:
         self.column = column
 
     def plan_query(self) -> Plan:
-        return Plan(select=["embeddings"], min_shortlist=2000)
+        return Plan(score=["probs", "embeddings"], min_shortlist=2000)
+
+    def prepare(self, context: Context) -> None:
+        sample = context.sample(MAX_SAMPLE_ROWS)
+        self.space = CosineSpace(sample.embeddings, shorten=False)
+        self.examples = self.space(context.labelled[context.labels == self.column].embeddings)
+        self.spreads = self._signs(sample).std(dim=0, correction=0).clamp(min=1e-9)
+        distances = torch.pdist(self.space(sample.embeddings).cpu()).square().numpy() / 2
+        self.near = max(COPY_DISTANCE * np.quantile(distances, 0.05) if len(distances) else 0, 1e-5)
 
     def score(self, chunk: Rows) -> Tensor:
-        # The odds, since many probabilities may round to 1.
-        probs = chunk.probs.clamp(min=1e-30)
-        others = torch.cat([probs[:, : self.column], probs[:, self.column + 1 :]], dim=1)
-        return probs[:, self.column].log() - others.sum(dim=1).log()
+        return (self._signs(chunk) / self.spreads).sum(dim=1)
 
     def select(self, candidates: Candidates, n_instances: int, context: Context) -> np.ndarray:
-        space = CosineSpace(sample := context.sample(MAX_SAMPLE_ROWS).embeddings)
-        distances = torch.pdist(space(sample).cpu()).square().numpy() / 2  # One less the cosine.
-        near = max(COPY_DISTANCE * np.quantile(distances, 0.05) if len(distances) else 0, 1e-5)
-        known = space(context.labelled.embeddings)[np.flatnonzero(context.labels == self.column)]
-        copies = near_copies(space(candidates.embeddings), known, float(near))
+        copies = near_copies(self.space(candidates.embeddings), self.examples, float(self.near))
         return np.argsort(copies, kind="stable")[:n_instances]
+
+    def _signs(self, rows: Rows) -> Tensor:
+        """Return the log odds, since many probabilities may round to 1, and the likeness."""
+        probs = rows.probs.clamp(min=1e-30)
+        others = torch.cat([probs[:, : self.column], probs[:, self.column + 1 :]], dim=1)
+        odds = probs[:, self.column].log() - others.sum(dim=1).log()
+        likeness = self.space(rows.embeddings) @ self.examples.mean(dim=0)
+        return torch.stack([odds.float(), likeness], dim=1)
 
 
 def opened(estimator: Any, X: Any = None) -> tuple[ActiveLearner, Any]:
