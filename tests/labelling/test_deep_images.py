@@ -9,6 +9,7 @@ from PIL import Image
 
 from skactive import load
 from skactive._images import common_range
+from skactive.cli import main
 from skactive.datasets import load_dataset
 from skactive.labelling import Backbone, train_folder
 
@@ -88,6 +89,14 @@ def test_a_shipped_model_keeps_the_scale(backbone):
     assert model.predict(files[3:]).tolist() == ["night"] * 3
     expected = model.predict_proba(in_8_bits([DARK], 0, 4095))
     assert_allclose(model.predict_proba(files[3:4]), expected, atol=1e-2)
+
+
+def test_the_command_takes_a_range_for_the_model_to_keep(weights):
+    saved(SCENE, DARK)
+    Path("labels.csv").write_text("path,label\n0.tif,day\n1.tif,night")
+    line = "train photos -o model.skactive --labels labels.csv --image-size 16 --pixel-range 9 99"
+    assert main([*line.split(), "--backbone", str(weights)]) == 0
+    assert load("model.skactive")[0].pixel_range == (9, 99)
 
 
 def test_a_data_set_of_class_folders_has_one_scale():

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from skactive.cli import main
 from skactive.labelling import read_labels
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -57,6 +58,15 @@ def test_an_id_that_two_files_share_is_ambiguous(make_folder):
 def test_any_other_columns_can_be_named():
     lines = ["image,Scan no.,label,Tier", *rows("x,{id},x,{label}")]
     assert read(*lines, path_column="scan no.", label_column="tier").labels == LABELS
+
+
+def test_the_command_takes_the_columns_and_the_encoding(weights, capsys):
+    Path("table.csv").write_bytes("снимок;вид\nb;кошка\n007;собака\n".encode("cp1251"))
+    line = "predict photos -o out.csv --labels table.csv --image-size 16 --encoding cp1251"
+    columns = ["--path-column", "снимок", "--label-column", "вид"]
+    assert main([*line.split(), *columns, "--backbone", str(weights)]) == 0
+    assert "Rows in label files: 3 (2 used, 1 headers and titles)" in capsys.readouterr().out
+    assert "part1/b.JPG,кошка," in Path("out.csv").read_text("utf-8-sig")
 
 
 def test_named_columns_leave_our_own_files_readable():
