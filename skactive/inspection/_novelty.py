@@ -24,7 +24,10 @@ def novelty(learner: Any, X: Any) -> np.ndarray:
 
     It is the share of the labelled rows that are nearer to another label than this row is to any.
     So above 0.95, a row is stranger than nineteen labels in twenty, and its prediction is a guess.
-    A model from ``skactive train`` also measures this on its backbone's output; the larger counts.
+
+    Distances are between the model's embeddings. Those from :class:`~skactive.models.PoolFeatures`
+    make a row from far outside the pool look ordinary, so a model from ``skactive train`` measures
+    on its backbone's output too, and gives the larger.
 
     Parameters
     ----------

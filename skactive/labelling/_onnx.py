@@ -54,10 +54,11 @@ def to_onnx(model: Pipeline) -> bytes:
     """Return the file. Its metadata says what the columns are, and how to prepare an image."""
     module = _WholeModel(model).eval()
     side = max(int(net.side) for net in module.nets)  # type: ignore[arg-type]
-    logger = logging.getLogger("torch.onnx")
-    level = logger.level
+    loggers = map(logging.getLogger, ("torch.onnx", "onnxscript", "onnx_ir"))
+    levels = {logger: logger.level for logger in loggers}
     try:
-        logger.setLevel(logging.ERROR)
+        for logger in levels:
+            logger.setLevel(logging.ERROR)
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             program = torch.onnx.export(
                 module,
@@ -74,7 +75,8 @@ def to_onnx(model: Pipeline) -> bytes:
             "Write a .skactive file, or use another backbone."
         ) from error
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
     assert program is not None
     proto = program.model_proto
     for node in proto.graph.node:

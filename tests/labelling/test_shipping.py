@@ -94,12 +94,13 @@ def test_a_model_of_format_2_opens_whole(monkeypatch):
     assert [row["predicted"] for row in rows("all.csv")] == [*map(colour, PATHS)]
 
 
-def test_onnx_runtime_agrees(skactive, monkeypatch):
+def test_onnx_runtime_agrees(skactive, monkeypatch, caplog):
     runtime = pytest.importorskip("onnxruntime")
     pytest.importorskip("onnxscript")
     monkeypatch.setattr("skactive.labelling._features.bfloat16_is_faster", lambda device: False)
     options = "photos --labels labels.csv --classes red,green,blue,cyan"
     assert skactive(f"train {options} -o model.onnx").err == ""
+    assert not [record for record in caplog.records if record.name.startswith("onnx")]
     skactive(f"predict {options} -o all.csv --probabilities")
     session = runtime.InferenceSession("model.onnx")
     metadata = session.get_modelmeta().custom_metadata_map
