@@ -48,13 +48,13 @@ class Client:
 
 
 @contextmanager
-def serving(weights, is_trained=True, **reading):
+def serving(weights, is_trained=True, port=0, token="secret", **reading):
     """Serve `photos`. Unless `is_trained`, the trainer waits for the test to start it."""
     job = Job("photos", [], Backbone(weights, image_size=16), 0, **reading)
     session = Session(job, Path("labels.csv"))
-    server = uvicorn.Server(uvicorn.Config(make_app(session, "secret"), log_level="error"))
-    with _listen(HOST, 0) as listener:
-        client = Client(listener.getsockname()[1], "secret", session)
+    server = uvicorn.Server(uvicorn.Config(make_app(session, token), log_level="error"))
+    with _listen(HOST, port) as listener:
+        client = Client(listener.getsockname()[1], token, session)
         (thread := threading.Thread(target=server.run, args=[[listener]])).start()
         try:
             if is_trained:

@@ -373,3 +373,10 @@ def test_protected_text_is_no_formula_and_reads_back_unchanged(text):
     safe = protect(text)
     assert unprotect(safe) == text
     assert not safe.startswith(tuple("=+-@")) or float(safe) < 0
+
+
+def test_a_label_that_may_be_several_classes_is_never_taken_in_silence(make_folder):
+    make_folder(["one.png"], "few")
+    Path("few.csv").write_text("path,label\none.png,cat;dog\n")
+    with pytest.warns(UserWarning, match="may be several"):
+        assert read_labels("few", "few.csv").labels == {"one.png": "cat;dog"}

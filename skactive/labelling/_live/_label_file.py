@@ -1,8 +1,8 @@
 """The one label file that we write to, and that tabs, servers and spreadsheets share.
 
 Each change is made under a lock to the file as it then is, and each row that it touches gets the
-next edit number. A spreadsheet takes no lock, and may save a copy that it opened long ago: the
-highest edit number then falls, and the rows above it are put back.
+next edit number. A spreadsheet takes no lock, and may save a copy that it opened long ago. The
+latest edits are then missing from it, and are put back.
 """
 
 import threading
@@ -27,7 +27,7 @@ Answer = str | Literal[False] | None
 """A class; ``False`` for a skipped image; ``None`` for no answer, or for answers that disagree."""
 
 EDIT_NUMBER = "edit_number"
-OUR_COLUMNS = "label", "skipped", "reviewed", "audit_label", "audit_weight"
+OUR_COLUMNS = "label", "skipped", "label_reviewed", "audit_label", "audit_weight"
 SETTLING_SECONDS, LOCK_SECONDS = 0.1, 10
 
 
@@ -79,7 +79,7 @@ class LabelFile:
     def reviewed(self) -> set[str]:
         with self._mutex:
             rows_of, cell = self._sheet.rows_of, self._sheet.cell
-            return {path for path, rows in rows_of.items() if cell(rows[0], "reviewed")}
+            return {path for path, rows in rows_of.items() if cell(rows[0], "label_reviewed")}
 
     def apply(self, edits: list[Edit]) -> None:
         """Return once the edits are on disk. Sending them again does no harm."""
@@ -134,40 +134,45 @@ class LabelFile:
         with collecting_warnings() as warnings:
             sheet = Sheet(self.file, self._data, self._reader)
         self.notices += [each for each in warnings if each not in self.notices]
-        last = _last_edit(sheet)
-        lost = {
-            path: [at for at in rows if _edit_number(before, at) > last]
-            for path, rows in before.rows_of.items()
-        }
-        typed = {path: _labels(sheet, path) - self._replaced[path] for path in lost if lost[path]}
+        lost = _lost_rows(before, sheet)
+        typed = {path: _labels(sheet, path) - self._replaced[path] for path in lost}
         self._adopt(sheet)
-        for path in typed:
-            for count, at in enumerate(lost[path]):
+        for path, rows in lost.items():
+            for count, at in enumerate(rows):
                 values = {column: unprotect(before.cell(at, column)) for column in OUR_COLUMNS}
-                differs = bool(typed[path] - {values["label"]})
-                self._write(path, values, beside=bool(count) or differs)
-        return [*typed]
+                is_beside = count or typed[path] - {values["label"]}
+                self._write(path, values, [] if is_beside else None)
+        return [*lost]
 
     def _apply(self, edit: Edit) -> bool:
-        is_audit = edit.purpose == "audit"
+        is_audit = self._is_for_audit(edit)
         if is_audit and edit.path not in self.audit:
             raise RefusedError(f"{edit.path} is not in the audit.")
         values = {"audit_label" if is_audit else "label": edit.answer or ""}
         values |= {"skipped": "yes" * (edit.answer is False)}
-        values |= {"reviewed": "yes"} if edit.purpose == "review" else {}
+        values |= {"label_reviewed": "yes"} if edit.purpose == "review" else {}
         labels = _labels(self._sheet, edit.path, is_audit)
         settles = edit.purpose == "review" and len(labels) > 1
         if settles or not (others := labels - {edit.was, edit.answer}):
             self._write(edit.path, values)
+            return True
+        rows = self._sheet.rows_of[edit.path]
+        if own := [at for at in rows if unprotect(self._sheet.cell(at, "label")) == edit.was]:
+            self._write(edit.path, values, own)  # Of two answers, this changes only its author's.
             return True
         if edit.answer in labels:
             return False
         outcome = "That label stays"
         if is_kept := bool(edit.answer) and not is_audit:
             outcome = f"Both that and {edit.answer!r} are kept, for you to settle under Review"
-            self._write(edit.path, values, beside=True)
+            self._write(edit.path, values, [])
         self.notices.append(f"{edit.path} was labelled {min(others)!r} meanwhile. {outcome}.")
         return is_kept
+
+    def _is_for_audit(self, edit: Edit) -> bool:
+        """An image may have been on its way to a tab when the audit drew it."""
+        is_drawn = edit.path in self.audit and not _labels(self._sheet, edit.path)
+        return is_drawn or edit.purpose == "audit"
 
     def _check_classes(self, edits: list[Edit]) -> None:
         """Refuse a name that a command would refuse, or would not read as it is."""
@@ -175,7 +180,7 @@ class LabelFile:
             return
         answers, audit = dict(self.answers), dict(self.audit)
         for edit in edits:
-            (audit if edit.purpose == "audit" else answers)[edit.path] = edit.answer
+            (audit if self._is_for_audit(edit) else answers)[edit.path] = edit.answer
         after = [name for name in (*answers.values(), *audit.values(), *new) if name]
         places = {name: "The new label" if name in new else self.file.name for name in after}
         try:
@@ -189,9 +194,10 @@ class LabelFile:
                     warnings[0] if warnings else f"{name!r} would be read as {found!r}."
                 )
 
-    def _write(self, path: str, values: Mapping[str, str], beside: bool = False) -> None:
+    def _write(self, path: str, values: Mapping[str, str], rows: list[int] | None = None) -> None:
+        """Write in these rows, by default all of the image's; or else in a new one."""
         self._last_edit += 1
-        rows = [] if beside else self._sheet.rows_of.get(path)
+        rows = self._sheet.rows_of.get(path) if rows is None else rows
         if rows:
             self._replaced[path] |= _labels(self._sheet, path)
         for at in rows or [self._sheet.add_row(path)]:
@@ -243,6 +249,20 @@ def _labels(sheet: Sheet, path: str, is_audit: bool = False) -> set[str]:
 def _edit_number(sheet: Sheet, at: int) -> int:
     whole = sheet.cell(at, EDIT_NUMBER).removesuffix(".0")  # As pandas writes it, beside gaps.
     return int(whole) if whole.isdecimal() else 0
+
+
+def _lost_rows(before: Sheet, after: Sheet) -> dict[str, list[int]]:
+    """Return the rows edited after the last edit that both have, unless a server has since."""
+    old, new = (
+        {(path, _edit_number(sheet, at)) for path, rows in sheet.rows_of.items() for at in rows}
+        for sheet in (before, after)
+    )
+    last, latest = max((number for _, number in old & new), default=0), dict(sorted(new))
+    lost = {
+        path: [at for at in rows if _edit_number(before, at) > max(last, latest.get(path, 0))]
+        for path, rows in before.rows_of.items()
+    }
+    return {path: rows for path, rows in lost.items() if rows}
 
 
 def _last_edit(sheet: Sheet) -> int:

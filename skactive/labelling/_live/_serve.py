@@ -70,14 +70,10 @@ def label_folder(
             make_app(session, token), log_level="warning", ws="none", timeout_graceful_shutdown=3
         )
         print(f"Label at {address}\nEach label is saved to {file}. Stop with Ctrl+C.", flush=True)
-        session.trainer.start()
         if browser:  # Some browsers keep the caller waiting until they are closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        try:
-            with suppress(KeyboardInterrupt):
-                uvicorn.Server(config).run([listener])
-        finally:
-            session.trainer.stop()
+        with session.running(), suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -2,7 +2,9 @@
 
 import copy
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -17,10 +19,11 @@ from skactive.labelling._job import Job, has_model
 from skactive.labelling._live._label_file import Answer, Edit, LabelFile, RefusedError
 from skactive.labelling._live._trainer import Model, Trainer
 from skactive.labelling._pages import as_item
-from skactive.labelling._records import Pick, collecting_warnings
+from skactive.labelling._records import Pick, collecting_warnings, warn
 from skactive.labelling._shipping import whole_model
 
 N_OFFERED, GRID_SIZE = 12, 24
+WATCH_SECONDS = 1
 
 
 class Session:
@@ -39,13 +42,27 @@ class Session:
             raise RefusedError(f"{path} is not one of the folder's images.")
         return self.job.folder / path
 
-    def state(self) -> dict[str, Any]:
-        labels, trainer, problem = self.labels, self.trainer, None
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Train, and watch the label file: a spreadsheet may save over it while no tab is open."""
+        is_over = threading.Event()
+
+        def watch() -> None:
+            while not is_over.wait(WATCH_SECONDS):
+                self._refresh()
+
+        self.trainer.start()
+        threading.Thread(target=watch, daemon=True).start()
         try:
-            labels.refresh()
-        except (ValueError, OSError) as error:
-            problem = str(error)
-        trainer.wake()
+            yield
+        finally:
+            is_over.set()
+            if problem := self._refresh():
+                warn(problem)
+            self.trainer.stop()
+
+    def state(self) -> dict[str, Any]:
+        labels, trainer, problem = self.labels, self.trainer, self._refresh()
         model, answers = trainer.model, [*labels.answers.values()]
         return {
             "classes": [*labels.classes().items()],
@@ -115,6 +132,15 @@ class Session:
             save(model, file := Path(folder, "model.skactive"))
             return file.read_bytes()
 
+    def _refresh(self) -> str | None:
+        """Follow the label file, and return what is wrong with it."""
+        try:
+            self.labels.refresh()
+        except (ValueError, OSError) as error:
+            return str(error)
+        self.trainer.wake()
+        return None
+
     def _trained(self, task: str) -> Model:
         if not has_model((model := self.trainer.latest()).learner):
             raise ValueError(f"{task} needs labels of two classes.")
@@ -126,7 +152,7 @@ class Session:
             return (Pick(path) for path, answer in labels.audit.items() if answer is None)
         if view == "review":
             return chain(
-                (Pick(p, extras={"disputed": " or ".join(v)}) for p, v in labels.conflicts.items()),
+                (Pick(p, extras={"disputed": "\n".join(v)}) for p, v in labels.conflicts.items()),
                 self._doubtful(model) if model else (),
             )
         if view == "label":  # Random images fill any wait for the model.

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from skactive.labelling._csv import protect
 from skactive.labelling._reading._matching import Matched
@@ -124,6 +125,8 @@ class Sheet:
 
 def _line(cells: list[str], delimiter: str, newline: str) -> str:
     # Our reader, like many, drops the spaces before a cell that has no quotes.
-    quoting = csv.QUOTE_ALL if any(cell.startswith(" ") for cell in cells) else csv.QUOTE_MINIMAL
+    quoting: Any = (
+        csv.QUOTE_ALL if any(cell.startswith(" ") for cell in cells) else csv.QUOTE_MINIMAL
+    )
     csv.writer(line := io.StringIO(), delimiter=delimiter, quoting=quoting).writerow(cells)
     return line.getvalue().removesuffix("\r\n") + newline

@@ -2,6 +2,7 @@
 class Gallery {
   static PAGE = 120;
   oddOnes = []; // They wait to be labelled one at a time.
+  emptyFor = null; // The model that had nothing for the grid.
   #passed = new Set();
   #items = [];
   #request = 0;
@@ -11,10 +12,12 @@ class Gallery {
   }
 
   async showGuesses(name) {
+    const { modelVersion } = this.server.state;
     const passed = [...this.#passed, ...this.server.unsaved.map(({ item }) => item.path)];
     const offers = await this.#ask("offer", { view: "grid", name, passed, tab: Queue.TAB });
     if (!offers) return;
     const items = (this.#items = offers.map((offer) => asItem(offer, "label")));
+    this.emptyFor = items.length ? null : modelVersion;
     // An image that has not loaded has not been seen.
     const confirmed = () => items.filter((item) => !item.isOdd && item.button.firstChild.naturalWidth);
     const recount = () => {
@@ -32,7 +35,7 @@ class Gallery {
     $("confirm").onclick = onSingleClick(() => {
       const edits = confirmed().map((item) => ({ item, was: null, answer: name }));
       for (const item of items.filter(({ isOdd }) => isOdd)) {
-        this.oddOnes.push(item);
+        this.oddOnes.push(Object.assign(item, { predicted: null }));
         this.#passed.add(item.path);
       }
       if (edits.length) this.screen.commit(edits);
@@ -46,11 +49,12 @@ class Gallery {
   async showLabels(answer, onOpen) {
     const found = await this.#ask("answered", { answer });
     if (!found) return;
+    const items = Object.entries(found).flatMap(([purpose, paths]) => paths.map((path) => asItem({ path, answer }, purpose)));
     const show = (size) => {
-      this.#items = found.label.slice(0, size).map((path) => asItem({ path, answer }, "label"));
-      const tiles = this.#items.map((item) => Gallery.#tile(item, "lazy", () => onOpen(item)));
+      const tiles = items.slice(0, size).map((item) => Gallery.#tile(item, "lazy", () => onOpen(item)));
+      for (const tile of tiles.slice(found.label.length)) tile.append(element("small", {}, "audit"));
       const more = element("button", { onclick: () => show(2 * size) }, "Show more");
-      this.#fill(size < found.label.length ? [...tiles, more] : tiles, "There are no labels here yet.");
+      this.#fill(size < items.length ? [...tiles, more] : tiles, "There are no labels here yet.");
     };
     show(Gallery.PAGE);
   }
@@ -71,7 +75,7 @@ class Gallery {
 
   close() {
     this.#request += 1;
-    this.#items = [];
+    [this.#items, this.emptyFor] = [[], null];
     $("confirm").hidden = true;
   }
 

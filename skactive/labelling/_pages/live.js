@@ -31,12 +31,13 @@ const server = new Server({
 });
 const screen = new Screen({
   classes: () => server.classes(),
-  caption: ({ path, extras }) => path + (extras.disputed ? ` · labelled both ways: ${extras.disputed}?` : ""),
+  caption: ({ path, extras }) => path + (extras.disputed ? ` · labelled both ways: ${extras.disputed.replaceAll("\n", " or ")}?` : ""),
   strip: () => screen.items.slice(Math.max(0, screen.position - 16), screen.position + 1),
-  end: () => (queue?.isExhausted ? ENDS[view] : { title: "One moment", text: "The next images are on their way." }),
+  end: () => (queue?.isExhausted ? ENDS[view] : { title: queue ? "One moment" : "Saving", text: "" }),
   save(edits, isUndo) {
     server.send(edits);
-    if (view === "classes" || (view === "grid" && isUndo)) shownAs = null;
+    const isRenaming = view === "review" && edits[0].item.purpose !== "review";
+    if (view === "classes" || isRenaming || (view === "grid" && isUndo)) shownAs = null;
     render();
   },
   async itemsOf(answer) {
@@ -71,7 +72,9 @@ function render() {
   const part = reason ? "empty" : { grid: "gallery", classes: "gallery", model: "model", audit: !state.nAudit && "new-audit" }[view] || "screen";
   const now = JSON.stringify([view, part, (hasClass || view === "classes") && chosen]);
   // Labels are listed once the edits to them are on disk.
-  if (now !== shownAs && !(view === "classes" && server.unsaved.length && !server.problem)) {
+  const isEarly = (view === "classes" || view === "review") && server.unsaved.length && !server.problem;
+  if (gallery.emptyFor !== null && gallery.emptyFor !== state.modelVersion) shownAs = null;
+  if (now !== shownAs && !isEarly) {
     shownAs = now;
     enter(part, reason);
   }
@@ -82,7 +85,7 @@ function render() {
   if ($("class").value !== chosen) $("class").value = chosen;
   $("grid-undo").disabled = !screen.canUndo;
   if (view === "classes") gallery.showCounts(chosen, (name) => openView(view, name));
-  if (queue && (queue.modelVersion !== state.modelVersion || queue.waiting.length < 8)) {
+  if (queue && (queue.modelVersion !== state.modelVersion || queue.isShort)) {
     queue.modelVersion = state.modelVersion;
     queue.refill();
   }
@@ -113,19 +116,20 @@ function enter(part, reason) {
   } else if (part === "gallery" && view === "grid") {
     gallery.showGuesses(chosen);
   } else if (part === "gallery") {
+    const wasOpen = document.activeElement === document.body || $("screen").contains(document.activeElement);
     gallery.showLabels(chosen, (item) => {
       screen.items = [item];
       showPart("screen");
       screen.go(0);
       $("screen").focus();
-      $("purpose").textContent = "Choose its class. Enter keeps the one that it has.";
-    });
+      $("purpose").textContent = "Choose its class. Enter keeps the one that it has, and Esc goes back.";
+    }).then(() => wasOpen && $("tiles").firstChild.focus());
   }
 }
 
 function renderStatus() {
   const { state, problem, unsaved } = server;
-  const atRisk = unsaved.length ? `${counted(unsaved.length, "label")} not saved. Keep this tab open: it tries again.` : "";
+  const atRisk = unsaved.length ? `${counted(unsaved.length, "label")} not saved. Keep this tab open: it tries again, also if you restart the server on this port.` : "";
   const stopped = state?.modelError && `The model has stopped learning, so the images may be random ones: ${state.modelError}`;
   warn(problem ? `Can't save to ${settings.file}. ${problem.replace(/(?<![.?])$/, ".")} ${atRisk}` : stopped);
   if (!state) return;
@@ -174,6 +178,9 @@ $("class").onchange = () => {
   if (isByPointer) $("class").blur();
   openView(view, $("class").value);
 };
+$("screen").addEventListener("keydown", ({ key, target }) => {
+  if (view === "classes" && key === "Escape" && target === $("screen")) openView(view);
+});
 $("grid-undo").onclick = () => screen.undo();
 $("report").href = Server.url("report");
 setUpRenaming(screen);

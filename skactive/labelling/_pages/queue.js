@@ -18,13 +18,17 @@ class Queue {
     return this.items.filter((item) => item.answer === null);
   }
 
+  get isShort() {
+    return this.items.slice(this.screen.position).filter((item) => item.answer === null).length < 8;
+  }
+
   async refill() {
     this.#isStale = this.#isAsking;
     if (this.#isAsking) return;
     this.#isAsking = true;
     try {
       const { view, name } = this;
-      const held = [...this.items.filter((item) => item.answer !== null), ...this.server.unsaved.map(({ item }) => item)];
+      const held = [...this.items.filter((item, at) => item.answer !== null || at < this.screen.position), ...this.server.unsaved.map(({ item }) => item)];
       const passed = [...this.#broken, ...held.filter((item) => item.purpose === this.#purpose).map(({ path }) => path)];
       this.#merge(await Server.ask("offer", { view, name, passed, tab: Queue.TAB }));
     } catch (error) {
@@ -80,5 +84,6 @@ class Queue {
     const position = this.items.indexOf(this.items.includes(item) ? item : this.waiting[0]);
     this.screen.position = position < 0 ? this.items.length : position;
     this.screen.render();
+    if (this.screen.item !== item) this.screen.announce();
   }
 }

@@ -61,6 +61,10 @@ class Screen {
     const last = this.items.length - (this.items.some((item) => item.answer === null) ? 1 : 0);
     this.position = Math.max(0, Math.min(position, last));
     this.render();
+    this.announce();
+  }
+
+  announce() {
     speak(this.#describe());
   }
 
@@ -122,7 +126,9 @@ class Screen {
     const { key, target } = event;
     if (event.defaultPrevented || target.closest("input, select, dialog")) return;
     const isCommand = (event.ctrlKey || event.metaKey) && !event.altKey; // Ctrl and Alt is AltGr.
-    if (isCommand && key === "z") return this.undo();
+    // A key held down must not label images unseen, nor undo them.
+    if (event.repeat && key === "Enter") return event.preventDefault();
+    if (isCommand && key === "z") return event.repeat || this.undo();
     if (isCommand || (event.altKey && !event.ctrlKey) || $("screen").hidden) return;
     const action = this.#actionFor(event);
     if (action) {
@@ -146,6 +152,6 @@ class Screen {
     if (!target.closest("button, a")) Object.assign(answers, { " ": SKIPPED, Enter: this.picker.suggestion });
     const answer = Object.hasOwn(answers, key) ? answers[key] : this.picker.classOf(key);
     if (answer === undefined) return null;
-    return () => repeat || this.answer(answer); // A key held down must not label images unseen.
+    return () => repeat || this.answer(answer);
   }
 }

@@ -1,5 +1,6 @@
 // The link to the server: its state, and the edits that it has not yet put on disk.
 class Server {
+  static #token = new URLSearchParams(location.search).get("token");
   state = null;
   problem = null;
   #outbox = [];
@@ -9,11 +10,15 @@ class Server {
   constructor({ onState, onRefusal }) {
     Object.assign(this, { onState, onRefusal });
     addEventListener("beforeunload", (event) => this.unsaved.length && event.preventDefault());
+    // A server that is started again has a new token. Its page hands that to the tabs left open,
+    // which can then save what they hold.
+    const restarts = new BroadcastChannel(`${settings.folderKey} ${settings.file}`);
+    restarts.onmessage = ({ data }) => (Server.#token = data);
+    restarts.postMessage(Server.#token);
   }
 
   static url(route, values = {}) {
-    const token = new URLSearchParams(location.search).get("token");
-    return `/${route}?${new URLSearchParams({ ...values, token })}`;
+    return `/${route}?${new URLSearchParams({ ...values, token: Server.#token })}`;
   }
 
   static async fetch(url, body) {
@@ -64,7 +69,7 @@ class Server {
 
   async #exchange(edits) {
     try {
-      this.state = await (edits ? Server.ask("edits", { edits: edits.map(Server.#asSent) }) : Server.ask("state"));
+      this.state = await (edits ? Server.ask("edits", { edits: edits.flatMap(Server.#asSent) }) : Server.ask("state"));
       this.problem = this.state.fileError;
       if (edits) this.#outbox.shift();
       const { notices } = this.state;
@@ -78,8 +83,11 @@ class Server {
     this.onState();
   }
 
-  // Under review, an image with no answer yet still has its label.
+  // Under review, an image with no answer yet still has its label, or its two.
   static #asSent({ item, was, answer }) {
+    if (answer === null && item.extras.disputed) {
+      return item.extras.disputed.split("\n").map((label, at) => ({ path: item.path, was: at ? null : was, answer: label }));
+    }
     const current = item.extras.current ?? null;
     return { path: item.path, was: was ?? current, answer: answer ?? current, purpose: item.purpose };
   }

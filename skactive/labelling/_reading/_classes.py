@@ -65,6 +65,8 @@ def why_no_class(label: str, known: Collection[str]) -> str | None:
 
 def _check_spelling(places: dict[str, str]) -> None:
     lookalikes: dict[str, str] = {}
+    if joined := [label for label in places if re.search(r"\w\s*[;|]\s*\w", label)]:
+        warn(f"{places[joined[0]]}: {joined[0]!r} counts as one class, though it may be several.")
     for label, place in places.items():
         if (other := lookalikes.setdefault(_gist(label), label)) != label:
             pair = f"{place} has {label!r}, but {places[other]} has {other!r}."

@@ -134,6 +134,25 @@ def test_a_spreadsheets_old_copy_keeps_its_edits_and_loses_none_of_ours():
     assert "3 images were put back" in labels.notices[-1]
 
 
+def test_an_old_copy_is_noticed_even_if_another_server_has_added_to_it():
+    first, second = opened(), opened()
+    first.apply([Edit("a.png", "cat")])
+    old = FILE.read_bytes()
+    second.apply([Edit("b.png", "dog")])
+    FILE.write_bytes(old)
+    first.apply([Edit("c.png", "cat")])
+    first.apply([Edit("a.png", "dog", "cat")])
+    second.refresh()
+    assert on_disk() == {"a.png": "dog", "b.png": "dog", "c.png": "cat"}
+
+
+def test_taking_back_one_of_two_answers_leaves_the_other():
+    labels = opened()
+    for edit in (Edit("a.png", "cat"), Edit("a.png", "dog"), Edit("a.png", None, "dog")):
+        labels.apply([edit])
+    assert on_disk() == {"a.png": "cat"}
+
+
 def test_a_spreadsheets_fresh_copy_is_obeyed():
     labels = opened()
     labels.apply([Edit(path, "cat") for path in PATHS[:3]])
@@ -205,6 +224,8 @@ def test_an_audits_labels_are_kept_apart():
     labels.start_audit({"b.png": "2.0000", "c.png": "2.0000"})
     labels.apply([Edit("b.png", "dog", purpose="audit")])
     assert opened().audit == {"b.png": "dog", "c.png": None}
+    labels.apply([Edit("c.png", "cat")])  # From a tab that had it before the audit did.
+    assert opened().audit == {"b.png": "dog", "c.png": "cat"}
     assert on_disk() == {"a.png": "cat"}
     with pytest.raises(RefusedError, match="not in the audit"):
         labels.apply([Edit("a.png", "dog", purpose="audit")])

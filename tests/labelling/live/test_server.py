@@ -152,6 +152,14 @@ def test_labelling_goes_on_and_the_page_is_told_if_the_model_fails():
     assert "test_resnet.pth" in state["modelError"]
 
 
+def test_an_old_copy_that_is_saved_with_no_tab_open_is_mended_before_stopping(weights):
+    write_labels("labels.csv", START)
+    with serving(weights, is_trained=False) as client, client.session.running():
+        client.label({"red/09.png": "red"})
+        write_labels("labels.csv", START)
+    assert read_labels("photos", "labels.csv").labels == START | {"red/09.png": "red"}
+
+
 def test_the_command_keeps_what_it_saved_when_killed_and_goes_on_from_there(weights):
     write_labels("earlier.csv", START)
     line = [sys.executable, "-m", "skactive", "label", "photos", "--port", "0", "--no-browser"]

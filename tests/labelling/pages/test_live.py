@@ -72,11 +72,40 @@ def test_a_label_that_cannot_be_saved_is_shown_so_until_it_is(page):
     expect(page.locator("#warning")).to_be_hidden()
 
 
-def test_the_page_says_so_when_the_server_has_gone(weights, visit):
+def test_a_label_given_while_the_server_is_away_is_saved_when_it_is_back(weights, visit):
     with serving(weights, is_trained=False) as client:
         seen(page := visit(client.address))
     type_class(page, "red")
     expect(page.locator("#warning")).to_contain_text("still running? 1 label not saved")
+    with serving(weights, is_trained=False, port=client.port, token="new") as client:
+        visit(client.address)
+        assert [*saved(page, 1).values()] == ["red"]
+
+
+def test_a_key_held_on_a_button_labels_one_image_and_held_undo_takes_back_one(page):
+    press(page, "Enter")
+    page.locator("#classes button").first.focus()
+    for _ in range(3):
+        seen(page)
+        page.keyboard.down("Enter")
+    saved(page, 8)
+    for key in ("Control", "z", "z"):
+        page.keyboard.down(key)
+    assert len(saved(page, 7)) == 7
+
+
+def test_an_image_labelled_two_ways_is_settled_and_that_is_undone(page):
+    with open("labels.csv", "a") as file:
+        file.write("red/00.png,green\n")
+    expect(page.locator("[data-view=review]")).to_have_text("Review (1)")
+    go_to(page, "review")
+    expect(page.locator("#path")).to_contain_text("green or red?")
+    type_class(page, "red")
+    assert saved(page, 6) == START
+    press(page, "Control+z")
+    expect(page.locator("#status")).to_have_text("5 labels saved")
+    with pytest.warns(UserWarning, match="Conflicting"):
+        assert read_labels("photos", "labels.csv").conflicting == {"red/00.png": ["green", "red"]}
 
 
 def test_a_name_that_the_server_refuses_is_taken_back(page):
