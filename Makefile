@@ -21,7 +21,7 @@ test-integrations: $(VENV)/.has-integrations
 test-lowest:
 	mkdir -p $(VENV)-lowest
 	sed -n '/^dependencies/,/^test/p' pyproject.toml | grep -v win32 | grep -oE '"[a-z][^"]*>=[0-9.]+' \
-		| sed -E 's/"([a-z-]+).*>=/\1==/' > $(VENV)-lowest/constraints.txt
+		| sed -E 's/"([a-z0-9-]+).*>=/\1==/' > $(VENV)-lowest/constraints.txt
 	$(MAKE) test VENV=$(VENV)-lowest PIP_OPTIONS="--constraint $(VENV)-lowest/constraints.txt"
 
 # The tests that take a device, then the speed table. DEVICE=emulated needs no GPU, and is not timed.

@@ -33,6 +33,7 @@ def first_round(files):
         "ResNet-50": Backbone(BACKBONE, blocks=True, cache=False),
         "DINOv2": Backbone(FOLDER_BACKBONES[0], blocks=True, cache=False),
         "both": Backbone(FOLDER_BACKBONES, blocks=True, cache=False),
+        "both, mixed": Backbone(FOLDER_BACKBONES, blocks=True, mixed_precision=True, cache=False),
     }
     turns = [
         {name: seconds(b.transform, files[:96], repeats=1) for name, b in backbones.items()}

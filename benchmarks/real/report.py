@@ -10,6 +10,7 @@ from skactive.experiments import labels_to_reach, plot_learning_curves
 RESULTS = Path(__file__).parent / "results"
 PICTURE = Path(__file__).parents[2] / "docs" / "images" / "fewer_labels.png"
 TITLES = {"red_blood_cells": "Red blood cells", "clothing": "Clothing", "grocery": "Groceries"}
+PLOTTED = ["auto", "skml:maxherding", "margin", "random"]
 CREDIT = (
     "Means of five seeds, all with the same features and head. JPEG copies of Chula-RBC-12 "
     "(Naruenatthanaset and others),\nAlexey Grigorev's clothing dataset, and the Grocery Store "
@@ -35,7 +36,7 @@ def plot(runs):
     figure, axes = plt.subplots(1, 3, figsize=(10.5, 3.9), layout="constrained")
     for (name, title), ax in zip(TITLES.items(), axes, strict=True):
         part = runs[runs["set"] == name].assign(round=runs["n_labels"] // 40 - 1)
-        part = pd.concat(part[part["strategy"] == s] for s in ("auto", "margin", "badge", "random"))
+        part = pd.concat(part[part["strategy"] == s] for s in PLOTTED)
         plot_learning_curves(part, ax=ax).set_title(title)
         ax.lines[0].set(linewidth=2.8, zorder=3)
         ax.get_legend().remove()
@@ -43,7 +44,7 @@ def plot(runs):
         needed = labels_to_reach(part, target)["auto"]
         arrow = {"arrowstyle": "->", "shrinkA": 0, "shrinkB": 0}
         ax.annotate("", (needed, target), (400, target), arrowprops=arrow)
-        saved = f"{1 - needed / 400:.0%} fewer labels than random"
+        saved = f"{1 - needed / 400:.0%} fewer labels"
         ax.text(0.97, 0.05, saved, transform=ax.transAxes, ha="right", weight="bold")
         print(f"{name}: {target:.1%} with {needed:.0f} labels, {saved}")
     figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4)

@@ -40,7 +40,7 @@ KEYS = ["set", "backbone", "batch", "strategy", "seed"]
 
 
 def features(folder, models):
-    X, y, X_test, y_test = read_features(folder, Backbone(models, verbose=1))
+    X, y, X_test, y_test = read_features(folder, Backbone(models, mixed_precision=True, verbose=1))
     pool = PoolFeatures().fit(X)
     return pool.transform(X), y, pool.transform(X_test), y_test
 

@@ -109,6 +109,7 @@ def _run_predict(args: argparse.Namespace) -> None:
         options["model"] = model = on_device(load_model(args.model), args.device)
         pixel_range = args.pixel_range or model[0].pixel_range
         model[0].set_params(cache=args.cache or False, pixel_range=pixel_range, verbose=1)
+        model[0].mixed_precision |= args.mixed_precision
         if not args.backbone and args.image_size in (IMAGE_SIZE, model[0].image_size):
             options["backbone"] = None
     show(labelling.predict_folder(**options))

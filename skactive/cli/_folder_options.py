@@ -81,6 +81,11 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
         metavar="PIXELS",
         help="side at which the backbone sees images; smaller is faster (default: %(default)s)",
     )
+    add(
+        "--mixed-precision",
+        action="store_true",
+        help="use bfloat16 where that is faster; predictions then vary a little between machines",
+    )
     add_pixel_range(group)
     add("--cache", metavar="FOLDER", help="where features are kept (default: ~/.cache/skactive)")
     add("--device", default="auto", help="cpu, cuda, cuda:1, mps... (default: the best present)")
@@ -137,6 +142,7 @@ def make_backbone(args: argparse.Namespace) -> Any:
     return Backbone(
         [model for name in names for model in (FOLDER_BACKBONES if name == "default" else [name])],
         image_size=IMAGE_SIZE if args.image_size is None else args.image_size,
+        mixed_precision=bool(args.mixed_precision),
         pixel_range=args.pixel_range and tuple(args.pixel_range),
         cache=args.cache or True,
         device=args.device,

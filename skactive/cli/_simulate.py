@@ -112,7 +112,7 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
         "--mixed-precision",
         action="store_const",
         const=True,
-        help="run a net in bfloat16, which is quicker on most GPUs",
+        help="run a net or a backbone in bfloat16, which is quicker on most GPUs",
     )
     group.add_argument("--device", default="auto", help="cpu, cuda or mps (default: the best)")
 
@@ -174,7 +174,8 @@ def _rehearsal(protocol: "Protocol", arguments: argparse.Namespace) -> tuple["Pr
     if protocol.model not in ("", FOLDER_MODEL):
         raise ValueError("--backbone brings its own model, so leave out --model and --protocol.")
     strategies = arguments.strategies or ["random", "auto"]
-    protocol = replace(protocol, model=FOLDER_MODEL, strategies=strategies)
+    training = {key: value for key, value in protocol.training.items() if key != "mixed_precision"}
+    protocol = replace(protocol, model=FOLDER_MODEL, strategies=strategies, training=training)
     return protocol, read_features(Path(protocol.dataset).expanduser(), make_backbone(arguments))
 
 

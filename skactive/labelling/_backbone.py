@@ -38,8 +38,10 @@ class Backbone(TransformerMixin, BaseEstimator):
         whole number of patches, and a timm model that takes only one size gets that.
     blocks : bool, default=False
         Whether to give a dict of blocks, for :class:`~skactive.models.PoolFeatures`: each model's
-        output, and the means of its middle stages or its patches. These are computed in bfloat16
-        where that is faster.
+        output, and the means of its middle stages or its patches.
+    mixed_precision : bool, default=False
+        Whether to compute in bfloat16 where the device is faster in it, often twice as fast. About
+        one prediction in forty then differs from those of another machine, or of an ONNX file.
     pixel_range : (float, float), default=None
         The values that are black and white in greyscale images of more than 8 bits. By default,
         the usual range that holds the images given to ``fit``; unfitted, those being transformed.
@@ -66,7 +68,7 @@ class Backbone(TransformerMixin, BaseEstimator):
     """
 
     # For one that was saved before it had these parameters.
-    blocks = False
+    blocks = mixed_precision = False
     pixel_range: PixelRange | None = None
 
     _packed: tuple[Packed, ...] = ()
@@ -78,6 +80,7 @@ class Backbone(TransformerMixin, BaseEstimator):
         *,
         image_size: int = IMAGE_SIZE,
         blocks: bool = False,
+        mixed_precision: bool = False,
         pixel_range: PixelRange | None = None,
         cache: bool | FilePath = True,
         device: str = "auto",
@@ -86,6 +89,7 @@ class Backbone(TransformerMixin, BaseEstimator):
         self.model = model
         self.image_size = image_size
         self.blocks = blocks
+        self.mixed_precision = mixed_precision
         self.pixel_range = pixel_range
         self.cache = cache
         self.device = device

@@ -40,6 +40,7 @@ class FeatureReader:
         folder, settings = folder_of(self.settings.cache), self.settings
         plain = f"{identify(self.model)} {settings.image_size}"
         key = plain + " blocks" * settings.blocks + f" {self.pixel_range}" * bool(self.pixel_range)
+        key += " mixed" * settings.mixed_precision
         if (
             folder
             and cache_file(folder, plain, 1).exists()
@@ -91,7 +92,7 @@ class FeatureReader:
     def _features(
         self, net: FrozenNet, images: list[np.ndarray], device: torch.device
     ) -> np.ndarray:
-        is_reduced = self.settings.blocks and bfloat16_is_faster(device)
+        is_reduced = self.settings.mixed_precision and bfloat16_is_faster(device)
         precision = autocast(device, torch.bfloat16 if is_reduced else None)
         # The cache outlasts any autocast block of the user's.
         with torch.inference_mode(), full_precision(), precision:

@@ -202,6 +202,14 @@ def _in_lower_precision(operation, *args):
         return operation(*(a.to(dtype) if isinstance(a, Tensor) else a for a in args))
 
 
+def _lstm_cell(input_gates, hidden_gates, cell, input_bias=None, hidden_bias=None):
+    """Off the CPU, torch calls a fused kernel, which the CPU lacks."""
+    gates = input_gates + hidden_gates + (0 if input_bias is None else input_bias + hidden_bias)
+    admit, keep, new, show = gates.chunk(4, dim=1)
+    cell = keep.sigmoid() * cell + admit.sigmoid() * new.tanh()
+    return show.sigmoid() * cell.tanh(), cell, gates
+
+
 def register():
     """Add the device to torch."""
     _setup_privateuseone_for_python_backend(NAME, _Module())
@@ -214,6 +222,8 @@ def register():
     aten.impl("_copy_from", _copy, "PrivateUse1")
     aten.impl("resize_", _resize, "PrivateUse1")
     aten.impl("_has_compatible_shallow_copy_type", lambda *_: True, "PrivateUse1")
+    for key in ("PrivateUse1", "AutogradPrivateUse1"):
+        aten.impl("_thnn_fused_lstm_cell", _lstm_cell, key)
     # torch would take these apart, and round otherwise than on the CPU.
     for name in ("convolution", "convolution_backward", "native_layer_norm"):
         aten.impl(name, partial(_run, getattr(_aten, name).default), "PrivateUse1")

@@ -27,11 +27,6 @@ def files(make_folder):
     return [make_folder(NAMES) / name for name in NAMES]
 
 
-@pytest.fixture(autouse=True)
-def full_precision(monkeypatch):
-    monkeypatch.setattr(_features, "bfloat16_is_faster", lambda device: False)
-
-
 def pixels(files, mean=MEAN, std=STD):
     images = (np.stack([Image.open(file) for file in files]) / 255 - mean) / std
     return torch.tensor(images, dtype=torch.float32).permute(0, 3, 1, 2)
@@ -116,18 +111,15 @@ def test_a_checkpoint_that_lacks_a_layer_is_refused(files):
         Backbone("model").transform(files)
 
 
-def test_bfloat16_changes_blocks_a_little_and_the_released_output_not_at_all(
-    weights, files, monkeypatch
-):
-    def both():
-        options = {"image_size": 16, "cache": False}
-        return (Backbone(weights, blocks=b, **options).transform(files) for b in (False, True))
+def test_bfloat16_is_used_only_when_asked_for_and_is_cached_apart(weights, files, monkeypatch):
+    def features(**options):
+        return Backbone(weights, image_size=16, **options).transform(files)
 
-    full, _ = both()
+    monkeypatch.setattr(_features, "bfloat16_is_faster", lambda device: False)
+    full = features(mixed_precision=True, cache=False)
     monkeypatch.setattr(_features, "bfloat16_is_faster", lambda device: True)
-    released, blocks = both()
-    assert (released == full).all()
-    assert 0 < abs(blocks["0:last"] - full).max() < 0.05 * abs(full).max()
+    assert 0 < abs(features(mixed_precision=True) - full).max() < 0.05 * abs(full).max()
+    assert (features() == full).all()
 
 
 def test_a_cache_of_the_last_release_is_rebuilt_with_a_message(weights, files, cache, recwarn):

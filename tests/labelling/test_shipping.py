@@ -82,9 +82,8 @@ def test_load_gives_a_pipeline_for_paths_images_and_arrays(skactive):
     assert_allclose(load("again.skactive").predict_proba(paths), model.predict_proba(paths))
 
 
-def test_a_model_of_format_2_opens_whole(monkeypatch):
+def test_a_model_of_format_2_opens_whole():
     """The file holds an untrained DINOv2 of one layer and eight channels, and 30 labels."""
-    monkeypatch.setattr("skactive.labelling._features.bfloat16_is_faster", lambda device: False)
     model = load(SHIPPED)
     expected = json.loads(SHIPPED.with_suffix(".json").read_text())
     images = [Image.new("RGB", (16, 16), tuple(rgb)) for rgb in expected["colours"]]
@@ -94,10 +93,9 @@ def test_a_model_of_format_2_opens_whole(monkeypatch):
     assert [row["predicted"] for row in rows("all.csv")] == [*map(colour, PATHS)]
 
 
-def test_onnx_runtime_agrees(skactive, monkeypatch, caplog):
+def test_onnx_runtime_agrees(skactive, caplog):
     runtime = pytest.importorskip("onnxruntime")
     pytest.importorskip("onnxscript")
-    monkeypatch.setattr("skactive.labelling._features.bfloat16_is_faster", lambda device: False)
     options = "photos --labels labels.csv --classes red,green,blue,cyan"
     assert skactive(f"train {options} -o model.onnx").err == ""
     assert not [record for record in caplog.records if record.name.startswith("onnx")]
