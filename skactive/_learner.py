@@ -229,7 +229,9 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         elif isinstance(strategy, RandomSampling):
             answer = at_random(selection, n_instances, seed)
         else:
-            answer = spread_over(self.estimator, strategy, pool, selection, n_instances, seed)
+            # A first batch that found one class would, if picked alike, find the same again.
+            first = None if learnt.labelled and len(learnt.labelled.y) else strategy
+            answer = spread_over(self.estimator, first, pool, selection, n_instances, seed)
         carried = carrying(self.strategy, strategy)
         self._note(learnt, LastQuery(learnt.round, answer.info, answer.rescaler, carried))
         return (answer.positions, answer.scores) if return_scores else answer.positions

@@ -112,7 +112,7 @@ class Strategy(BaseEstimator, ABC):
     def select_first(
         self, points: Tensor, n_instances: int, rng: np.random.Generator
     ) -> Tensor | ArrayLike | None:
-        """Return the indices in `points` of a batch for when there is no model.
+        """Return the indices in `points` of a batch for when there are no labels.
 
         ``None`` leaves it to the learner, which takes the rows nearest the k-means centres.
 

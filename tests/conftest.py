@@ -16,6 +16,9 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     torch.set_num_threads(1)  # The workers already fill the cores.
 
 
+collect_ignore = ["devices/emulated.py"]  # It has no doctests, and needs a recent torch.
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--device",

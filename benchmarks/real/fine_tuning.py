@@ -31,7 +31,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     (X, y), (X_test, y_test) = files(arguments.data / "pool"), files(arguments.data / "test")
-    backbone = Backbone(MODEL, image_size=arguments.image_size, blocks=True, mixed_precision=True)
+    backbone = Backbone(MODEL, image_size=arguments.image_size, blocks=True)
     pool_features = FrozenEstimator(PoolFeatures().fit(backbone.transform(X)))
     models = {
         "last layer": FineTunedCNN(MODEL, image_size=arguments.image_size, max_epochs=0),

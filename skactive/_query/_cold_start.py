@@ -40,20 +40,20 @@ def at_random(selection: Selection, n: int, seed: int) -> Answer:
 
 
 def spread_over(
-    estimator: Any, strategy: Strategy, pool: Pool, selection: Selection, n: int, seed: int
+    estimator: Any, strategy: Strategy | None, pool: Pool, selection: Selection, n: int, seed: int
 ) -> Answer:
-    """Pick from a sample: as the strategy says, or by k-means, whose scores are the shares."""
+    """Pick from a sample: as any strategy says, or by k-means, whose scores are the shares."""
     rng = np.random.default_rng(seed)
     positions = selection.sample(max(MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER * n), rng)
     points = _points(estimator, pool, positions, seed)
     order = rng.permutation(len(positions))  # So that ties are not settled by pool order.
     positions, points = positions[order], points[order]
-    with torch.no_grad(), full_precision():
-        picks = strategy.select_first(torch.from_numpy(points), n, rng)
-    if picks is not None:
-        return Answer(
-            positions[check_picks(picks, strategy.select_first, n, len(points))], np.ones(n)
-        )
+    if strategy is not None:
+        with torch.no_grad(), full_precision():
+            picks = strategy.select_first(torch.from_numpy(points), n, rng)
+        if picks is not None:
+            picks = check_picks(picks, strategy.select_first, n, len(points))
+            return Answer(positions[picks], np.ones(n))
     chosen, sizes = _cluster_centres(points, n, seed)
     return Answer(positions[chosen], sizes / len(points))
 

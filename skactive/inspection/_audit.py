@@ -76,7 +76,8 @@ def evaluate_audit(
     Parameters
     ----------
     model : fitted classifier
-        It may have learnt more since the audit was drawn, but never from the audit's rows.
+        It must never learn from the audit's rows. If it has picked and learnt others since the
+        draw, the audit is harder than the rows that are left, and accuracy may come out too low.
     X_pool : pool
         The rows.
     positions : array-like of shape (audited,)

@@ -101,6 +101,12 @@ def _weights(job: Job, rows: list[Matched], notes: list[str]) -> dict[str, float
             f"An audit's rows stand for {total:,.0f} images, but {n_unlabelled:,} have no label. "
             "If images were added since it was drawn, the figures may not hold for them."
         )
+    if total > 1.02 * n_unlabelled:
+        notes.append(
+            f"About {total - n_unlabelled:,.0f} images were labelled or removed since an audit was "
+            "drawn. Picks take the hard images out of the rest but not out of the audit, so "
+            "accuracy can be outside its interval. Draw a new audit for the final figures."
+        )
     return {path: weights[path] for path in weights.keys() - others}
 
 

@@ -34,7 +34,7 @@ class FrozenNet(nn.Module):
 
     def forward(self, images: Tensor) -> Blocks:
         # The permuted view is channels-last in memory, which convolutions run fastest on.
-        pixels = (images.permute(0, 3, 1, 2) / 255 - self.mean) / self.std
+        pixels = (images.permute(0, 3, 1, 2).float() / 255 - self.mean) / self.std
         if pixels.shape[-1] != self.trunk_side:
             pixels = nn.functional.interpolate(pixels, (self.trunk_side,) * 2, mode="bicubic")
         return self.read(

@@ -190,7 +190,14 @@ def smoothed(points: Tensor, samples: Tensor, n_neighbors: int) -> Tensor:
         each.topk(n_neighbors, sorted=False).indices for each in (cosines, cosines.sum(dim=0))
     )
     means = [
-        embedding_bag(torch.cat([near, joint], dim=1), block)
+        _mean_of_rows(block, torch.cat([near, joint], dim=1))
         for near, block in zip(own, samples, strict=True)
     ]
     return normalize(points + torch.stack(means, dim=1), dim=2).flatten(1)
+
+
+def _mean_of_rows(matrix: Tensor, rows: Tensor) -> Tensor:
+    # A bag needs no copy of the rows, but in ONNX it becomes a loop.
+    return (
+        matrix[rows].mean(dim=1) if torch.compiler.is_exporting() else embedding_bag(rows, matrix)
+    )

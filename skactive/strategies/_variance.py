@@ -37,7 +37,7 @@ class VarianceReduction(Strategy):
     dimensions, the picks are made as :class:`BalancedSampling` makes them. Either way, a near-copy
     of a labelled or picked row is taken only when little else is left.
 
-    With no model yet, it spreads the first batch with equal regard for dense and sparse regions.
+    With no labels yet, it spreads the first batch with equal regard for dense and sparse regions.
 
     Parameters
     ----------

@@ -172,7 +172,8 @@ def test_xgboost_is_saved(X, y, tmp_path):
 
 
 def test_a_polars_table_keeps_its_columns(X, y, tmp_path):
-    table = pl.DataFrame({"ink": X.sum(axis=1), "side": np.where(X[:, 20] > 0.5, "in", "out")})
+    ink = X.sum(axis=1, dtype=float)  # scikit-learn widens float32 from polars, not from pandas.
+    table = pl.DataFrame({"ink": ink, "side": np.where(X[:, 20] > 0.5, "in", "out")})
     columns = make_column_transformer((OneHotEncoder(), ["side"]), (StandardScaler(), ["ink"]))
 
     def loop(rows):

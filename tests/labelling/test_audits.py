@@ -284,3 +284,11 @@ def test_a_mistake_ends_in_one_line_that_names_it(skactive, audit, line, cause):
     assert cause in message
     assert len(warnings) == ("blank" in line)
     assert not list(Path().glob("a.*"))
+
+
+def test_an_audit_from_before_the_latest_labels_comes_with_a_warning(skactive, audit):
+    audit(20)
+    assert "labelled or removed since" not in skactive(f"{REPORT} audit.csv").err
+    more = [path for path in PATHS if path not in [*picked("audit.csv"), *LABELLED]][:5]
+    write_labels("labels.csv", [*LABELLED, *more])
+    assert "About 5 images were labelled or removed since" in skactive(f"{REPORT} audit.csv").err

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from skactive.labelling import read_labels
 from skactive.labelling._csv import protect, unprotect
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*x;y. counts as one class")
 
 LABELS = {"top.jpg": "007", "day1/café.jpg": "NA", "day1/img.jpg": "thé", "day2/a, b.jpg": "x;y"}
 ROWS = [["path", "label"], *map(list, LABELS.items())]
@@ -245,7 +245,7 @@ def test_a_removed_image_does_not_pass_its_label_to_a_namesake(photos, removed):
 
 def test_many_unmatched_rows_are_counted_not_listed():
     with pytest.warns(UserWarning, match="match") as caught:
-        read(as_text(ROWS + [[f"gone{n}.jpg", "a"] for n in range(25)]))
+        read(as_text(ROWS[:2] + [[f"gone{n}.jpg", "a"] for n in range(25)]))
     assert len(caught) == 11
     assert "15 more rows" in str(caught[-1].message)
 

@@ -103,6 +103,16 @@ def test_a_large_batch_is_distinct(method, n_rows, n_instances):
     assert len(set(ActiveLearner(LogisticRegression()).query(pool, n_instances))) == n_instances
 
 
+def test_with_one_class_labelled_the_batch_is_as_balanced_picks_it():
+    pool, truth = blobs([300, 10], 12)
+    learners = (
+        ActiveLearner(LogisticRegression(), s, random_state=0) for s in ("auto", "balanced")
+    )
+    common = pool[truth == 0][:5]
+    ours, theirs = (each.teach(common, [0] * 5).query(pool, 10).tolist() for each in learners)
+    assert ours == theirs
+
+
 def test_the_first_batch_finds_more_small_classes_than_k_means():
     pool, truth = blobs([600] * 3 + [12] * 12, 30, apart=6)
     ours, theirs = (
