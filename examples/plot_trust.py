@@ -60,7 +60,7 @@ errors = np.transpose([(each.estimate - each.low, each.high - each.estimate) for
 ax.bar(range(10), np.bincount(y), color="0.85", label="truth")
 ax.errorbar(range(10), [each.estimate for each in counts], errors, fmt="o", label="audit, 95%")
 ax.set(xticks=range(10), xlabel="digit", ylabel="images in the pool")
-ax.legend()
+ax.legend(loc="upper left")
 plt.show()
 
 # %%
