@@ -6,8 +6,8 @@ A small net has 24 labels (black rings) from a pool of two common classes and a 
 class, at the top left, has no label yet. Each strategy picks 20 rows (red).
 
 The plain scores crowd onto the boundaries. Power sampling, BatchBALD, BADGE and LDM-S spread along
-them. CoreSet goes to the edges of the pool, and TypiClust to its dense middles. ``balanced`` and the
-default spend most on the rare class, and send one pick to the rows that are unlike any label.
+them. CoreSet goes to the edges of the pool, and TypiClust to its dense middles. The default and
+``balanced`` spend most on the rare class, and send one pick to the rows that are unlike any label.
 """
 
 import matplotlib.pyplot as plt
