@@ -37,6 +37,8 @@ def rows(template):
         ("image,species,label", "{id},Felis,{label}"),
         ("file,label,checksum", "{id},{label},9f"),
         ("file,label,weight", "{id},{label},4 kg"),
+        ("file,label,weight,checksum", "{id},{label},4,9f"),
+        ("image,label,current,predicted", "{id},{label},2.5,cat"),
     ],
 )
 def test_usual_headers_and_names_without_an_extension_are_read(header, template):

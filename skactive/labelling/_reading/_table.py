@@ -25,7 +25,12 @@ _LABEL_HEADERS = (
     {"classid", "labelid", "categoryid", "speciesid"},
 )
 _ANY_PATH_HEADER = frozenset(_PATH_HEADERS)
-_OUR_COLUMNS = ({"confidence"}, {"skipped"}, {"weight", "checksum"}, {"current", "predicted"})
+_OUR_COLUMNS = (
+    {"confidence"},
+    {"skipped"},
+    {"path", "weight", "checksum"},
+    {"path", "current", "predicted"},
+)
 _NO_CLASSES = {"unnamed0", "index", "id", "skipped", "confidence"}
 # Delimiters stay, or the unsplit line "image;path" would pass for one header.
 _NOT_IN_KEYS = re.compile(rf"[^\w{DELIMITERS}]|_")
