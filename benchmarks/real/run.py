@@ -36,11 +36,12 @@ STRATEGIES = [
 ]
 RESULTS = Path(__file__).parent / "results"
 N_INITIAL, N_LABELS = 40, 400
+SEEDS = range(7000, 7005)  # Tune on others, so that these stay a fair test.
 KEYS = ["set", "backbone", "batch", "strategy", "seed"]
 
 
 def features(folder, models):
-    X, y, X_test, y_test = read_features(folder, Backbone(models, mixed_precision=True, verbose=1))
+    X, y, X_test, y_test = read_features(folder, Backbone(models, verbose=1))
     pool = PoolFeatures().fit(X)
     return pool.transform(X), y, pool.transform(X_test), y_test
 
@@ -75,7 +76,7 @@ def first_batches(data, name):
     X, y, X_test, y_test = data
     sizes = pd.Series(y).value_counts()
     for strategy in ("random", "margin", "auto"):
-        for seed in range(5):
+        for seed in SEEDS:
             learner = ActiveLearner(BlockRidge(), strategy, random_state=seed)
             picks = learner.query(X, N_INITIAL)
             predicted = learner.fit(X[picks], y[picks]).predict(X_test)
@@ -108,7 +109,7 @@ def main():
         data, path = features(arguments.data / name, arguments.backbones), RESULTS / f"{name}.csv"
         done = set(pd.read_csv(path)[KEYS].itertuples(index=False)) if path.exists() else set()
         for strategy in arguments.strategies:
-            for seed in range(5):
+            for seed in SEEDS:
                 key = name, " ".join(arguments.backbones), arguments.batch, strategy, seed
                 if key not in done:
                     points = curve(data, strategy, arguments.batch, seed)

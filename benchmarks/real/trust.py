@@ -167,7 +167,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
-    backbone = Backbone(FOLDER_BACKBONES, mixed_precision=True, verbose=1)
+    backbone = Backbone(FOLDER_BACKBONES, verbose=1)
     sets, table = {name: read_features(data / name, backbone) for name in SETS}, {}
     for name, (blocks, y, test_blocks, y_test) in sets.items():
         pool = PoolFeatures().fit(blocks)
