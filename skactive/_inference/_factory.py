@@ -20,6 +20,7 @@ from skactive._training import (
     Committee,
     NetReader,
     SelfPreparingNet,
+    check_steady,
     is_frozen,
     is_users,
     output_numbers,
@@ -85,7 +86,9 @@ def frozen_classes(estimator: Any, pool: Pool) -> np.ndarray:
         return np.asarray(known)
     probe = _probe(transformers, pool)
     with seeded(0):
-        width = NetReader(inference_copy(final), probe).width
+        reader = NetReader(inference_copy(final), probe)
+    check_steady(reader.predict_proba, probe, reader.device)
+    width = reader.width
     if getattr(final, "classes", None) is None:
         return np.arange(width)  # skorch's own guess omits the classes that its labels lacked.
     if len(final.classes) != width:

@@ -34,6 +34,22 @@ _ACTIVATIONS: dict[str, Any] = {
     "relu": lambda values: np.maximum(values, 0),
     "tanh": np.tanh,
 }
+SUM_TOLERANCE = 0.02  # Enough for a net that computes in bfloat16.
+
+
+def _probabilities(estimator: Any, X: Batch) -> np.ndarray:
+    """Return what ``predict_proba`` gives, unless that is something else, such as logits."""
+    probs = np.array(estimator.predict_proba(X))
+    totals = probs.sum(axis=1)
+    # A row of zeros is how RadiusNeighborsClassifier says that it has no answer.
+    is_wrong = (probs.min(axis=1) < 0) | ((abs(totals - 1) > SUM_TOLERANCE) & (totals != 0))
+    if is_wrong.any():
+        raise ValueError(
+            f"{type(estimator).__name__}.predict_proba gave {probs[is_wrong][0].round(3)}, which "
+            "are not probabilities. If a skorch net inside it returns logits, give that net "
+            "criterion=torch.nn.CrossEntropyLoss, or use skactive.models.CNNClassifier."
+        )
+    return probs
 
 
 class SklearnModel(Model):
@@ -48,7 +64,7 @@ class SklearnModel(Model):
 
         @cache
         def probs() -> Tensor:
-            return self.spread(torch.from_numpy(np.array(self.estimator.predict_proba(X))))
+            return self.spread(torch.from_numpy(_probabilities(self.estimator, X)))
 
         outputs: Outputs = {}
         for need in needs:
@@ -84,7 +100,7 @@ class SklearnModel(Model):
         for member, rows in zip(committee.estimators_, inputs, strict=True):
             probs = np.zeros((n_rows(X), len(self.columns)))
             if hasattr(member, "predict_proba"):
-                probs[:, member.classes_.astype(int)] = member.predict_proba(rows)
+                probs[:, member.classes_.astype(int)] = _probabilities(member, rows)
             else:
                 probs[np.arange(len(probs)), member.predict(rows).astype(int)] = 1
             yield probs

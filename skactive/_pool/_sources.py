@@ -114,7 +114,7 @@ class Items:
             warnings.warn(
                 f"The items of this {type(self.dataset).__name__} are random, but each is read "
                 "with a fixed seed, and a labelled one only once, so its augmentation is frozen. "
-                "Pass a Dataset without it, and augment inside the module or in skorch's dataset.",
+                "Pass a Dataset without it, and augment in the module, under `if self.training:`.",
                 stacklevel=2,
             )
 

@@ -38,3 +38,4 @@ from skactive._training._reader import (
     to_array,
 )
 from skactive._training._sample_weights import check_takes_weights
+from skactive._training._steadiness import check_steady

@@ -19,8 +19,9 @@ from skactive._training._hold_out import has_default_hold_out
 from skactive._training._interrupts import interruptible
 from skactive._training._label_codes import EncodedLabels, holds_xgboost
 from skactive._training._net import fit_net
-from skactive._training._placement import device_of
-from skactive._training._reader import SelfPreparingNet
+from skactive._training._placement import device_of, parts_with_a_device
+from skactive._training._reader import NetReader, SelfPreparingNet
+from skactive._training._steadiness import check_steady
 from skactive._validation import TooFewLabelsError
 
 # What a net that goes on training takes from its present parameters.
@@ -61,6 +62,8 @@ def fit_clone(
         ):
             final = _resumed(start, final, y)
         fit_net(final, X, y, classes, weights=weights, drop_hold_out=drop_hold_out, verbose=verbose)
+        if not isinstance(final, SelfPreparingNet):  # Which checks itself.
+            check_steady(NetReader(final, rows_of(X, slice(8))).predict_proba, X, device_of(final))
         return final
 
     def fit() -> Any:
@@ -95,6 +98,8 @@ def _fit_classifier(final: Any, X: Batch, y: np.ndarray, weights: np.ndarray | N
         if not holds_xgboost(final):
             raise
         return EncodedLabels(final).fit(X, y, **options)
+    if any(isinstance(part, NeuralNet) for part in parts_with_a_device(final)):
+        check_steady(final.predict_proba, X, device_of(final))
     return final
 
 

@@ -237,6 +237,10 @@ class NetReader:
         output = output.clamp(min=torch.finfo(output.dtype).tiny)
         return output / output.sum(dim=-1, keepdim=True)
 
+    def predict_proba(self, rows: Batch) -> Tensor:
+        """Return the probabilities of all the net's outputs, for a few rows."""
+        return self.probabilities(self.output(self.whole(rows)), np.arange(self.width))
+
     def first_refused_row(self, rows: Batch) -> int | None:
         """Return a row with infinity, or with NaN that the module does not deal with."""
         infinite, any_kind = first_non_finite(rows, allow_nan=True), first_non_finite(rows)

@@ -17,6 +17,7 @@ from skactive._devices import resolve_device, takes_channels_last, to_device
 from skactive._pool import Batch, Pool, are_pairs, first_non_finite, holds_objects, to_host
 from skactive._training import (
     SelfPreparingNet,
+    check_steady,
     device_of,
     has_plain_batches,
     infer_in_bfloat16,
@@ -177,9 +178,12 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         # Scoring callbacks compare predictions with targets, so for now classes are output numbers.
         self.label_names_, self.labels_ = names, outputs
         try:
-            return super().partial_fit(self._as_array(rows), targets, **fit_params)
+            super().partial_fit(self._as_array(rows), targets, **fit_params)
         finally:
             self.labels_ = self.__dict__.pop("label_names_")
+        # skorch's own, as ours would raise for a net that has diverged, and hide that cause.
+        check_steady(super().predict_proba, rows, device_of(self))
+        return self
 
     def _open(self, X: Any) -> Pool:
         """Open rows, with any Pillow images at the size that the net was trained on."""

@@ -249,16 +249,15 @@ def test_reduced_precision_is_used_only_when_asked_for(digit_images):
     assert 1e-5 < abs(reduced - full).max() < 0.02
 
 
-def test_a_module_that_samples_in_eval_repeats_itself(flat_digits):
-    class Noisy(MLP):
+def test_a_module_that_draws_numbers_in_eval_leaves_the_generator_alone(flat_digits):
+    class LayerDrop(MLP):
         def forward(self, x):
-            return super().forward(x + 0.1 * torch.randn_like(x))
+            is_skipped = torch.rand(()) < 0.1
+            return super().forward(0 * x if self.training and is_skipped else x)
 
     X, y = flat_digits
-    learner, before = (
-        ActiveLearner(as_net(Noisy), "bald").fit(X[:30], y[:30]),
-        torch.get_rng_state(),
-    )
+    learner = ActiveLearner(as_net(LayerDrop), "bald").fit(X[:30], y[:30])
+    before = torch.get_rng_state()
     assert_array_equal(learner.score_samples(X), learner.score_samples(X))
     assert torch.equal(torch.get_rng_state(), before)
 

@@ -277,17 +277,6 @@ def test_unusual_modules_train_and_predict_as_in_skorch(module, data):
     assert isinstance(module, type) or module.norm.num_batches_tracked == 0
 
 
-def test_an_augmenting_dataset_is_seeded(data):
-    class Noisy(skorch.dataset.Dataset):
-        def transform(self, X, y):
-            return super().transform(torch.tensor(X) + torch.rand(64), y)
-
-    learner, before = ActiveLearner(as_net(MLP, dataset=Noisy, max_epochs=1)), torch.get_rng_state()
-    X, y, *_ = data
-    assert_array_equal(learner.fit(X, y).score_samples(X), learner.score_samples(X))
-    assert torch.equal(torch.get_rng_state(), before)
-
-
 def test_a_binary_nets_threshold_counts_and_its_sigmoid_is_refused(data):
     X, y, *_ = data
     net = NeuralNetBinaryClassifier(MLP(1), lr=0.5, threshold=0.9, verbose=0)
