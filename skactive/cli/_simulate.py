@@ -9,6 +9,7 @@ from skactive.cli._folder_options import add_pixel_range, make_backbone
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from skactive.experiments import Protocol
 
@@ -69,7 +70,7 @@ def _add_loop_options(group: argparse._ArgumentGroup) -> None:
     _add_count(group, "--subsample", "subsample", "score only N random rows in each round")
     group.add_argument(
         "--metric",
-        choices=("balanced_accuracy", "accuracy", "auc"),
+        choices=("balanced_accuracy", "accuracy", "macro_f1", "auc"),
         help="what to compare by (default: balanced_accuracy)",
     )
     group.add_argument("--jobs", type=int, metavar="N", help="runs at once; -1 is one a core")
@@ -214,7 +215,6 @@ def _save_plots(results: "pd.DataFrame", metric: str, folder: Path) -> list[str]
     from skactive._files import atomic_write
 
     plots: dict[str, Any] = {
-        "learning_curves.png": partial(experiments.plot_learning_curves, metric=metric),
         "ranks.png": partial(experiments.plot_rank_curves, metric=metric),
         "dolan_more.png": partial(experiments.plot_dolan_more_curves, metric=metric),
     }
@@ -224,9 +224,27 @@ def _save_plots(results: "pd.DataFrame", metric: str, folder: Path) -> list[str]
         "disagreement": experiments.plot_disagreement,
     }
     plots |= {f"{name}.png": plot for name, plot in optional.items() if results[name].notna().any()}
+    # Figures are not made through pyplot, which may want a display.
+    figures = {"learning_curves.png": _learning_curves(results, metric)}
     for name, plot in plots.items():
-        figure = Figure(layout="constrained")  # Not through pyplot, which may want a display.
-        plot(results, ax=figure.subplots())
+        figures[name] = Figure(layout="constrained")
+        plot(results, ax=figures[name].subplots())
+    for name, figure in figures.items():
         with atomic_write(folder / name) as file:
             figure.savefig(file, format="png", dpi=120)
-    return list(plots)
+    return list(figures)
+
+
+def _learning_curves(results: "pd.DataFrame", metric: str) -> "Figure":
+    """Return a panel for each measure, side by side."""
+    from matplotlib.figure import Figure
+
+    from skactive.experiments import plot_learning_curves
+    from skactive.experiments._measure import MEASURES
+
+    measures = [name for name in dict.fromkeys([*MEASURES, metric]) if name in results]
+    figure = Figure(figsize=(4.5 * len(measures), 4), layout="constrained")
+    for place, measure in enumerate(measures, start=1):
+        ax = figure.add_subplot(1, len(measures), place)
+        plot_learning_curves(results, metric=measure, ax=ax)
+    return figure

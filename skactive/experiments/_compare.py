@@ -36,7 +36,7 @@ def paired_gain(
 def labels_to_reach(
     results: pd.DataFrame, target: float, *, metric: str = "balanced_accuracy"
 ) -> pd.Series:
-    """Return the number of labels at which each strategy's mean curve first reaches a value.
+    """Return the number of labels from which each strategy's mean curve stays at a value or above.
 
     Parameters
     ----------
@@ -50,16 +50,17 @@ def labels_to_reach(
     Returns
     -------
     Series
-        By strategy, interpolated between rounds. NaN if the value is never reached.
+        By strategy, interpolated between rounds. NaN if the curve ends below the value.
     """
     if not 0 <= target <= 1:
         raise ValueError(f"target must be a share between 0 and 1, not {target!r}.")
 
     def crossing(curve: pd.Series) -> float:
-        reached = np.flatnonzero(curve >= target)
-        if len(reached) == 0:
+        curve = curve.dropna()
+        if curve.empty or curve.iloc[-1] < target:
             return np.nan
-        around = curve.iloc[max(reached[0] - 1, 0) : reached[0] + 1]
+        last_below = np.flatnonzero(curve < target).max(initial=-1)
+        around = curve.iloc[max(last_below, 0) : last_below + 2]
         return float(np.interp(target, around, around.index))
 
     return mean_curves(results, metric).apply(crossing).rename("n_labels")

@@ -3,18 +3,27 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import f1_score, roc_auc_score
+
+MEASURES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "macro_f1": "macro-F1",
+}
+"""Shown together, as accuracy hides a missed rare class, and balanced accuracy its false alarms."""
 
 
 def measure_model(model: Any, X: Any, y: np.ndarray) -> dict[str, float]:
-    """Accuracy, and the mean recall and one-against-rest AUC over the classes in `y`."""
+    """Accuracy, and the mean recall, F1 and one-against-rest AUC over the classes in `y`."""
     probs = model.predict_proba(X)
-    correct = model.classes_[probs.argmax(axis=1)] == y
+    predicted = model.classes_[probs.argmax(axis=1)]
+    correct = predicted == y
     in_class = {i: mask for i, label in enumerate(model.classes_) if (mask := y == label).any()}
     aucs = [roc_auc_score(mask, probs[:, i]) for i, mask in in_class.items() if not mask.all()]
     return {
         "accuracy": float(correct.mean()),
         "balanced_accuracy": float(np.mean([correct[mask].mean() for mask in in_class.values()])),
+        "macro_f1": float(f1_score(y, predicted, labels=np.unique(y), average="macro")),
         "auc": float(np.mean(aucs)) if aucs else np.nan,
     }
 

@@ -12,6 +12,7 @@ from skactive.experiments._compare import by_strategy, dolan_more_curves, rank_c
 _SHARES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
+    "macro_f1": "Macro-F1",
     "rare_share": "Rare classes' share of the labels",
     "disagreement": "Disagreement with the trained model",
 }
@@ -28,7 +29,7 @@ def plot_learning_curves(
     results : DataFrame
         From :func:`simulate`.
     metric : str, default="balanced_accuracy"
-        The column to plot, such as ``"accuracy"``, ``"auc"`` or ``"rare_share"``.
+        The column to plot, such as ``"accuracy"``, ``"macro_f1"`` or ``"rare_share"``.
     ax : Axes, optional
         Where to draw. By default, a new figure.
 

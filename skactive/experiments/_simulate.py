@@ -53,8 +53,8 @@ def simulate(
 ) -> pd.DataFrame:
     """Run the active learning loop for each strategy, with the true labels as the oracle.
 
-    Runs are paired: for one seed, every strategy gets the same pool, first labels and initial
-    weights.
+    Runs are paired: for one seed, every strategy gets the same pool and initial weights and,
+    unless `query_initial`, the same first labels.
 
     Parameters
     ----------
@@ -109,10 +109,10 @@ def simulate(
     -------
     DataFrame
         A row for each ``strategy``, ``seed`` and ``round``, with ``n_labels``, ``accuracy``,
-        ``balanced_accuracy``, ``auc`` (the mean of each class against the rest), ``fit_seconds``,
-        ``labels_<class>`` and ``rare_share``. A class is rare if it is smaller than average in the
-        pool, and at most half the size of the largest. ``query_seconds``, and LPDR's ``sigma`` and
-        ``disagreement``, describe the query that bought the round's labels.
+        ``balanced_accuracy``, ``macro_f1``, ``auc`` (the mean of each class against the rest),
+        ``fit_seconds``, ``labels_<class>`` and ``rare_share``. A class is rare if it is smaller
+        than average in the pool, and at most half the size of the largest. ``query_seconds``, and
+        LPDR's ``sigma`` and ``disagreement``, describe the query that bought the round's labels.
 
     Examples
     --------

@@ -5,6 +5,7 @@ import textwrap
 import pandas as pd
 
 from skactive.experiments._compare import gap_from_best, labels_to_reach, mean_curves, paired_gain
+from skactive.experiments._measure import MEASURES
 
 
 def summarize(
@@ -25,8 +26,9 @@ def summarize(
     -------
     DataFrame
         ``final``, the mean at the last fit; the columns of :func:`paired_gain` and
-        :func:`gap_from_best`; ``labels_to_match``, the labels needed to reach the baseline's final
-        value; and ``rare_share`` at the last fit.
+        :func:`gap_from_best`; ``labels_to_match``, the labels from which it stays at the
+        baseline's final value or above; and ``rare_share``, ``accuracy``, ``balanced_accuracy``
+        and ``macro_f1`` at the last fit, where the results have them.
     """
     baseline = _default_baseline(results) if baseline is None else baseline
     gain = paired_gain(results, baseline, metric=metric)
@@ -38,8 +40,10 @@ def summarize(
         gain,
         gap_from_best(results, metric=metric),
         labels_to_reach(results, final[baseline], metric=metric).rename("labels_to_match"),
-        mean_curves(results, "rare_share").iloc[-1].rename("rare_share"),
     ]
+    for name in ["rare_share", *MEASURES]:
+        if name in results:
+            columns.append(mean_curves(results, name).iloc[-1].rename(name))
     return pd.concat(columns, axis=1)
 
 
@@ -65,26 +69,31 @@ def format_summary(
     baseline = _default_baseline(results) if baseline is None else baseline
     summary = summarize(results, baseline, metric=metric)
     gains = _text(100 * summary["gain"], "{:+.2f}") + _text(100 * summary["se"], " +/- {:.2f}", "")
-    columns = {
-        "final": _text(100 * summary["final"], "{:.1f}"),
+    name = MEASURES.get(metric, metric)
+    columns = {name: _text(100 * summary["final"], "{:.1f}")}
+    for measure, heading in MEASURES.items():
+        if measure in summary:
+            columns[heading] = _text(100 * summary[measure], "{:.1f}")
+    key = (
+        f"{', '.join(columns)}: at the last fit. "
+        f"gain: in {name}, over {baseline} along the curve, with its standard error. "
+        "gap: behind the best of each round. "
+        f"labels: needed to reach {baseline}'s final {columns[name][baseline]} and stay there."
+    )
+    columns |= {
         "gain": gains.mask(summary.index == baseline, "-"),
         "gap": _text(100 * summary["gap"], "{:.2f}"),
         "labels": _text(summary["labels_to_match"], "{:.0f}", "never"),
     }
-    key = (
-        f"final: at the last fit. gain: over {baseline} along the curve, with its standard error. "
-        "gap: behind the best of each round. "
-        f"labels: needed to reach {baseline}'s final {columns['final'][baseline]}."
-    )
     if summary["rare_share"].notna().any():
         columns["rare"] = _text(100 * summary["rare_share"], "{:.1f}%")
         key += " rare: the rare classes' share of the labels."
     n_seeds, n_labels = results["seed"].nunique(), results["n_labels"]
     title = (
-        f"Test {metric.replace('_', ' ')} in points, from {n_labels.min()} to {n_labels.max()} "
-        f"labels, {n_seeds} seed{'s' if n_seeds > 1 else ''}"
+        f"Test scores in points, from {n_labels.min()} to {n_labels.max()} labels, "
+        f"{n_seeds} seed{'s' if n_seeds > 1 else ''}"
     )
-    table = pd.DataFrame(columns).rename_axis(None).to_string(col_space={"gain": 17} | {"final": 7})
+    table = pd.DataFrame(columns).rename_axis(None).to_string(col_space={"gain": 17})
     return f"{title}\n\n{table}\n\n{textwrap.fill(key, 80)}"
 
 

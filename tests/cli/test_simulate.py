@@ -38,6 +38,8 @@ def test_simulate_prints_the_comparison_and_writes_a_row_for_each_fit(tmp_path, 
     assert ["lpdr", f"{100 * final:.1f}"] in table
     plots = {path.stem: Image.open(path).format for path in tmp_path.glob("*.png")}
     names = ["learning_curves", "ranks", "dolan_more", "rare_share", "sigma", "disagreement"]
+    width, height = Image.open(tmp_path / "learning_curves.png").size
+    assert width > 3 * height  # A panel for each measure.
     assert plots == dict.fromkeys(names, "PNG")
 
 

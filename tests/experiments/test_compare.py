@@ -40,10 +40,13 @@ def test_labels_to_reach_interpolates_the_mean_curve(results, target, smart, ran
     assert labels_to_reach(results, target).to_numpy() == approx(expected, nan_ok=True)
 
 
-def test_labels_to_reach_takes_the_first_crossing(results):
-    dipping = results.query("seed == 0 and strategy == 'smart'").copy()
-    dipping["balanced_accuracy"] = [0.5, 0.9, 0.6]
-    assert labels_to_reach(dipping, 0.6)["smart"] == approx(12.5)
+@pytest.mark.parametrize(
+    ("curve", "expected"),
+    [([0.9, 0.5, 0.7], 25), ([0.9, 0.7, 0.5], np.nan), ([0.5, 0.9, 0.6], 12.5)],
+)
+def test_a_lucky_start_does_not_count_as_reaching_a_value(results, curve, expected):
+    dipping = results.query("seed == 0 and strategy == 'smart'").assign(balanced_accuracy=curve)
+    assert labels_to_reach(dipping, 0.6)["smart"] == approx(expected, nan_ok=True)
 
 
 def test_the_gap_is_from_the_best_of_each_seed_and_round(results):
@@ -68,6 +71,13 @@ def test_the_summary_is_printed_in_points(results):
     assert summarize(results).loc["smart", ["final", "rare_share"]].tolist() == approx([0.8, 0.3])
     line = next(line for line in format_summary(results).splitlines() if line.startswith("smart"))
     assert line.split() == ["smart", "80.0", "+5.00", "+/-", "5.00", "1.67", "30", "30.0%"]
+
+
+def test_the_summary_shows_the_three_measures_together(results):
+    results = results.assign(accuracy=0.35, macro_f1=0.18)
+    _, _, header, smart, *_ = format_summary(results, metric="macro_f1").splitlines()
+    assert header.split()[:4] == ["macro-F1", "accuracy", "balanced", "accuracy"]
+    assert smart.split()[:4] == ["smart", "18.0", "35.0", "80.0"]
 
 
 def test_comparisons_that_cannot_be_made_are_refused(results):

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from skorch import NeuralNetClassifier
 
-from skactive.experiments import read_results, simulate
+from skactive.experiments import format_summary, read_results, simulate
 from skactive.strategies import LPDR
 
 SIZES = {"n_initial": 30, "batch_size": 10, "n_rounds": 3, "seeds": 2, "verbose": 0}
@@ -162,6 +162,12 @@ def test_a_folder_that_the_first_release_left_unfinished_goes_on(tmp_path):
         for folder in (tmp_path / "old", None)
     )
     times = ["fit_seconds", "query_seconds"]
-    pd.testing.assert_frame_equal(resumed.drop(columns=times), whole.drop(columns=times))
+    shared = stopped.columns.drop(times)
+    pd.testing.assert_frame_equal(resumed[shared], whole[shared])
+    # That release did not record macro-F1.
+    assert resumed["macro_f1"].tolist()[6:] == whole["macro_f1"].tolist()[6:]
+    assert resumed["macro_f1"][:6].isna().all()
+    assert "macro-F1" in format_summary(resumed)
+    assert "macro-F1" not in format_summary(stopped)
     # The same times to the digit show that the finished rounds were not run again.
     np.testing.assert_allclose(resumed[times][:6], stopped[times], rtol=1e-5)

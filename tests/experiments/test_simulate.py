@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score, balanced_accuracy_score, roc_auc_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, confusion_matrix, roc_auc_score
 from sklearn.naive_bayes import MultinomialNB
 
 from skactive import ActiveLearner, EVTRescaler
@@ -47,6 +47,9 @@ def test_a_run_is_the_loop_written_out_by_hand(flat_digits, tmp_path):
         auc = np.mean([roc_auc_score(y_test == c, probs[:, c]) for c in np.unique(y_test)])
         assert row.balanced_accuracy == pytest.approx(recall)
         assert row.accuracy == pytest.approx(accuracy_score(y_test, predicted))
+        table = confusion_matrix(y_test, predicted, labels=range(10))
+        f1 = 2 * table.diagonal() / (table.sum(axis=0) + table.sum(axis=1)).clip(1)
+        assert row.macro_f1 == pytest.approx(f1[np.unique(y_test)].mean())
         assert row.auc == pytest.approx(auc)
         assert row.labels_7 == np.count_nonzero(y[known] == 7)
 
