@@ -27,6 +27,7 @@ from skactive._inference._model import (
     features_as_embeddings,
 )
 from skactive._pool import Batch, n_rows, to_host
+from skactive._training import holds_net
 
 _ACTIVATIONS: dict[str, Any] = {
     "identity": np.asarray,
@@ -37,34 +38,20 @@ _ACTIVATIONS: dict[str, Any] = {
 SUM_TOLERANCE = 0.02  # Enough for a net that computes in bfloat16.
 
 
-def _probabilities(estimator: Any, X: Batch) -> np.ndarray:
-    """Return what ``predict_proba`` gives, unless that is something else, such as logits."""
-    probs = np.array(estimator.predict_proba(X))
-    totals = probs.sum(axis=1)
-    # A row of zeros is how RadiusNeighborsClassifier says that it has no answer.
-    is_wrong = (probs.min(axis=1) < 0) | ((abs(totals - 1) > SUM_TOLERANCE) & (totals != 0))
-    if is_wrong.any():
-        raise ValueError(
-            f"{type(estimator).__name__}.predict_proba gave {probs[is_wrong][0].round(3)}, which "
-            "are not probabilities. If a skorch net inside it returns logits, give that net "
-            "criterion=torch.nn.CrossEntropyLoss, or use skactive.models.CNNClassifier."
-        )
-    return probs
-
-
 class SklearnModel(Model):
     """Any classifier with ``predict_proba``."""
 
     def __init__(self, estimator: Any, *arguments: Any) -> None:
         super().__init__(type(estimator).__name__, *arguments)
         self.estimator, self._saw_sparse = estimator, False
+        self._holds_net = holds_net(estimator)
 
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
         X, self._saw_sparse = to_host(features), sparse.issparse(features)
 
         @cache
         def probs() -> Tensor:
-            return self.spread(torch.from_numpy(_probabilities(self.estimator, X)))
+            return self.spread(torch.from_numpy(self._probabilities(self.estimator, X)))
 
         outputs: Outputs = {}
         for need in needs:
@@ -78,6 +65,20 @@ class SklearnModel(Model):
                 members = np.stack(list(self._members(X, int(need))), axis=1)
                 outputs[need] = self.spread(torch.from_numpy(members))
         return outputs
+
+    def _probabilities(self, estimator: Any, X: Batch) -> np.ndarray:
+        """Return what ``predict_proba`` gives, unless that is something else, such as logits."""
+        probs = np.array(estimator.predict_proba(X))
+        is_wrong = probs.min(axis=1) < 0
+        if self._holds_net:  # Others' sums can be off by rounding, as naive Bayes's are.
+            is_wrong |= abs(probs.sum(axis=1) - 1) > SUM_TOLERANCE
+        if is_wrong.any():
+            raise ValueError(
+                f"{type(estimator).__name__}.predict_proba gave {probs[is_wrong][0].round(3)}, "
+                "which are not probabilities. If a skorch net inside it returns logits, give that "
+                "net criterion=torch.nn.CrossEntropyLoss, or use skactive.models.CNNClassifier."
+            )
+        return probs
 
     def _hidden(self, X: Batch) -> Tensor:
         mlp, values = self.estimator, X if sparse.issparse(X) else as_matrix(X)
@@ -100,7 +101,7 @@ class SklearnModel(Model):
         for member, rows in zip(committee.estimators_, inputs, strict=True):
             probs = np.zeros((n_rows(X), len(self.columns)))
             if hasattr(member, "predict_proba"):
-                probs[:, member.classes_.astype(int)] = _probabilities(member, rows)
+                probs[:, member.classes_.astype(int)] = self._probabilities(member, rows)
             else:
                 probs[np.arange(len(probs)), member.predict(rows).astype(int)] = 1
             yield probs

@@ -23,6 +23,7 @@ from skactive._training._hold_out import labels_of, numbered_rows, reads_hold_ou
 from skactive._training._label_codes import EncodedLabels
 from skactive._training._placement import (
     device_of,
+    holds_net,
     move,
     move_to_present_devices,
     parts_with_a_device,

@@ -19,7 +19,7 @@ from skactive._training._hold_out import has_default_hold_out
 from skactive._training._interrupts import interruptible
 from skactive._training._label_codes import EncodedLabels, holds_xgboost
 from skactive._training._net import fit_net
-from skactive._training._placement import device_of, parts_with_a_device
+from skactive._training._placement import device_of, holds_net
 from skactive._training._reader import NetReader, SelfPreparingNet
 from skactive._training._steadiness import check_steady
 from skactive._validation import TooFewLabelsError
@@ -98,7 +98,7 @@ def _fit_classifier(final: Any, X: Batch, y: np.ndarray, weights: np.ndarray | N
         if not holds_xgboost(final):
             raise
         return EncodedLabels(final).fit(X, y, **options)
-    if any(isinstance(part, NeuralNet) for part in parts_with_a_device(final)):
+    if holds_net(final):
         check_steady(final.predict_proba, X, device_of(final))
     return final
 

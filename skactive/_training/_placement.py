@@ -25,6 +25,10 @@ def parts_with_a_device(value: Any) -> Iterator[Any]:
         yield from parts_with_a_device([*vars(value).values()])
 
 
+def holds_net(estimator: Any) -> bool:
+    return any(isinstance(part, NeuralNet) for part in parts_with_a_device(estimator))
+
+
 def device_of(estimator: Any) -> torch.device:
     """Return the GPU that any part of `estimator` may run on; else the CPU."""
     devices = map(_device_of_part, parts_with_a_device(estimator))
