@@ -1,6 +1,7 @@
 """Checks on arguments and labels, with errors that name the cause."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,6 +10,19 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
+
+
+def check_class_weight(class_weight: Any) -> None:
+    if isinstance(class_weight, Mapping):
+        for name, weight in class_weight.items():
+            check_between(weight, f"The class_weight of {name!r}", 0)
+    elif class_weight is not None and not (
+        isinstance(class_weight, str) and class_weight == "balanced"
+    ):
+        raise ValueError(
+            'class_weight must be None, "balanced" or a dict from classes to weights, not '
+            f"{class_weight!r}."
+        )
 
 
 def check_count(value: Any, name: str, minimum: int = 1) -> int:

@@ -18,18 +18,22 @@ class RidgeModel(Model):
         super().__init__(type(head).__name__, *arguments)
         self.head, self.device = head, torch.device(resolve_device(head.device))
         self.weights = to_device(head.weights_, self.device, torch.float32)
+        self.intercept = to_device(head.intercept_, self.device, torch.float32)
 
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
         points = self.head._embed(self.head._checked(features)).float()
-        outputs: Outputs = {"probs": self.spread((points @ self.weights).softmax(dim=1))}
+        outputs: Outputs = {"probs": self._probabilities(points @ self.weights)}
         if "embeddings" in needs:
             outputs["embeddings"] = points
         for need in (need for need in needs if isinstance(need, int)):
             members = torch.tensordot(
                 points, to_device(self.head.member_weights_, self.device), dims=1
             )
-            outputs[need] = self.spread(members.softmax(dim=2))
+            outputs[need] = self._probabilities(members)
         return outputs
 
     def last_layer(self) -> LastLayer:
-        return LastLayer(self.weights.T, None, to_device(self.columns, self.device))
+        return LastLayer(self.weights.T, self.intercept, to_device(self.columns, self.device))
+
+    def _probabilities(self, scores: torch.Tensor) -> torch.Tensor:
+        return self.spread((scores + self.intercept).softmax(dim=-1))

@@ -20,7 +20,7 @@ from skactive._persistence._manifest import Store
 from skactive._persistence._pickling import dumps, loads
 from skactive._version import __version__
 
-FORMAT = 2  # It only adds to format 1, so one reader serves both.
+FORMAT = 3  # Each only adds to the one before, so one reader serves all.
 MAX_GROWTH, FREE_BYTES = 20, 2**27  # Only the pickle is compressed, so a real file barely grows.
 
 

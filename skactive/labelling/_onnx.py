@@ -31,12 +31,9 @@ class _WholeModel(nn.Module):
         self.n_neighbors, head = features.n_neighbors_, learner.estimator_
         # A class that was declared but has no label gets probability 0.
         weights = np.zeros((len(head.scale_), len(learner.classes_)))
-        bias, columns = (
-            np.full(len(learner.classes_), -1e30),
-            encode(head.classes_, learner.classes_),
-        )
-        weights[:, columns] = head.scale_[:, None] * head.weights_
-        bias[columns] = -head.mean_ @ weights[:, columns]
+        bias = np.full(len(learner.classes_), -1e30)
+        columns = encode(head.classes_, learner.classes_)
+        weights[:, columns], bias[columns] = head._linear_layer()
         self.weights, self.bias = torch.tensor(weights).float(), torch.tensor(bias).float()
 
     def forward(self, images: Tensor) -> Tensor:

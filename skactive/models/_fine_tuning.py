@@ -167,11 +167,8 @@ class FineTunedCNN(CNNClassifier):
     @torch.no_grad()
     def _solve_head(self, X: np.ndarray, y: np.ndarray) -> None:
         module = self.module_.eval()
-        ridge = BlockRidge(block_width=None, device=str(self.device)).fit(
-            self._features(X, module), y
-        )
-        weight = (ridge.weights_ * ridge.scale_[:, None]).T
-        module.head.weight.zero_()[ridge.classes_] = module.head.weight.new_tensor(weight)
-        module.head.bias.zero_()[ridge.classes_] = module.head.bias.new_tensor(
-            -weight @ ridge.mean_
-        )
+        start = "balanced" if self.class_weight == "balanced" else None
+        ridge = BlockRidge(block_width=None, class_weight=start, device=str(self.device))
+        weight, bias = ridge.fit(self._features(X, module), y)._linear_layer()
+        module.head.weight.zero_()[ridge.classes_] = module.head.weight.new_tensor(weight.T)
+        module.head.bias.zero_()[ridge.classes_] = module.head.bias.new_tensor(bias)

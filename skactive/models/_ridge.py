@@ -1,35 +1,38 @@
-"""A linear head that tunes and calibrates itself by leaving out one label at a time."""
+"""A linear head that tunes and calibrates itself by leaving out one scene at a time."""
 
 from typing import Any, Self
 
 import numpy as np
-import torch
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import one_hot, pad
 
 from skactive._devices import full_precision, resolve_device, to_device
 from skactive._pool import to_host
 from skactive._random import draw_seed
-from skactive._validation import check_between, check_count, check_weights
+from skactive._scenes import find_scenes, split_lone_scenes
+from skactive._validation import check_between, check_class_weight, check_count, check_weights
+from skactive.models._block_tuning import rows_to_tune_on, tune
+from skactive.models._calibration import calibrate
 from skactive.models._pool_features import BLOCK_WIDTH
+from skactive.models._regression import Regression
 
 N_MEMBERS = 25
-# A picked row is unlike the other labels, so left out it is harder than the pool's rows are.
-# Without this factor on the logits, mean confidence on three real pools was up to 0.05 too low.
-EASIER_POOL = 1.1
-MAX_TUNING_ROWS, TUNING_STEPS = 600, 8
+# How far the regression evens out the classes, from 0 to 1. At 0, a rare class's scores would be
+# too faint to share one sharpness with a common class's.
+EVENNESS = 0.85
 
 
 class BlockRidge(ClassifierMixin, BaseEstimator):
     """Ridge regression on the classes, which learns how far to trust each block of features.
 
-    Every class has the same total weight. Ridge regression predicts each label from all the others
-    in closed form. Those predictions choose the blocks' weights, the penalty, and the temperature
-    that turns scores into calibrated probabilities. It serves every strategy: its members are 25
-    draws from the posterior, and it is its own last layer.
+    Ridge regression predicts each label from all the others in closed form. Those predictions
+    choose the blocks' weights and the penalty, and turn scores into probabilities that follow the
+    pool's class shares. Near-copies are left out together, and count as one label. It serves every
+    strategy: its members are 25 draws from the posterior, and it is its own last layer.
 
     Parameters
     ----------
@@ -39,6 +42,10 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
         Each block's share of a row's squared length.
     alpha : "auto" or float, default="auto"
         The penalty, for rows of unit length.
+    class_weight : "balanced" or dict, default=None
+        Multiplies each class's probability, to miss fewer of it at the price of false alarms.
+        ``"balanced"`` divides by the class's number of labels. A dict may leave out classes, which
+        keep a weight of 1, and may name some that have no label yet.
     device : str, default="auto"
         Where to compute; by default, on the best device present.
     random_state : int, default=0
@@ -53,7 +60,8 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
     alpha_ : float
         The penalty.
     held_out_ : ndarray of shape (rows, classes)
-        Each training row's probabilities, as predicted from all the other rows.
+        Each training row's probabilities, as predicted without it and its near-copies. Copies
+        that are most of a class's labels stay in.
 
     Examples
     --------
@@ -71,12 +79,14 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
         block_width: int | None = BLOCK_WIDTH,
         block_weights: Any = "auto",
         alpha: float | str = "auto",
+        class_weight: Any = None,
         device: str = "auto",
         random_state: Any = 0,
     ) -> None:
         self.block_width = block_width
         self.block_weights = block_weights
         self.alpha = alpha
+        self.class_weight = class_weight
         self.device = device
         self.random_state = random_state
 
@@ -91,12 +101,13 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
         y : array-like of shape (rows,)
             Their labels.
         sample_weight : array-like of shape (rows,), default=None
-            How much each row counts within its class.
+            How much each row counts beside the others.
 
         Returns
         -------
         self
         """
+        check_class_weight(self.class_weight)
         X, y = validate_data(self, to_host(X), to_host(y), dtype=[np.float64, np.float32])
         if y.dtype.kind not in "biuU":  # It would take many rare classes for a regression.
             check_classification_targets(y)
@@ -106,24 +117,24 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
             raise ValueError("Every sample_weight is zero, so there is nothing to train on.")
         X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
         self.classes_, codes = np.unique(y, return_inverse=True)
-        weights = weights / np.bincount(codes, weights)[codes] * len(y) / len(self.classes_)
         rng = np.random.default_rng(draw_seed(self.random_state))
 
         width = (
             X.shape[1] if self.block_width is None else check_count(self.block_width, "block_width")
         )
         block_of = np.arange(X.shape[1]) // width
-        self.mean_ = _centre(X, weights)
-        spreads = np.sqrt(np.bincount(block_of, weights @ np.square(X - self.mean_) / len(y)))
-        self.scale_ = 1 / np.where(spreads > 1e-7 * spreads.max(), spreads, np.inf)[block_of]
-        tuning = _evenly_by_class(codes, rng)
-        shares, self.alpha_ = self._tuned(self._embed(X[tuning]).split(width, dim=1), codes[tuning])
-        self.block_weights_, self.scale_ = shares, self.scale_ * np.sqrt(shares)[block_of]
+        self.mean_, self.scale_ = _standardiser(X, weights, block_of)
+        tuning = rows_to_tune_on(codes, rng)
+        tuning = tuning[np.unique(find_scenes(self._embed(X[tuning])), return_index=True)[1]]
+        blocks = self._embed(X[tuning]).split(width, dim=1)
+        self.block_weights_, self.alpha_ = self._tuned(blocks, codes[tuning])
+        self.scale_ *= np.sqrt(self.block_weights_)[block_of]
 
-        points = self._embed(X)
-        self._solve(
-            points, torch.as_tensor(codes, device=points.device), points.new_tensor(weights), rng
-        )
+        # The shots of a scene share one row's weight.
+        scenes = find_scenes(self._embed(X))
+        weights = weights / weights.mean() / np.bincount(scenes)[scenes]
+        self.mean_ = weights @ X / weights.sum()
+        self._solve(self._embed(X), codes, weights, scenes, rng)
         return self
 
     @full_precision()
@@ -136,7 +147,8 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
             The features.
         """
         points = self._embed(self._checked(X))
-        return to_host((points @ points.new_tensor(self.weights_)).softmax(dim=1))
+        logits = points @ points.new_tensor(self.weights_) + points.new_tensor(self.intercept_)
+        return to_host(logits.softmax(dim=1))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable label.
@@ -148,6 +160,19 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
         """
         positions = self.predict_proba(X).argmax(axis=1)
         return self.classes_[positions]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Migrate a head of format 2, which had no intercept and weighed all classes alike."""
+        if "class_weight" not in state:
+            state = state | {"class_weight": "balanced"}
+            if "weights_" in state:
+                state["intercept_"] = np.zeros(len(state["classes_"]))
+        super().__setstate__(state)
+
+    def _linear_layer(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the weight and bias for which ``X @ weight + bias`` are the logits."""
+        weight = self.scale_[:, None] * self.weights_
+        return weight, self.intercept_ - self.mean_ @ weight
 
     def _checked(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -171,117 +196,69 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
             shares = shares / shares.sum()
         if self.alpha != "auto":
             alpha = check_between(self.alpha, 'alpha, if not "auto",', 0)
-        return (
-            _tune(blocks, codes, shares, alpha)
-            if shares is None or alpha is None
-            else (shares, alpha)
-        )
+        if shares is None or alpha is None:
+            return tune(blocks, codes, shares, alpha)
+        return shares, alpha
 
     def _solve(
-        self, points: Tensor, codes: Tensor, weights: Tensor, rng: np.random.Generator
+        self,
+        points: Tensor,
+        codes: np.ndarray,
+        weights: np.ndarray,
+        scenes: np.ndarray,
+        rng: np.random.Generator,
     ) -> None:
-        (n, width), targets = points.shape, _targets(codes, points)
-        # `solver` maps targets to coefficients. Invert whichever matrix is the smaller.
-        if n <= width:
-            solver = points.T @ _inverse(points @ points.T + torch.diag(self.alpha_ / weights))
-        else:
-            weighted, penalty = (
-                points.T * weights,
-                torch.diag(points.new_full([width], self.alpha_)),
-            )
-            solver = _inverse(weighted @ points + penalty) @ weighted
-        coefficients, leverage = solver @ targets, (points * solver.T).sum(dim=1, keepdim=True)
-        held_out = (points @ coefficients - leverage * targets) / (1 - leverage).clamp(min=1e-6)
-        sharpness = EASIER_POOL * _sharpness(held_out, codes)
-        self.weights_ = to_host(sharpness * coefficients)
-        self.held_out_ = to_host((sharpness * held_out).softmax(dim=1))
-
-        # A draw from the prior, corrected by the labels with fresh noise, is a posterior draw.
-        noise = float((held_out - targets).square().mean().sqrt())
-        prior, errors = (
-            noise
-            * points.new_tensor(
-                rng.standard_normal((size, N_MEMBERS * targets.shape[1]), np.float32)
-            )
-            for size in (width, n)
+        regression = _regress(points, codes, weights, self.alpha_)
+        held_out, intercept = regression.held_out(scenes), to_host(regression.intercept)
+        scores = to_host(held_out).astype(float)
+        sharpness, offsets = calibrate(
+            scores, intercept, codes, weights, scenes, regression.rigidity()
         )
-        prior /= self.alpha_**0.5
-        draws = prior + solver @ (errors / weights[:, None].sqrt() - points @ prior)
-        members = coefficients[:, None] + draws.unflatten(1, (N_MEMBERS, -1))
-        self.member_weights_ = to_host((sharpness * members).float())
+        offsets += np.log(
+            class_weights(self.class_weight, self.classes_, np.bincount(codes, weights))
+        )
+
+        if (judged := split_lone_scenes(scenes, codes)).max() > scenes.max():
+            scores = to_host(regression.held_out(judged))
+        self.held_out_ = softmax(sharpness * (scores + intercept) + offsets, axis=1)
+
+        # The last column of the regression's points is a constant.
+        slopes, constant = to_host(regression.slopes), float(regression.points[0, -1])
+        self.weights_ = sharpness * slopes[:-1]
+        self.intercept_ = sharpness * (intercept + constant * slopes[-1]) + offsets
+
+        noise = float((held_out - regression.targets).square().mean().sqrt())
+        self.member_weights_ = np.empty((len(self.weights_), N_MEMBERS, len(offsets)), np.float32)
+        for member in range(N_MEMBERS):  # One at a time, as each needs (rows, classes) numbers.
+            draw = to_host(regression.draw_slopes(noise, rng))
+            self.member_weights_[:, member] = sharpness * draw[:-1]
 
 
-def _centre(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the weighted mean; or zero for wide features that are about centred already.
-
-    The pool's centre is better known than the labels': using theirs costs a point of accuracy.
-    """
-    mean = np.average(X, axis=0, weights=weights)
-    is_centred = mean @ mean < np.average(np.square(X).sum(axis=1), weights=weights) / 3
-    return 0 * mean if is_centred and X.shape[1] >= BLOCK_WIDTH else mean
+def class_weights(class_weight: Any, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return what `class_weight` multiplies the probability of each of `classes` by."""
+    if class_weight == "balanced":
+        return counts.mean() / counts
+    return np.array([(class_weight or {}).get(name, 1.0) for name in classes.tolist()], float)
 
 
-def _evenly_by_class(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return up to `MAX_TUNING_ROWS` positions, of which a rare class gives all that it has."""
-    keys = rng.random(len(codes)) * np.bincount(codes)[codes]
-    return np.sort(np.argsort(keys)[:MAX_TUNING_ROWS])
+def _standardiser(
+    X: np.ndarray, weights: np.ndarray, block_of: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean, and the scale that gives each block a mean squared length of 1."""
+    shares = weights / weights.sum()
+    mean = shares @ X
+    spreads = np.sqrt(np.bincount(block_of, shares @ np.square(X - mean)))
+    is_constant = spreads <= 1e-7 * spreads.max()
+    return mean, 1 / np.where(is_constant, np.inf, spreads)[block_of]
 
 
-def _targets(codes: Tensor, like: Tensor) -> Tensor:
-    targets = one_hot(codes).to(like.dtype)
-    return targets - 1 / targets.shape[1]
-
-
-def _inverse(matrix: Tensor) -> Tensor:
-    return (
-        torch.linalg.inv(matrix.cpu()).to(matrix.device)
-        if matrix.is_mps
-        else torch.linalg.inv(matrix)
+def _regress(points: Tensor, codes: np.ndarray, weights: np.ndarray, alpha: float) -> Regression:
+    """Fit the classes' indicators. `weights` add up to the number of scenes."""
+    # Centred rows add up to zero, so the others would betray one that is left out. A constant
+    # column as large as the centre's standard error gives back what centring took.
+    points = pad(points, (0, 1), value=weights.sum() ** -0.5)
+    weights = weights / np.bincount(codes, weights)[codes] ** EVENNESS
+    targets = one_hot(to_device(codes, points.device)).to(points.dtype)
+    return Regression(
+        points, targets - 1 / targets.shape[1], points.new_tensor(weights / weights.mean()), alpha
     )
-
-
-@torch.enable_grad()
-def _tune(
-    blocks: tuple[Tensor, ...], labels: np.ndarray, shares: Any, alpha: float | None
-) -> tuple[np.ndarray, float]:
-    """Descend the leave-one-out log loss in whichever of `shares` and `alpha` is ``None``."""
-    grams = torch.stack([block @ block.T for block in blocks]).float()
-    codes = torch.as_tensor(np.unique(labels, return_inverse=True)[1], device=grams.device)
-    targets, weights = _targets(codes, grams), 1 / torch.bincount(codes)[codes]
-    weights = weights / weights.mean()
-    logs = grams.new_zeros(len(blocks) + 2, requires_grad=True)
-    log_alpha_prior = 4  # The penalty matters less than the blocks, and is easier to overfit.
-
-    def values() -> tuple[Tensor, Tensor]:
-        return (
-            logs[2:].softmax(dim=0) if shares is None else grams.new_tensor(shares),
-            logs[0].exp() if alpha is None else grams.new_tensor(alpha),
-        )
-
-    # Adam, by hand: importing torch's optimisers takes longer than all of this.
-    mean = square = torch.zeros_like(logs)
-    for step in range(TUNING_STEPS):
-        share, penalty = values()
-        inverse = _inverse(torch.tensordot(share, grams, dims=1) + torch.diag(penalty / weights))
-        held_out = targets - inverse @ targets / inverse.diagonal()[:, None]
-        logits = 1.5 * logs[1].exp() * held_out / (held_out.square().mean() + 1e-12).sqrt()
-        prior = (logs[2:] - logs[2:].mean()).square().sum() + log_alpha_prior * logs[0] ** 2
-        loss = cross_entropy(logits, codes, reduction="none") @ weights + prior / 2
-        (gradient,) = torch.autograd.grad(loss, logs)
-        mean, square = mean.lerp(gradient, 0.4), square.lerp(gradient.square(), 0.1)
-        direction = (
-            mean / (1 - 0.6 ** (step + 1)) / ((square / (1 - 0.9 ** (step + 1))).sqrt() + 0.1)
-        )
-        logs = (logs - 0.4 * (1 - step / TUNING_STEPS) * direction).detach().requires_grad_()
-    share, penalty = values()
-    return to_host(share).astype(float), float(penalty.detach())
-
-
-def _sharpness(held_out: Tensor, codes: Tensor) -> float:
-    """Return the factor on the scores that gives the held-out labels their least log loss."""
-    factors = np.geomspace(1, 100, 61)
-    losses = torch.stack(
-        [cross_entropy(held_out * float(f), codes, reduction="sum") for f in factors]
-    )
-    # The prior counts where a few labels are all right, or all wrong.
-    return float(factors[np.argmin(to_host(losses) + np.log(factors / 10) ** 2 / 2)])

@@ -1,0 +1,80 @@
+"""Choosing the blocks' shares and the penalty, by how well each label is predicted by the rest."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
+
+from skactive._devices import to_device
+from skactive._pool import to_host
+from skactive.models._regression import inverse
+
+MAX_ROWS = 600  # A step is cubic in the rows.
+MAX_CLASSES = 100  # So that each has several of those rows, to predict one another.
+N_STEPS, FIRST_STEP = 8, 0.4
+USUAL_ALPHA = 3.0
+# The priors' precisions, on the logs. The penalty matters less than the blocks, and overfits.
+SHARES_PRIOR, ALPHA_PRIOR = 0.25, 30
+USUAL_SHARPNESS = 1.5  # For scores of unit size.
+
+
+def rows_to_tune_on(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return up to `MAX_ROWS` positions, of which a rare class gives all that it has."""
+    counts = np.bincount(codes)
+    rows = np.flatnonzero(np.isin(codes, np.argsort(-counts, kind="stable")[:MAX_CLASSES]))
+    keys = rng.random(len(rows)) * counts[codes[rows]]
+    return np.sort(rows[np.argsort(keys)[:MAX_ROWS]])
+
+
+@torch.enable_grad()
+def tune(
+    blocks: tuple[Tensor, ...], labels: np.ndarray, shares: np.ndarray | None, alpha: float | None
+) -> tuple[np.ndarray, float]:
+    """Descend the leave-one-out log loss in whichever of `shares` and `alpha` is ``None``."""
+    loss_of = LeaveOneOutLoss(blocks, labels)
+    logs = loss_of.grams.new_zeros(len(blocks) + 2)  # Of the penalty, the sharpness and the shares.
+
+    def values() -> tuple[Tensor, Tensor]:
+        return (
+            logs[2:].softmax(dim=0) if shares is None else logs.new_tensor(shares),
+            USUAL_ALPHA * logs[0].exp() if alpha is None else logs.new_tensor(alpha),
+        )
+
+    # Adam, by hand: importing torch's optimisers takes longer than all of this.
+    mean = square = torch.zeros_like(logs)
+    for step in range(N_STEPS):
+        logs.requires_grad_()
+        prior = SHARES_PRIOR * (logs[2:] - logs[2:].mean()).square().sum()
+        prior = prior + ALPHA_PRIOR * logs[0] ** 2
+        loss = loss_of(*values(), USUAL_SHARPNESS * logs[1].exp()) + prior / 2
+        (gradient,) = torch.autograd.grad(loss, logs)
+        mean = mean.lerp(gradient, 0.4)
+        square = square.lerp(gradient.square(), 0.1)
+        size = (square / (1 - 0.9 ** (step + 1))).sqrt() + 0.1
+        direction = mean / (1 - 0.6 ** (step + 1)) / size
+        logs = (logs - FIRST_STEP * (1 - step / N_STEPS) * direction).detach()
+    found_shares, found_alpha = values()
+    return to_host(found_shares).astype(float), float(found_alpha)
+
+
+class LeaveOneOutLoss:
+    """The log loss of each label under a ridge regression on the others. Classes count alike."""
+
+    def __init__(self, blocks: tuple[Tensor, ...], labels: np.ndarray) -> None:
+        _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        centred = [block - block.mean(dim=0) for block in blocks]
+        # The constant gives back what centring took, or the other rows would betray each row.
+        self.grams = torch.stack([block @ block.T + 1 / len(codes) for block in centred]).float()
+        device = self.grams.device
+        self.codes = to_device(codes, device)
+        self.targets = one_hot(self.codes).float() - 1 / len(counts)
+        self.weights = to_device(len(codes) / len(counts) / counts[codes], device, torch.float32)
+        self.has_peers = to_device(counts[codes] > 1, device)
+
+    def __call__(self, shares: Tensor, alpha: Tensor, sharpness: Tensor) -> Tensor:
+        gram = torch.tensordot(shares, self.grams, dims=1)
+        precision = inverse(gram + torch.diag(alpha / self.weights))
+        held_out = self.targets - precision @ self.targets / precision.diagonal()[:, None]
+        logits = sharpness * held_out / (held_out.square().mean() + 1e-12).sqrt()
+        losses = cross_entropy(logits, self.codes, reduction="none")
+        return losses @ (self.weights * self.has_peers)

@@ -1,0 +1,107 @@
+"""From held-out scores to true probabilities: one sharpness, and an offset for each class."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from skactive._scenes import in_lone_scenes
+
+# The priors' standard deviations. They decide while the labels are few, all right or all wrong.
+LOG_SHARPNESS_SPREAD = 0.7
+OFFSET_SPREAD = 0.12  # A class's own offset.
+COMMONNESS_SPREAD = 0.28  # The offset that goes with the log of its label count.
+
+# What one label of each class calls for, on six sets of images and on Gaussian classes.
+LEAST_SHARPNESS, USUAL_SIGNAL, USUAL_NOISE = 6, 0.014, 0.04
+NOISE_PRIOR_SCORES = 2
+
+
+class Calibration(NamedTuple):
+    """The logits are ``sharpness * scores + offsets``."""
+
+    sharpness: float
+    offsets: np.ndarray
+
+
+def calibrate(
+    held_out: np.ndarray,
+    intercept: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    scenes: np.ndarray,
+    rigidity: float,
+) -> Calibration:
+    """Calibrate a regression's scores, which for labels left out were `held_out` + `intercept`.
+
+    Rows are picked by their features alone, so the chance of a class *given the features* is the
+    same among the labels as in the pool, however many of the labels are of rare classes.
+    """
+    is_lone = in_lone_scenes(scenes, codes)
+    # A lone label stands for the classes that have none (Good and Turing). But where most labels
+    # are lone, the user has given one example of each class, and that says nothing of the rest.
+    evidence = weights * np.where(is_lone, np.average(~is_lone, weights=weights), 1)
+
+    # A new row is scored by all of its class's scenes, and a held-out row by one fewer.
+    n_scenes = np.bincount(codes, 1 / np.bincount(scenes)[scenes]).clip(min=2)[codes]
+    scores = held_out.copy()
+    scores[np.arange(len(codes)), codes] *= np.where(is_lone, 1, n_scenes / (n_scenes - 1))
+    scores += intercept
+
+    # The regression evens out the classes. That shows less, the closer it can fit each label.
+    log_counts = np.log(np.bincount(codes, weights))
+    commonness = rigidity**2 * (log_counts - log_counts.mean())
+    return most_probable(scores, codes, evidence, commonness, expected_sharpness(held_out, codes))
+
+
+def expected_sharpness(scores: np.ndarray, codes: np.ndarray) -> float:
+    """Guess the sharpness from the held-out scores of wrong classes, which even lone labels give.
+
+    Where scores are Gaussian, it is the right class's lead over their variance.
+    """
+    wrong = np.delete(scores, np.arange(len(codes)) * scores.shape[1] + codes)
+    # By the fourth moment, since it is the few large scores that cause mistakes.
+    total = np.square(np.square(wrong)).sum() / 3 + NOISE_PRIOR_SCORES * USUAL_NOISE**4
+    variance = np.sqrt(total / (len(wrong) + NOISE_PRIOR_SCORES))
+    lead = USUAL_SIGNAL * np.sqrt(np.log(scores.shape[1]))
+    return float(LEAST_SHARPNESS + lead / variance)
+
+
+def most_probable(
+    scores: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    commonness: np.ndarray,
+    expected: float,
+) -> Calibration:
+    """Return the calibration with the least weighted log loss on these rows, under the priors."""
+    n_rows, n_classes = scores.shape
+    own = np.arange(n_rows), codes
+
+    def calibration(z: np.ndarray) -> Calibration:
+        """Each of `z` is standard normal under the prior."""
+        sharpness = expected * np.exp(LOG_SHARPNESS_SPREAD * z[0])
+        offsets = COMMONNESS_SPREAD * z[1] * commonness + OFFSET_SPREAD * z[2:]
+        return Calibration(float(sharpness), offsets)
+
+    def loss_and_gradient(z: np.ndarray) -> tuple[float, np.ndarray]:
+        sharpness, offsets = calibration(z)
+        log_probs = log_softmax(sharpness * scores + offsets, axis=1)
+        loss = z @ z / 2 - weights @ log_probs[own]
+        errors = np.exp(log_probs, out=log_probs)
+        errors[own] -= 1
+        by_offset = weights @ errors
+        by_sharpness = weights @ np.einsum("rc,rc->r", errors, scores)
+        gradient = np.r_[
+            LOG_SHARPNESS_SPREAD * sharpness * by_sharpness,
+            COMMONNESS_SPREAD * commonness @ by_offset,
+            OFFSET_SPREAD * by_offset,
+        ]
+        return loss, z + gradient
+
+    bounds = [(-15, 15)] + [(None, None)] * (n_classes + 1)  # Else a long step may overflow.
+    start = np.zeros(n_classes + 2)
+    return calibration(
+        minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    )
