@@ -10,10 +10,11 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from skactive._pool import Pool, take
+from skactive._scenes import find_scenes, split_lone_scenes
 from skactive._training import split_pipeline, transform_rows
 from skactive.inspection._audit import in_parts
 from skactive.inspection._search import MAX_SAMPLE_ROWS, opened, using
-from skactive.strategies import Context, Plan, Rows, Strategy
+from skactive.strategies import Context, Plan, Rows, Strategy, to_device
 from skactive.strategies._similarity import CosineSpace, nearest_cosine
 
 MAX_KEPT_ROWS = 2048
@@ -23,7 +24,8 @@ def novelty(learner: Any, X: Any) -> np.ndarray:
     """Return how unlike every labelled row each row is, from 0 to 1.
 
     It is the share of the labelled rows that are nearer to another label than this row is to any.
-    So above 0.95, a row is stranger than nineteen labels in twenty, and its prediction is a guess.
+    A label's near-copies don't count as other labels. So above 0.95, a row is stranger than
+    nineteen labels in twenty, and its prediction is a guess.
 
     Distances are between the model's embeddings. Those from :class:`~skactive.models.PoolFeatures`
     make a row from far outside the pool look ordinary, so a model from ``skactive train`` measures
@@ -70,8 +72,18 @@ class LabelledBlocks(TransformerMixin, BaseEstimator):
     """
 
     def fit(self, X: Mapping[str, np.ndarray], y: Any = None) -> Self:
-        self.known_ = _directions(X)[:MAX_KEPT_ROWS].half().numpy()
+        known = _directions(X)[:MAX_KEPT_ROWS]
+        self.known_, self.scenes_ = known.half().numpy(), find_scenes(known)
+        if y is not None:
+            codes = np.unique(y, return_inverse=True)[1][:MAX_KEPT_ROWS]
+            self.scenes_ = split_lone_scenes(self.scenes_, codes)
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Migrate a step of format 2, which took each image for a scene of its own."""
+        if "known_" in state and "scenes_" not in state:
+            state = state | {"scenes_": np.arange(len(state["known_"]))}
+        super().__setstate__(state)
 
     def transform(self, X: Any) -> Any:
         return X
@@ -79,7 +91,7 @@ class LabelledBlocks(TransformerMixin, BaseEstimator):
     def novelty(self, blocks: Mapping[str, np.ndarray], learner: Any, features: Any) -> np.ndarray:
         """Return the larger of the novelties of some images' `blocks` and of their `features`."""
         known = normalize(torch.tensor(self.known_).float())
-        own = _rank(_directions(blocks), known, _usual_cosines(known))
+        own = _rank(_directions(blocks), known, _usual_cosines(known, self.scenes_))
         return np.maximum(own.numpy(), novelty(learner, features))
 
 
@@ -93,7 +105,8 @@ class _Novelty(Strategy):
         embeddings = context.labelled.embeddings
         self.space = CosineSpace(_some(embeddings), shorten=False)
         self.known = self.space(embeddings)
-        self.usual = _usual_cosines(self.known)
+        scenes = split_lone_scenes(find_scenes(embeddings), context.labels)
+        self.usual = _usual_cosines(self.known, scenes)
 
     def score(self, chunk: Rows) -> Tensor:
         return _rank(self.space(chunk.embeddings), self.known, self.usual)
@@ -107,10 +120,11 @@ def _some(rows: Tensor) -> Tensor:
     return rows[:: 1 + len(rows) // MAX_SAMPLE_ROWS]
 
 
-def _usual_cosines(known: Tensor) -> Tensor:
-    """Return some labelled rows' cosines to the nearest that is not the row itself or a copy."""
-    cosines = _some(known) @ known.T
-    return cosines.masked_fill(cosines > 1 - 1e-5, -1).amax(dim=1)
+def _usual_cosines(known: Tensor, scenes: np.ndarray) -> Tensor:
+    """Return some labelled rows' cosines to the nearest that is no copy, nor of the same scene."""
+    cosines, scene = _some(known) @ known.T, to_device(scenes, known.device)
+    is_copy = (cosines > 1 - 1e-5) | (_some(scene)[:, None] == scene)
+    return cosines.masked_fill(is_copy, -1).amax(dim=1)
 
 
 def _rank(points: Tensor, known: Tensor, usual: Tensor) -> Tensor:

@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 import torch
 from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedGroupKFold
 from torch import Tensor
 
 from skactive._learner import ActiveLearner
 from skactive._pool import Pool, take
 from skactive._query import select_rows
+from skactive._scenes import find_scenes, split_lone_scenes
 from skactive._training import is_frozen, open_pool, split_pipeline, transform_rows
 from skactive._validation import check_count, encode
 from skactive.models import BlockRidge
+from skactive.models._ridge import class_weights
 from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
 from skactive.strategies._similarity import CosineSpace, near_copies
 
@@ -30,8 +32,8 @@ COPY_DISTANCE = 0.08
 def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
     """Rank a learner's labels by how likely they are to be wrong.
 
-    Each is judged by its probability under a model that did not see it: by leaving one out with
-    :class:`~skactive.models.BlockRidge`, and otherwise by training ten more times.
+    Each is judged by its probability under a model that saw neither it nor a near-copy of it: in
+    closed form with :class:`~skactive.models.BlockRidge`, and otherwise by training ten more times.
 
     Parameters
     ----------
@@ -60,10 +62,11 @@ def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
     if learner.estimator_ is None:
         raise ValueError("Labels can be judged only once there are enough to train a model.")
     probs, codes = _held_out_probs(learner), encode(learner.y_, learner.classes_)
+    if type(head := split_pipeline(learner.estimator_)[1]) is BlockRidge:
+        # A weight that favours a class would excuse a wrong label of it.
+        counts = np.bincount(codes, minlength=probs.shape[1]).clip(min=1)
+        probs = probs / class_weights(head.class_weight, learner.classes_, counts)
     predicted = learner.classes_[probs.argmax(axis=1)]
-    if type(split_pipeline(learner.estimator_)[1]) is BlockRidge:
-        # It weighs all classes alike, which would excuse a wrong label of a rare class.
-        probs = probs * np.bincount(codes, minlength=probs.shape[1])
     own = probs[np.arange(len(codes)), codes] / probs.sum(axis=1)
     order = np.argsort(own, kind="stable")
     return order, predicted[order]
@@ -160,6 +163,19 @@ class _Likeliest(Strategy):
         return torch.stack([odds.float(), likeness], dim=1)
 
 
+class _Scenes(Strategy):
+    """Scores each labelled row with the number of its scene, as the model sees it."""
+
+    def plan_query(self) -> Plan:
+        return Plan(score=["embeddings"])
+
+    def prepare(self, context: Context) -> None:
+        self.scenes = split_lone_scenes(find_scenes(context.labelled.embeddings), context.labels)
+
+    def score(self, chunk: Rows) -> np.ndarray:
+        return self.scenes[chunk.positions]
+
+
 def opened(estimator: Any, X: Any = None) -> tuple[ActiveLearner, Any]:
     """Return the fitted learner at the end of `estimator`, and `X` as that learner sees it."""
     transformers, learner = split_pipeline(estimator)
@@ -184,11 +200,12 @@ def _held_out_probs(learner: ActiveLearner) -> np.ndarray:
     ):
         probs[:, encode(np.unique(y), classes)] = head.held_out_
         return probs
-    n_folds = min(N_FOLDS, np.unique(y, return_counts=True)[1].max())
+    codes, scenes = encode(y, classes), using(learner, _Scenes()).score_samples(X).astype(int)
+    n_folds = min(N_FOLDS, np.bincount(codes).max(), len(np.unique(scenes)))
     if n_folds < 2:
         raise ValueError("Labels can be judged only once some class has two.")
     with warnings.catch_warnings(action="ignore"):  # That a class has fewer labels than folds.
-        folds = [*StratifiedKFold(n_folds, shuffle=True, random_state=0).split(y, y)]
+        folds = [*StratifiedGroupKFold(n_folds).split(codes, codes, scenes)]
     for train, test in folds:
         fold = clone(learner).fit(
             take(X, train), y[train], None if weights is None else weights[train]

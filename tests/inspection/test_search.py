@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from skactive import ActiveLearner
 from skactive.inspection import find_class, novelty, suspect_labels
+from skactive.inspection._novelty import LabelledBlocks
 from skactive.models import BlockRidge, CNNClassifier, SmallCNN
 
 either_head = pytest.mark.parametrize("head", [BlockRidge(), LogisticRegression()], ids=repr)
@@ -101,3 +102,40 @@ def test_a_mistake_is_named(flat_digits):
     for other in (ActiveLearner(LogisticRegression()), LogisticRegression().fit(X[:9], y[:9])):
         with pytest.raises(ValueError, match="needs a fitted ActiveLearner"):
             novelty(other, X)
+
+
+def two_shots():
+    """Two shots of each of 120 items, and then new items."""
+    rng = np.random.default_rng(0)
+    y = np.arange(620) % 6
+    X = 0.3 * rng.normal(size=(6, 256))[y] + rng.normal(size=(620, 256))
+    items = np.tile(np.arange(120), 2)
+    return X[items] + rng.normal(0, 0.2, (240, 256)), y[items], X[120:]
+
+
+@either_head
+def test_a_wrong_label_is_not_excused_by_its_second_shot(head):
+    X, y, _ = two_shots()
+    wrong = np.flatnonzero(np.arange(240) % 120 < 8)
+    y[wrong] = (y[wrong] + 1) % 6
+    positions, _ = suspect_labels(ActiveLearner(head).fit(X, y))
+    assert np.isin(wrong, positions[:24]).mean() >= 0.85
+
+
+def test_second_shots_do_not_make_every_row_novel():
+    X, y, X_new = two_shots()
+    learner = ActiveLearner(BlockRidge()).fit(X, y)
+    assert np.mean(novelty(learner, X_new) > 0.95) < 0.15
+    blocks = LabelledBlocks().fit({"X": X}, y)
+    assert np.mean(blocks.novelty({"X": X_new.astype(np.float32)}, learner, X_new) > 0.95) < 0.2
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {3: 1000}])
+def test_class_weights_excuse_no_label(class_weight, flat_digits):
+    X, y = flat_digits[0][:200], np.minimum(flat_digits[1][:200], 4)
+    plain, weighted = (
+        suspect_labels(ActiveLearner(BlockRidge(class_weight=each)).fit(X, y))
+        for each in (None, class_weight)
+    )
+    assert_array_equal(weighted[1][np.argsort(weighted[0])], plain[1][np.argsort(plain[0])])
+    assert len(set(weighted[0][:20]) & set(plain[0][:20])) >= 19
