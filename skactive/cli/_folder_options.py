@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import re
 import sys
 from typing import Any
 
@@ -87,6 +88,7 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
         help="use bfloat16 where that is faster; predictions then vary a little between machines",
     )
     add_pixel_range(group)
+    add_class_weight(group)
     add("--cache", metavar="FOLDER", help="where features are kept (default: ~/.cache/skactive)")
     add("--device", default="auto", help="cpu, cuda, cuda:1, mps... (default: the best present)")
     add("--seed", type=int, default=0, help="seed of training and picking (default: %(default)s)")
@@ -100,6 +102,34 @@ def add_pixel_range(group: argparse._ArgumentGroup) -> None:
         metavar=("BLACK", "WHITE"),
         help="of images that have more than 8 bits (default: the folder's usual range)",
     )
+
+
+def add_class_weight(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--class-weight",
+        action="extend",
+        nargs="+",
+        metavar="CLASS=WEIGHT",
+        help="miss fewer of a class, at the price of false alarms: such as crack=5, or balanced "
+        "to count all classes alike",
+    )
+
+
+def parse_class_weight(words: list[str] | None) -> str | dict[str, float] | None:
+    if not words:
+        return None
+    if words == ["balanced"]:
+        return "balanced"
+    weights: dict[str, float] = {}
+    for word in words:
+        name, _, number = word.rpartition("=")
+        if not name or not re.fullmatch(r"\s*\d*\.?\d+\s*", number):
+            raise ValueError(
+                f"--class-weight takes balanced alone, or pairs such as crack=2.5, not {word!r}."
+            )
+        if weights.setdefault(name, float(number)) != float(number):
+            raise ValueError(f"--class-weight gives {name!r} two weights.")
+    return weights
 
 
 def add_size(parser: argparse.ArgumentParser, default: int, what: str) -> None:
@@ -120,6 +150,7 @@ def folder_options(args: argparse.Namespace, *own: str) -> dict[str, Any]:
     return options | {
         "classes": classes,
         "backbone": make_backbone(args),
+        "class_weight": parse_class_weight(args.class_weight),
         "random_state": args.seed,
     }
 

@@ -5,7 +5,12 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from skactive.cli._folder_options import add_pixel_range, make_backbone
+from skactive.cli._folder_options import (
+    add_class_weight,
+    add_pixel_range,
+    make_backbone,
+    parse_class_weight,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,6 +111,7 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
     )
     group.add_argument("--cache", metavar="FOLDER", help="where a backbone's features are kept")
     add_pixel_range(group)
+    add_class_weight(group)
     _add_count(group, "--epochs", "max_epochs", "a net's epochs in each round")
     _add_count(group, "--train-batch", "train_batch", "a net's rows in each step")
     group.add_argument("--lr", type=float, help="a net's learning rate")
@@ -200,6 +206,8 @@ def _protocol(arguments: argparse.Namespace) -> "Protocol":
     }
     changes["training"] = dict(base.training) if given.get("model", base.model) in NETS else {}
     changes["training"] |= {name: given[dest] for dest, name in training.items() if dest in given}
+    if arguments.class_weight:
+        changes["training"]["class_weight"] = parse_class_weight(arguments.class_weight)
     if "strategies" in given and isinstance(base.strategies, dict):
         # A name that the preset defines keeps the paper's parameters.
         changes["strategies"] = {s: base.strategies.get(s, s) for s in given["strategies"]}

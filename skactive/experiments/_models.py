@@ -59,13 +59,13 @@ def make_model(name: str, training: Mapping[str, Any], device: str) -> Any:
     if name not in (*_CLASSIFIERS, FOLDER_MODEL):
         known = ", ".join([*NETS, *_CLASSIFIERS, FOLDER_MODEL])
         raise ValueError(f"There is no model {name!r}. Choose from {known}.")
+    if name == FOLDER_MODEL and set(training) <= {"class_weight"}:
+        return BlockRidge(device=device, **training)
     if training:
         raise ValueError(
             f"The model {name} is not a net, so it cannot be trained with {dict(training)}. "
             "The model linear is a net that takes the same data."
         )
-    if name == FOLDER_MODEL:
-        return BlockRidge(device=device)
     return make_pipeline(FunctionTransformer(_flatten), *_CLASSIFIERS[name]())
 
 

@@ -34,7 +34,7 @@ class Protocol:
     training : dict
         For a net: ``optimizer`` (``"adam"`` or ``"nesterov"``), ``milestones`` (the epochs after
         which the learning rate is multiplied by ``decay``), and any parameter of
-        :class:`~skactive.models.CNNClassifier`.
+        :class:`~skactive.models.CNNClassifier`. For ``"folder"``: ``class_weight``.
     strategies : list or dict
         As in :func:`simulate`.
     n_initial, batch_size, n_rounds, seeds : int

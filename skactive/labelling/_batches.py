@@ -11,6 +11,7 @@ from skactive._validation import check_count
 from skactive.inspection import draw_audit, find_class, suspect_labels
 from skactive.labelling._audits import checksum
 from skactive.labelling._backbone import Backbone
+from skactive.labelling._class_weight import ClassWeight
 from skactive.labelling._job import Job
 from skactive.labelling._output import BatchOutput
 from skactive.labelling._records import FilePath, Pick, as_paths, tidy
@@ -28,6 +29,7 @@ def query_folder(
     strategy: str = "auto",
     find: str | None = None,
     backbone: Backbone | None = None,
+    class_weight: ClassWeight = None,
     random_state: int | None = 0,
     force: bool = False,
     **reading: Any,
@@ -56,6 +58,9 @@ def query_folder(
     backbone : Backbone, optional
         What turns images into features; by default DINOv2-small and ResNet-50 together. All its
         blocks are used, and its device serves the whole round.
+    class_weight : "balanced" or dict, optional
+        Trades precision for recall, as in :class:`~skactive.models.BlockRidge`. By default, the
+        probabilities follow the classes' shares of the folder.
     random_state : int or None, default=0
         The seed of training and picking.
     force : bool, default=False
@@ -74,7 +79,8 @@ def query_folder(
         raise ValueError("A search for one class has no use for a strategy. Give only one.")
     label_files, exclude_files = as_paths(labels), as_paths(exclude)
     out = BatchOutput(Path(output), label_files + exclude_files, force)
-    job = Job(folder, label_files, backbone, random_state, classes=classes, **reading)
+    job = Job(folder, label_files, backbone, class_weight, random_state, classes=classes, **reading)
+    job.warn_of_unused_weights(job.classes)
     job.hold_back(job.reader.listed_in(exclude_files))
     job.taken(leaving=n_instances)  # Fail before the long wait if we can.
     wanted = None if find is None else class_to_find(job, find)
@@ -94,6 +100,7 @@ def review_folder(
     *,
     labels: FilePath | Iterable[FilePath],
     backbone: Backbone | None = None,
+    class_weight: ClassWeight = None,
     random_state: int | None = 0,
     force: bool = False,
     **reading: Any,
@@ -104,7 +111,7 @@ def review_folder(
 
     Parameters
     ----------
-    folder, output, labels, backbone, random_state, force
+    folder, output, labels, backbone, class_weight, random_state, force
         As in :func:`query_folder`.
     n_instances : int, default=50
         The most labels to offer.
@@ -117,7 +124,7 @@ def review_folder(
     """
     check_count(n_instances, "The number of labels to review")
     out = BatchOutput(Path(output), as_paths(labels), force, purpose="review")
-    job = Job(folder, as_paths(labels), backbone, random_state, **reading)
+    job = Job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
     job.require_two_classes("A review")
     with job.reading_images():
         job.require_two_classes("A review")
@@ -134,6 +141,7 @@ def audit_folder(
     *,
     labels: FilePath | Iterable[FilePath],
     backbone: Backbone | None = None,
+    class_weight: ClassWeight = None,
     random_state: int | None = 0,
     force: bool = False,
     **reading: Any,
@@ -142,7 +150,7 @@ def audit_folder(
 
     Parameters
     ----------
-    folder, output, labels, backbone, random_state, force
+    folder, output, labels, backbone, class_weight, random_state, force
         As in :func:`query_folder`.
     n_instances : int, default=200
         How many images to draw.
@@ -155,7 +163,7 @@ def audit_folder(
     """
     check_count(n_instances, "The number of images to audit")
     out = BatchOutput(Path(output), as_paths(labels), force, purpose="audit")
-    job = Job(folder, as_paths(labels), backbone, random_state, **reading)
+    job = Job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
     job.require_two_classes("An audit")
     job.mask(job.labels, leaving=n_instances)
     with job.reading_images():

@@ -14,6 +14,7 @@ from skactive.inspection import Estimate, Evaluation
 from skactive.inspection._estimates import evaluate
 from skactive.labelling._audits import Sample, set_aside_sample
 from skactive.labelling._backbone import Backbone
+from skactive.labelling._class_weight import ClassWeight
 from skactive.labelling._job import Job, has_model
 from skactive.labelling._output import Output
 from skactive.labelling._pages import render
@@ -30,6 +31,7 @@ def report_folder(
     labels: FilePath | Iterable[FilePath],
     audit: FilePath | Iterable[FilePath] = (),
     backbone: Backbone | None = None,
+    class_weight: ClassWeight = None,
     random_state: int | None = 0,
     force: bool = False,
     **reading: Any,
@@ -38,7 +40,7 @@ def report_folder(
 
     Parameters
     ----------
-    folder, labels, backbone, random_state, force
+    folder, labels, backbone, class_weight, random_state, force
         As in :func:`query_folder`.
     output : path
         A page (``.html``), or the figures (``.json``).
@@ -61,7 +63,7 @@ def report_folder(
                 "it was trained on. Give it only as --audit."
             )
     out = Output(Path(output), (".html", ".json"), trained_on + audits, force)
-    job = Job(folder, label_files, backbone, random_state, audits, **reading)
+    job = Job(folder, label_files, backbone, class_weight, random_state, audits, **reading)
     job.require_two_classes("A report")
     with job.reading_images():
         findings = find_out(job)

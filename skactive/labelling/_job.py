@@ -15,11 +15,12 @@ from skactive._pool import take
 from skactive._random import draw_seed
 from skactive.inspection._audit import top_classes
 from skactive.labelling._backbone import Backbone
+from skactive.labelling._class_weight import ClassWeight, tidy_class_weight, unknown_classes
 from skactive.labelling._defaults import FOLDER_BACKBONES
 from skactive.labelling._folder_features import open_features
 from skactive.labelling._reading._labels import merge
 from skactive.labelling._reading._reader import Reader, Rows, is_used
-from skactive.labelling._records import FilePath, Pick
+from skactive.labelling._records import FilePath, Pick, warn
 from skactive.labelling._report import Report
 from skactive.models import BlockRidge
 
@@ -32,11 +33,13 @@ class Job:
         folder: FilePath,
         label_files: Sequence[Path],
         backbone: Backbone | None,
+        class_weight: ClassWeight,
         random_state: int | None,
         audits: Sequence[Path] = (),
         **reading: Any,
     ) -> None:
         self.folder, self.seed = Path(folder), draw_seed(random_state)
+        self.class_weight = tidy_class_weight(class_weight)
         self.backbone = clone(backbone or Backbone(FOLDER_BACKBONES)).set_params(blocks=True).fit()
         self.reader = Reader(folder, **reading)
         rows = self.reader.read_all(label_files, audits)
@@ -103,11 +106,19 @@ class Job:
         return mask
 
     def require_two_classes(self, task: str) -> None:
+        """Refuse labels that can train no model, or not the one that the weights ask for."""
         if len(classes := set(self.labels.values())) < 2:
             found = f"only {min(classes)!r}" if classes else "none"
             raise ValueError(
                 f"{task} needs labels of two classes, but there are {found}. Add --labels FILE."
             )
+        if problem := unknown_classes(self.class_weight, self.classes):
+            raise ValueError(problem)
+
+    def warn_of_unused_weights(self, classes: Collection[str]) -> None:
+        """While labelling goes on, a weight may be for a class that is still to be found."""
+        if problem := unknown_classes(self.class_weight, classes):
+            warn(problem)
 
     def labelled(self, n_labels: int | None = None) -> list[str]:
         """Return the first labelled images, in the order in which a learner is given them."""
@@ -115,7 +126,8 @@ class Job:
 
     def train(self, n_labels: int | None = None, **querying: Any) -> ActiveLearner:
         """Return a learner that knows the labels, or only the first `n_labels`."""
-        head, classes = BlockRidge(device=self.backbone.device), self.reader.classes
+        head = BlockRidge(class_weight=self.class_weight, device=self.backbone.device)
+        classes = self.reader.classes
         learner = ActiveLearner(head, classes=classes, random_state=self.seed, **querying)
         if not (paths := self.labelled(n_labels)):
             return learner

@@ -15,6 +15,7 @@ from skactive._persistence import load, save
 from skactive._training import move, parts_with_a_device
 from skactive.inspection._novelty import MAX_KEPT_ROWS, LabelledBlocks
 from skactive.labelling._backbone import Backbone
+from skactive.labelling._class_weight import ClassWeight
 from skactive.labelling._csv import to_csv
 from skactive.labelling._folder_features import readable_blocks
 from skactive.labelling._job import Job
@@ -35,6 +36,7 @@ def train_folder(
     *,
     labels: FilePath | Iterable[FilePath],
     backbone: Backbone | None = None,
+    class_weight: ClassWeight = None,
     random_state: int | None = 0,
     force: bool = False,
     **reading: Any,
@@ -43,7 +45,7 @@ def train_folder(
 
     Parameters
     ----------
-    folder, labels, backbone, random_state, force
+    folder, labels, backbone, class_weight, random_state, force
         As in :func:`query_folder`.
     output : path
         A ``.skactive`` file, which :func:`skactive.load` opens as a pipeline that predicts from
@@ -58,7 +60,7 @@ def train_folder(
     out = Output(Path(output), MODEL_SUFFIXES, as_paths(labels), force)
     if out.kind == ".onnx":
         from skactive.labelling._onnx import to_onnx  # Fails now if the extra is missing.
-    job = Job(folder, as_paths(labels), backbone, random_state, **reading)
+    job = Job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
     job.require_two_classes("Training")
     with job.reading_images():
         job.require_two_classes("Training")
@@ -82,6 +84,7 @@ def predict_folder(
     novelty: bool = False,
     classes: Iterable[str] | None = None,
     backbone: Backbone | None = None,
+    class_weight: ClassWeight = None,
     random_state: int | None = 0,
     force: bool = False,
     **reading: Any,
@@ -103,7 +106,7 @@ def predict_folder(
     novelty : bool, default=False
         Whether to add each image's :func:`~skactive.inspection.novelty`, and a column
         ``unfamiliar`` that says ``yes`` where that is over 0.95.
-    classes, backbone, random_state, force
+    classes, backbone, class_weight, random_state, force
         As in :func:`query_folder`.
     **reading
         The other options of :func:`read_labels`.
@@ -116,14 +119,16 @@ def predict_folder(
     label_files = as_paths(labels)
     out = Output(Path(output), (".csv",), label_files, force)
     if model is not None:
-        if label_files or classes or backbone or any(reading.values()):
-            raise ValueError("A model has its own labels and backbone. Give one or the other.")
+        if label_files or classes or backbone or class_weight or any(reading.values()):
+            raise ValueError(
+                "A model has its own labels, class weights and backbone. Give one or the other."
+            )
         is_file, paths = isinstance(model, str | os.PathLike), list[str]()
         whole = load_model(model) if is_file else _checked(model, "`model`")
         parts = _parts(whole, Path(folder), paths)
         out.write(_table(whole[-1], parts, probabilities, whole["labelled"] if novelty else None))
         return Report(len(paths), {}, {}, None, None, paths, out.paths)
-    job = Job(folder, label_files, backbone, random_state, classes=classes, **reading)
+    job = Job(folder, label_files, backbone, class_weight, random_state, classes=classes, **reading)
     job.require_two_classes("Predicting")
     with job.reading_images():
         job.require_two_classes("Predicting")
@@ -170,7 +175,8 @@ def _checked(model: Any, name: str) -> Pipeline:
 
 def _labelled_blocks(job: Job) -> LabelledBlocks:
     paths = job.labelled()
-    return LabelledBlocks().fit(job.features.blocks(paths[:: 1 + len(paths) // MAX_KEPT_ROWS]))
+    paths = paths[:: 1 + len(paths) // MAX_KEPT_ROWS]
+    return LabelledBlocks().fit(job.features.blocks(paths), [job.labels[path] for path in paths])
 
 
 def _parts(model: Pipeline, folder: Path, readable: list[str]) -> Iterator[Part]:

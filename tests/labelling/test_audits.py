@@ -90,7 +90,7 @@ def test_an_audit_of_everything_gives_the_exact_figures(skactive, audit):
 
 
 def test_a_sample_counts_by_its_weights(skactive, audit):
-    table = audit(24)
+    table = audit(18)  # The fewer, the more the weights differ between classes.
     skactive(f"{REPORT} audit.csv")
     is_right = [row["label"] == colour(row["path"]) for row in table]
     expected = np.average(is_right, weights=[float(row["weight"]) for row in table])

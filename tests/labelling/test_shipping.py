@@ -89,14 +89,33 @@ def test_a_model_of_format_2_opens_whole():
     images = [Image.new("RGB", (16, 16), tuple(rgb)) for rgb in expected["colours"]]
     assert model.classes_.tolist() == ["blue", "green", "red"]
     assert_allclose(model.predict_proba(images), expected["probabilities"], rtol=0.02)
+    assert model[-1].estimator.class_weight == "balanced"  # So it goes on as it began.
     predict_folder("photos", "all.csv", model=SHIPPED)
     assert [row["predicted"] for row in rows("all.csv")] == [*map(colour, PATHS)]
+
+
+def test_class_weights_reach_predictions_and_are_shipped(skactive):
+    options = "photos --labels labels.csv"
+    skactive(f"predict {options} -o plain.csv --probabilities")
+    skactive(f"predict {options} -o weighted.csv --probabilities --class-weight 'blue =500'")
+    skactive(f"train {options} -o model.skactive --class-weight blue=500")
+    skactive("predict photos --model model.skactive -o shipped.csv --probabilities")
+    plain, weighted = probabilities("plain.csv"), probabilities("weighted.csv")
+    assert (weighted[:, 0] >= plain[:, 0]).all()
+    assert weighted[:, 0].mean() > plain[:, 0].mean() + 0.05
+    assert_allclose(probabilities("shipped.csv"), weighted, atol=0.02)
+    assert load("model.skactive")[-1].estimator.class_weight == {"blue": 500}
+
+
+def test_a_weight_for_a_class_that_is_still_to_be_found_does_not_stop_a_query(skactive):
+    printed = skactive("query photos --labels labels.csv -n 3 -o next.csv --class-weight cyan=2")
+    assert "'cyan', which no image is labelled" in printed.err
 
 
 def test_onnx_runtime_agrees(skactive, caplog):
     runtime = pytest.importorskip("onnxruntime")
     pytest.importorskip("onnxscript")
-    options = "photos --labels labels.csv --classes red,green,blue,cyan"
+    options = "photos --labels labels.csv --classes red,green,blue,cyan --class-weight blue=50"
     assert skactive(f"train {options} -o model.onnx").err == ""
     assert not [record for record in caplog.records if record.name.startswith("onnx")]
     skactive(f"predict {options} -o all.csv --probabilities")
@@ -175,6 +194,14 @@ def test_a_model_is_replaced_only_by_force(skactive):
         ("predict photos -o a.csv --model model.skactive --labels labels.csv", "one or the other"),
         ("predict photos -o a.csv --model model.skactive --image-size 64", "one or the other"),
         ("predict photos -o a.csv --model model.skactive --rename red=pink", "one or the other"),
+        ("predict photos -o a.csv --model model.skactive --class-weight red=2", "one or the other"),
+        ("train photos --labels labels.csv -o a.skactive --class-weight rde=2", "names 'rde'"),
+        ("train photos --labels labels.csv -o a.skactive --class-weight red=0", "above 0"),
+        ("train photos --labels labels.csv -o a.skactive --class-weight red=1,5", "crack=2.5"),
+        (
+            "train photos --labels labels.csv -o a.skactive --class-weight red=2 red=3",
+            "two weights",
+        ),
         ("predict nowhere -o a.csv --model model.skactive", "nowhere does not exist"),
     ],
 )

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from skactive.labelling._backbone import Backbone
+from skactive.labelling._class_weight import ClassWeight
 from skactive.labelling._defaults import LABEL_FILE, PORT
 from skactive.labelling._job import Job
 from skactive.labelling._live._label_file import Answer, Edit
@@ -28,6 +29,7 @@ def label_folder(
     port: int = PORT,
     browser: bool = True,
     backbone: Backbone | None = None,
+    class_weight: ClassWeight = None,
     random_state: int | None = 0,
     **reading: Any,
 ) -> None:
@@ -35,7 +37,7 @@ def label_folder(
 
     Parameters
     ----------
-    folder, backbone, random_state
+    folder, backbone, class_weight, random_state
         As in :func:`query_folder`.
     labels : path, default="labels.csv"
         The CSV file that the labels are kept in. It is made with the first label.
@@ -62,8 +64,10 @@ def label_folder(
         raise ValueError("Labels are corrected and classes renamed in the page itself.")
     check_writable(file)
     with _listen(HOST, port) as listener:
-        session = Session(Job(folder, [], backbone, random_state, **reading), file)
+        session = Session(Job(folder, [], backbone, class_weight, random_state, **reading), file)
         _copy_labels(as_paths(start_from), session)
+        given = [answer for answer in session.labels.answers.values() if isinstance(answer, str)]
+        session.job.warn_of_unused_weights({*session.job.classes, *given})
         token = secrets.token_urlsafe(18)
         address = f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
         config = uvicorn.Config(
