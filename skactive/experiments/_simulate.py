@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
+from sklearn.base import clone
 from tqdm.auto import tqdm
 
 from skactive._training import device_of
@@ -148,17 +149,20 @@ def simulate(
     labels = [contender.label for contender in contenders]
     store = None if folder is None else Store(folder)
 
-    # Seed by seed, so that an unfinished simulation already has pairs to compare.
-    jobs = [
-        _Job(contender, seed, store.files(contender.label, seed) if store else None)
-        for seed in seeds
-        for contender in contenders
-    ]
     with ExitStack() as stack:
         if store:
             stack.enter_context(store.locked())
             _claim(store, estimator, data, schedule, contenders)
             stack.callback(store.write_table, labels)
+            if store.predates_class_weight():  # Its new runs must compare with its old ones.
+                estimator = clone(estimator).set_params(class_weight="balanced")
+                contenders = make_contenders(estimator, strategies, subsample)
+        # Seed by seed, so that an unfinished simulation already has pairs to compare.
+        jobs = [
+            _Job(contender, seed, store.files(contender.label, seed) if store else None)
+            for seed in seeds
+            for contender in contenders
+        ]
         return to_frame(_run_all(jobs, data, schedule, n_jobs, verbose), labels)
 
 

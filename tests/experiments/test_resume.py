@@ -14,6 +14,7 @@ from sklearn.preprocessing import FunctionTransformer
 from skorch import NeuralNetClassifier
 
 from skactive.experiments import format_summary, read_results, simulate
+from skactive.models import BlockRidge
 from skactive.strategies import LPDR
 
 SIZES = {"n_initial": 30, "batch_size": 10, "n_rounds": 3, "seeds": 2, "verbose": 0}
@@ -171,3 +172,23 @@ def test_a_folder_that_the_first_release_left_unfinished_goes_on(tmp_path):
     assert "macro-F1" not in format_summary(stopped)
     # The same times to the digit show that the finished rounds were not run again.
     np.testing.assert_allclose(resumed[times][:6], stopped[times], rtol=1e-5)
+
+
+@pytest.mark.filterwarnings("error:Starting")
+def test_a_folder_of_the_head_that_balanced_its_classes_goes_on_so(tmp_path):
+    shutil.copytree(
+        Path(__file__).parents[1] / "data" / "stopped_head_simulation", tmp_path / "old"
+    )
+    stopped = read_results(tmp_path / "old")
+
+    def aucs(head, folder, seeds):
+        sizes = {"n_initial": 12, "batch_size": 3, "n_rounds": 3, "seeds": seeds, "verbose": 0}
+        data = 2 * load_iris(return_X_y=True)
+        return simulate(head, data, ["margin"], folder=folder, **sizes)["auc"].tolist()
+
+    resumed = aucs(BlockRidge(), tmp_path / "old", [0])
+    assert len(resumed) == 4
+    np.testing.assert_allclose(resumed[:2], stopped["auc"], rtol=1e-5)
+    added = aucs(BlockRidge(), tmp_path / "old", [1])
+    assert added == aucs(BlockRidge(class_weight="balanced"), None, [1])
+    assert added != aucs(BlockRidge(), None, [1])
