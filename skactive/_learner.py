@@ -27,7 +27,7 @@ from skactive._validation import (
     off_the_gpu,
 )
 from skactive.strategies import RandomSampling, Strategy, get_strategy
-from skactive.strategies._named import HoldsStrategy
+from skactive.strategies._named import HoldsStrategy, for_rescaler
 
 
 class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrategy):
@@ -40,7 +40,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         ``FrozenEstimator`` round a trained one. It is never changed.
     strategy : str or Strategy, default="auto"
         See :mod:`skactive.strategies`. ``"auto"`` is the one that measures best, and may change
-        between releases.
+        between releases. With a rescaler, it is the best of those that a rescaler acts on.
     rescaler : EVTRescaler, default=None
         Corrects the scores for class size before they are ranked.
     classes : array-like, default=None
@@ -220,7 +220,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
             check_count(n_instances, "n_instances"),
             self._with_seed(self._current()),
         )
-        seed, strategy = self._query_seed(learnt), carrying(self.strategy, learnt.strategy)
+        seed, strategy = self._query_seed(learnt), carrying(self._strategy(), learnt.strategy)
         pool = open_pool(X_pool, "X_pool", self.estimator, learnt.rows)
         selection = select_rows(pool, n_instances, exclude, self.subsample, seed)
         learnt = self._ready_for(learnt, pool)
@@ -229,10 +229,10 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         elif isinstance(strategy, RandomSampling):
             answer = at_random(selection, n_instances, seed)
         else:
-            # A first batch that found one class would, if picked alike, find the same again.
-            first = None if learnt.labelled and len(learnt.labelled.y) else strategy
-            answer = spread_over(self.estimator, first, pool, selection, n_instances, seed)
-        carried = carrying(self.strategy, strategy)
+            answer = spread_over(
+                self.estimator, strategy, pool, selection, learnt.rows, n_instances, seed
+            )
+        carried = carrying(self._strategy(), strategy)
         self._note(learnt, LastQuery(learnt.round, answer.info, answer.rescaler, carried))
         return (answer.positions, answer.scores) if return_scores else answer.positions
 
@@ -335,10 +335,13 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
             self.estimator, labelled, self.classes, earlier, seed, self.verbose
         )
         strategy, features = (
-            carrying(self.strategy, learnt.strategy),
+            carrying(self._strategy(), learnt.strategy),
             feature_attributes(labelled.X),
         )
         return Learnt(learnt.drawn_seed, strategy, labelled, classes, estimator, number, features)
+
+    def _strategy(self) -> str | Strategy:
+        return for_rescaler(self.strategy, self.rescaler)
 
     def _labelled(self) -> LabelledSet:
         if (labelled := self._current().labelled) is None:
@@ -358,7 +361,10 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
                 f"There are no scores yet: the only class labelled is {self._only_class(learnt)!r},"
                 " so nothing is trained. Use query to find another class, and teach it."
             )
-        strategy, everything = carrying(self.strategy, learnt.strategy), Selection(range(len(pool)))
+        strategy, everything = (
+            carrying(self._strategy(), learnt.strategy),
+            Selection(range(len(pool))),
+        )
         return self._query(learnt, strategy, pool, everything).score_all(with_labels=with_labels)
 
     def _query(self, learnt: Learnt, strategy: Strategy, pool: Pool, selection: Selection) -> Query:

@@ -127,6 +127,24 @@ class Strategy(BaseEstimator, ABC):
         """
         return None
 
+    def select_unlike(
+        self, points: Tensor, known: Tensor, n_instances: int, rng: np.random.Generator
+    ) -> Tensor | ArrayLike | None:
+        """As :meth:`select_first`, for when there are labels but no model, as with only one class.
+
+        Parameters
+        ----------
+        points : tensor of shape (rows, features)
+            A sample of the pool in random order, after any steps that need no labels.
+        known : tensor of shape (labels, features)
+            The labelled rows, or a sample of them, after the same steps.
+        n_instances : int
+            How many distinct indices to return.
+        rng : numpy.random.Generator
+            The same for a repeated query.
+        """
+        return None
+
     def upper(self, n_classes: int) -> float | None:
         """Return the largest score possible, or ``None`` if there is no bound.
 

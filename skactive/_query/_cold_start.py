@@ -1,6 +1,8 @@
 """A first batch, for when there is no model to ask."""
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,13 +24,15 @@ from skactive._pool import (
     Selection,
     check_even_rows,
     concatenate,
+    n_rows,
     naming_bad_rows,
+    rows_of,
     to_host,
 )
 from skactive._query._steps import Answer, check_picks
 from skactive._random import seeded
 from skactive._strategy import Strategy
-from skactive._training import check_finite_rows, split_template, unsupervised
+from skactive._training import check_finite_rows, split_template, transform_rows, unsupervised
 
 MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER = 2000, 10
 MAX_FEATURES, MAX_CLUSTERS = 1024, 1000
@@ -40,20 +44,30 @@ def at_random(selection: Selection, n: int, seed: int) -> Answer:
 
 
 def spread_over(
-    estimator: Any, strategy: Strategy | None, pool: Pool, selection: Selection, n: int, seed: int
+    estimator: Any,
+    strategy: Strategy,
+    pool: Pool,
+    selection: Selection,
+    labelled: Batch,
+    n: int,
+    seed: int,
 ) -> Answer:
-    """Pick from a sample: as any strategy says, or by k-means, whose scores are the shares."""
+    """Pick from a sample: as the strategy says, or by k-means, whose scores are the shares."""
     rng = np.random.default_rng(seed)
     positions = selection.sample(max(MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER * n), rng)
-    points = _points(estimator, pool, positions, seed)
+    points, embed = _points(estimator, pool, positions, seed)
     order = rng.permutation(len(positions))  # So that ties are not settled by pool order.
     positions, points = positions[order], points[order]
-    if strategy is not None:
-        with torch.no_grad(), full_precision():
-            picks = strategy.select_first(torch.from_numpy(points), n, rng)
-        if picks is not None:
-            picks = check_picks(picks, strategy.select_first, n, len(points))
-            return Answer(positions[picks], np.ones(n))
+    method: Callable[..., Any] = strategy.select_first
+    arguments = [torch.from_numpy(points)]
+    if labelled is not None:
+        known = embed(rows_of(labelled, rng.permutation(n_rows(labelled))[:MIN_SAMPLE_ROWS]))
+        method = strategy.select_unlike
+        arguments.append(torch.from_numpy(known.astype(points.dtype)))
+    with torch.no_grad(), full_precision():
+        picks = method(*arguments, n, rng)
+    if picks is not None:
+        return Answer(positions[check_picks(picks, method, n, len(points))], np.ones(n))
     chosen, sizes = _cluster_centres(points, n, seed)
     return Answer(positions[chosen], sizes / len(points))
 
@@ -83,8 +97,10 @@ def _cluster_centres(points: np.ndarray, n: int, seed: int) -> tuple[np.ndarray,
     return np.array(chosen), sizes[clusters]
 
 
-def _points(estimator: Any, pool: Pool, positions: np.ndarray, seed: int) -> np.ndarray:
-    """The sample as the classifier would see it, as far as that is possible without labels."""
+def _points(
+    estimator: Any, pool: Pool, positions: np.ndarray, seed: int
+) -> tuple[np.ndarray, Callable[[Batch], np.ndarray]]:
+    """Return the sample as the classifier would see it without labels, and a way to see others."""
     transformers, final = split_template(estimator)
     steps = unsupervised(transformers)
     if getattr(final, "_is_pretrained", False) and len(steps) == len(transformers):
@@ -96,10 +112,15 @@ def _points(estimator: Any, pool: Pool, positions: np.ndarray, seed: int) -> np.
             check_even_rows(rows, block, pool.name)
         parts.append(to_host(rows) if steps else _projected(rows, seed))
     if not steps:
-        return np.concatenate(parts)
-    sample = concatenate(parts)
+        return np.concatenate(parts), partial(_projected, seed=seed)
+    sample, pipeline = concatenate(parts), make_pipeline(*steps)
+
+    def embed(rows: Batch) -> np.ndarray:
+        with seeded(seed):
+            return _projected(transform_rows(steps, rows), seed)
+
     with seeded(seed), naming_bad_rows(sample, positions, pool.name):
-        return _projected(make_pipeline(*steps).fit_transform(sample), seed)
+        return _projected(pipeline.fit_transform(sample), seed), embed
 
 
 def _projected(rows: Batch, seed: int) -> np.ndarray:

@@ -156,7 +156,10 @@ class Query:
         if rescaler is None:
             return
         if plan.group:
-            _warn(f"The rescaler changes nothing: {name} already has a shortlist for each class.")
+            _warn(
+                f"The rescaler changes nothing: {name} fills its shortlist by rules of its own, "
+                'and not with the best rescaled scores. strategy="auto" chooses one that does.'
+            )
         elif selects and context.n_shortlist == n_pool:
             _warn(f"The rescaler changes nothing: {name}'s shortlist is the whole pool.")
         elif len(getattr(rescaler, "class_counts_", ())) == 1:

@@ -62,13 +62,13 @@ def _contender(label: str, entry: Any, estimator: Any, subsample: int | None) ->
             suffixes.remove("ens")
             estimator, tested = Ensemble(estimator), estimator
         learner = ActiveLearner(estimator, **parse_strategy("+".join([name, *suffixes])))
-        learner.set_params(strategy=get_strategy(learner.strategy).set_params(**parameters))
+        learner.set_params(strategy=get_strategy(learner._strategy()).set_params(**parameters))
     else:
         raise ValueError(
             f"The strategy {label} must be a name, a Strategy object, an ActiveLearner, or a dict "
             'of a "name" and its parameters.'
         )
-    learner.set_params(strategy=get_strategy(learner.strategy))
+    learner.set_params(strategy=get_strategy(learner._strategy()))
     if learner.subsample is None:
         learner.set_params(subsample=subsample)
     return Contender(label, learner, tested)

@@ -6,7 +6,7 @@ from torch import Tensor
 from skactive.strategies import to_device
 from skactive.strategies._similarity import CosineSpace, nearest_cosine
 
-NOISE = 0.5  # A label's variance, where the prior's is 1.
+NOISE = 0.3  # A label's variance, where the prior's is 1.
 NEAR = 0.1  # Of the usual distance between two rows.
 MAX_KNOWN_ROWS = 1500
 
@@ -14,18 +14,17 @@ MAX_KNOWN_ROWS = 1500
 class GaussianProcess:
     """The posterior covariance of some `points`, given labels at the `known` ones.
 
+    The kernel is the inner product, since the models that it stands for are linear in embeddings.
     Past `MAX_KNOWN_ROWS`, known points only keep their near-copies from being picked.
     """
 
     def __init__(self, space: CosineSpace, points: Tensor, known: Tensor) -> None:
         self.space, self.points = space, points
         self.nearest, known = nearest_cosine(points, known), known[:MAX_KNOWN_ROWS]
-        prior = space.kernel(known @ known.T).cpu() + NOISE * torch.eye(len(known), device="cpu")
+        prior = (known @ known.T).cpu() + NOISE * torch.eye(len(known), device="cpu")
         factor = to_device(torch.linalg.cholesky(prior), points.device)
-        explained = torch.linalg.solve_triangular(
-            factor, space.kernel(known @ points.T), upper=False
-        )
-        self.covariance = space.kernel(points @ points.T).addmm_(explained.T, explained, alpha=-1)
+        explained = torch.linalg.solve_triangular(factor, known @ points.T, upper=False)
+        self.covariance = (points @ points.T).addmm_(explained.T, explained, alpha=-1)
         self.variance = self.covariance.diagonal().clone()
         self.is_picked = torch.zeros_like(self.variance, dtype=torch.bool)
         # The covariance after the picks is `covariance - steps.T @ steps`, which is never formed.

@@ -27,8 +27,9 @@ class CosineSpace:
         device, sample = sample.device, sample.cpu()  # One wait, and MPS has no SVD.
         self.centre = sample.mean(dim=0)
         self.radius = _radius(centred := sample - self.centre)
-        self.axes, self.cuts = _long_axes((centred / self.radius).float())
-        self.cuts *= shorten
+        self.axes, self.cuts = centred[:0].float(), centred[:0, 0].float()
+        if shorten:
+            self.axes, self.cuts = _long_axes((centred / self.radius).float())
         self.radius *= _radius(shortened := self._shortened(sample))
         # Angles suit wide embeddings best, but would flatten two features to a circle. So rows are
         # lifted into one more dimension, and the higher they are, the more length counts too.

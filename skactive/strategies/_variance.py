@@ -12,11 +12,14 @@ from torch.nn.functional import normalize
 from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, to_device
 from skactive.strategies._balanced import BalancedSampling
 from skactive.strategies._gaussian_process import NEAR, GaussianProcess
-from skactive.strategies._margin import closeness
-from skactive.strategies._similarity import CosineSpace, near_copies, nearest_cosine, one_hot_rows
+from skactive.strategies._similarity import CosineSpace, near_copies, nearest_cosine
 
 MIN_DIMENSIONS = 64
+NEED_POWER = 0.4  # Higher meets more rare rows, but dwells on the classes that are found already.
+SIZE_PRIOR = 5  # Rows added to each class's estimated size, which may be near zero.
 SEARCH_SHARE = 0.05  # Of the batch.
+SEARCH_POWER = 4  # So that the search serves only the rows of greatest variance.
+SEARCH_ODDS = 0.1  # The least chance of a place on the shortlist, where the usual is 1.
 N_GROUPS = 10  # Each has a shortlist of at least 200 rows, and together they fill a block.
 
 # These bound time and memory.
@@ -26,9 +29,9 @@ BLOCK_ROWS, MAX_SAMPLE_ROWS, MAX_SCREENED_ROWS = 2000, 1024, 20_000
 class VarianceReduction(Strategy):
     """Pick the rows whose labels would say most about the rest, above all about rare classes.
 
-    The embeddings define a Gaussian process, whose variance falls with each label whatever that
-    label is. Each pick is the row that removes most variance from doubtful rows of small classes,
-    times the square of how likely it is to be of a class with few labels. One pick in twenty goes
+    A Bayesian linear model on the embeddings has a variance that falls with each label, whatever
+    that label is. Each pick is the row that removes most variance from doubtful rows of small
+    classes, weighted by how likely it is to be of a class with few labels. One pick in twenty goes
     instead where the variance is greatest, to find classes that have no label. The idea is that of
     Cohn, Ghahramani and Jordan, "Active Learning with Statistical Models" (1996).
 
@@ -38,6 +41,7 @@ class VarianceReduction(Strategy):
     of a labelled or picked row is taken only when little else is left.
 
     With no labels yet, it spreads the first batch with equal regard for dense and sparse regions.
+    While all labels are of one class, it does the same over the regions that they don't cover.
 
     Parameters
     ----------
@@ -69,10 +73,8 @@ class VarianceReduction(Strategy):
             sample = context.sample(MAX_SAMPLE_ROWS)
             self._dimensions = _effective_dimensions(sample.embeddings)
             if self._dimensions >= MIN_DIMENSIONS:
-                self._balanced, self._usual_need = (
-                    None,
-                    float(_need(sample.probs, self._counts).mean()),
-                )
+                self._balanced = None
+                self._usual_need = float(need(sample.probs, self._counts).mean())
             context.info.update(
                 method="balanced" if self._balanced else "variance", dimensions=self._dimensions
             )
@@ -87,10 +89,10 @@ class VarianceReduction(Strategy):
         return odds / (odds - chunk.noise.log())
 
     def select(self, candidates: Candidates, n_instances: int, context: Context) -> np.ndarray:
-        space = CosineSpace(context.sample(MAX_SAMPLE_ROWS).embeddings)
-        known = space(
-            context.labelled[context.rng.spawn(1)[0].permutation(len(context.labels))].embeddings
-        )
+        sample = context.sample(MAX_SAMPLE_ROWS)
+        space = CosineSpace(sample.embeddings, shorten=self._balanced is not None)
+        shuffled = context.rng.spawn(1)[0].permutation(len(context.labels))
+        known = space(context.labelled[shuffled].embeddings)
         if self._balanced:
             return self._balanced_picks(
                 self._balanced, candidates, n_instances, context, space, known
@@ -101,39 +103,46 @@ class VarianceReduction(Strategy):
         kept = distinct[: max(BLOCK_ROWS, (self.shortlist or len(distinct)) * n_instances)]
         rows = candidates[kept]
         points, probs = space(rows.embeddings), rows.probs.float()
-        counts = to_device(self._counts.astype(float), probs.device)
+        counts = to_device(self._counts, probs.device, probs.dtype)
 
         # Each candidate stands for the rows like it that were not drawn.
-        is_a_draw = len(rows) < context.n_pool - candidates.copies.sum()
-        last = float(rows.scores.min()) if is_a_draw else 1e-12
-        stands_for = 1 / -torch.expm1(self._odds(rows).float() * (last - 1) / last)
-        guess = probs.argmax(dim=1)
-        sizes = stands_for @ one_hot_rows(guess, context.n_classes)  # `index_add` varies on CUDA.
-        matters = stands_for * (closeness(probs) + 1e-3) / (sizes[guess] + 5).sqrt()
+        sampling_weight = torch.ones_like(probs[:, 0])
+        if len(rows) < context.n_pool - candidates.copies.sum():
+            cutoff = float(rows.scores.min())
+            sampling_weight /= inclusion_probability(self._odds(rows).float(), cutoff)
+        importance = sampling_weight * doubt_by_size(probs, counts + sampling_weight @ probs)
 
-        picks = [guess[:0]]
+        picks = [probs.new_empty(0, dtype=torch.long)]
         for indices, n_picks in _blocks(len(rows), n_instances):
             block = to_device(indices, probs.device)
             process = GaussianProcess(
                 space, points[block], torch.cat([points[torch.cat(picks)], known])
             )
-            process.aim_at(matters[block])
+            process.aim_at(importance[block])
             # Chance rounds the search's share, so that batches of one get it too.
             n_searches = min(n_picks, int(SEARCH_SHARE * n_picks + context.rng.random()))
             for _ in range(n_picks - n_searches):
-                picks.append(block[process.pick(_need(probs[block], counts))])
+                picks.append(block[process.pick(need(probs[block], counts))])
                 counts += probs[picks[-1]][0]
             if n_searches:
-                process.aim_at(stands_for[block] * (process.variance / process.variance.max()) ** 4)
+                strangeness = (process.variance / process.variance.max()) ** SEARCH_POWER
+                process.aim_at(sampling_weight[block] * strangeness)
                 picks += [block[process.pick()] for _ in range(n_searches)]
         return kept[torch.cat(picks).cpu().numpy()]
 
     def select_first(self, points: Tensor, n_instances: int, rng: np.random.Generator) -> list[int]:
+        return self.select_unlike(points, points[:0], n_instances, rng)
+
+    def select_unlike(
+        self, points: Tensor, known: Tensor, n_instances: int, rng: np.random.Generator
+    ) -> list[int]:
         space, picks = CosineSpace(points, shorten=False), list[int]()
-        points = space(points)
+        points, known = space(points), space(known)
         for block, n_picks in _blocks(len(points), n_instances):
             likeness = space.overlap(points[block] @ points[block].T)
-            covered = space.overlap(nearest_cosine(points[block], points[picks]))
+            covered = space.overlap(
+                nearest_cosine(points[block], torch.cat([known, points[picks]]))
+            )
             # A region counts by its extent and not by its rows, or the common classes would win.
             weights = 1 / likeness.sum(dim=1)
             likeness.fill_diagonal_(1e-3)  # An outlier stands for nothing but itself.
@@ -155,8 +164,8 @@ class VarianceReduction(Strategy):
         return group(chunk) if group else chunk.positions % N_GROUPS
 
     def _odds(self, rows: Rows) -> Tensor:
-        """Each row's relative chance of a place on the shortlist. The floor serves the search."""
-        return (_need(rows.probs, self._counts) / self._usual_need).clamp(max=1e6) + 0.1
+        """Each row's relative chance of a place on the shortlist."""
+        return (need(rows.probs, self._counts) / self._usual_need).clamp(max=1e6) + SEARCH_ODDS
 
     def _balanced_picks(
         self,
@@ -183,9 +192,20 @@ class VarianceReduction(Strategy):
         return distinct[balanced.select(candidates[distinct], n_instances, context)]
 
 
-def _need(probs: Tensor, counts: np.ndarray | Tensor) -> Tensor:
+def need(probs: Tensor, counts: np.ndarray | Tensor) -> Tensor:
     """Large for a row that is likely to be of a class with few labels."""
-    return (probs @ to_device(1 / (counts + 1), probs.device, probs.dtype)).square()
+    return (probs @ to_device(1 / (counts + 1), probs.device, probs.dtype)) ** NEED_POWER
+
+
+def doubt_by_size(probs: Tensor, class_sizes: Tensor) -> Tensor:
+    """Large for a row that may or may not be of a small class."""
+    # The floor still spreads the picks where a forest or a tree is sure of every row.
+    return (probs * (1 - probs) + 1e-6) @ (class_sizes + SIZE_PRIOR).rsqrt()
+
+
+def inclusion_probability(odds: Tensor, cutoff: float) -> Tensor:
+    """The chance that a row with these odds scores above `cutoff`."""
+    return -torch.expm1(odds * (cutoff - 1) / cutoff)
 
 
 def _blocks(n_rows: int, n_picks: int) -> list[tuple[np.ndarray, int]]:

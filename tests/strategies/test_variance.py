@@ -6,12 +6,16 @@ import torch
 from sklearn.datasets import make_blobs
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from skactive import ActiveLearner
+from skactive import ActiveLearner, EVTRescaler
 from skactive.models import BlockRidge
-from skactive.strategies import VarianceReduction, get_strategy
+from skactive.strategies import VarianceReduction, _variance, get_strategy
 from skactive.strategies._gaussian_process import NOISE, GaussianProcess
+from skactive.strategies._named import AUTO_WITH_RESCALER
 from skactive.strategies._similarity import CosineSpace
+from tests.contexts import context_of
 
 WIDTHS = {"balanced": 12, "variance": 400}
 
@@ -37,7 +41,7 @@ def test_each_pick_removes_most_variance_from_the_other_rows():
         torch.rand(*s, generator=generator) for s in [(35, 40), (30,), (30,)]
     )
     points = (space := CosineSpace(embeddings))(embeddings)
-    kernel = space.kernel(points @ points.T).double()
+    kernel = (points @ points.T).double()
 
     def variance(rows):
         noisy = kernel[rows][:, rows] + NOISE * torch.eye(len(rows))
@@ -54,6 +58,56 @@ def test_each_pick_removes_most_variance_from_the_other_rows():
     for _ in range(8):
         rows.append(max(set(range(30)) - set(rows), key=gain))
         assert process.pick(worth) == rows[-1]
+
+
+def test_a_batch_is_what_the_stated_objective_gives(monkeypatch):
+    monkeypatch.setattr(_variance, "SEARCH_SHARE", 1 / 8)
+    X, y = blobs([200, 40, 15], 200, apart=3)
+    learner, pool = fitted(X[:45], y[:45], BlockRidge()), X[45:]
+    context = context_of(learner, pool)
+    rows = context.sample(len(pool))
+    space, probs = CosineSpace(rows.embeddings, shorten=False), rows.probs.double().numpy()
+    points = (
+        torch.cat([space(rows.embeddings), space(context.labelled.embeddings)]).double().numpy()
+    )
+    kernel, n_pool = points @ points.T, len(pool)
+
+    def variance(known):
+        noisy = kernel[np.ix_(known, known)] + NOISE * np.eye(len(known))
+        explained = kernel[:, known] * np.linalg.solve(noisy, kernel[known]).T
+        return (kernel.diagonal() - explained.sum(axis=1))[:n_pool]
+
+    def best(worth, importance):
+        def gain(row):
+            removed = importance * (variance(known) - variance([*known, row]))
+            return worth[row] * np.delete(removed, row).sum()
+
+        return max(set(range(n_pool)) - set(known), key=gain)
+
+    known, counts = list(range(n_pool, len(points))), np.bincount(y[:45]).astype(float)
+    importance = (probs * (1 - probs) / np.sqrt(counts + probs.sum(axis=0) + 5)).sum(axis=1)
+    for _ in range(7):
+        known.append(best((probs / (counts + 1)).sum(axis=1) ** 0.4, importance))
+        counts += probs[known[-1]]
+    known.append(best(np.ones(n_pool), variance(known) ** 4))
+    assert learner.query(pool, 8).tolist() == rows.positions[known[45:]].tolist()
+    assert learner.query_info_["method"] == "variance"
+
+
+def test_a_shortlisted_row_stands_for_those_that_were_not_drawn():
+    odds = torch.tensor([0.1, 1, 5])
+    noise = torch.rand(20_000, 3, generator=torch.Generator().manual_seed(0))
+    drawn = (odds / (odds - noise.log()) > 0.7).float().mean(dim=0)
+    torch.testing.assert_close(_variance.inclusion_probability(odds, 0.7), drawn, atol=0.01, rtol=0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_auto_with_a_rescaler_is_a_strategy_that_the_rescaler_acts_on():
+    pool, _ = blobs([3000, 300, 100], 12, 1, apart=3)
+    learner = fitted(*blobs([25, 10, 5], 12, apart=3)).set_params(rescaler=EVTRescaler())
+    picks = learner.query(pool, 20).tolist()
+    assert picks == learner.set_params(strategy=AUTO_WITH_RESCALER).query(pool, 20).tolist()
+    assert picks != learner.set_params(rescaler=None).query(pool, 20).tolist()
 
 
 @pytest.mark.parametrize(
@@ -103,14 +157,12 @@ def test_a_large_batch_is_distinct(method, n_rows, n_instances):
     assert len(set(ActiveLearner(LogisticRegression()).query(pool, n_instances))) == n_instances
 
 
-def test_with_one_class_labelled_the_batch_is_as_balanced_picks_it():
-    pool, truth = blobs([300, 10], 12)
-    learners = (
-        ActiveLearner(LogisticRegression(), s, random_state=0) for s in ("auto", "balanced")
-    )
-    common = pool[truth == 0][:5]
-    ours, theirs = (each.teach(common, [0] * 5).query(pool, 10).tolist() for each in learners)
-    assert ours == theirs
+@pytest.mark.parametrize("steps", [[], [StandardScaler()]], ids=repr)
+def test_with_one_class_labelled_the_batch_goes_where_no_label_is(steps):
+    pool, blob = blobs([150] * 8 + [15] * 2, 30)
+    known = np.concatenate([np.flatnonzero(blob == each)[:4] for each in range(8)])
+    learner = fitted(pool[known], ["common"] * 32, make_pipeline(*steps, LogisticRegression()))
+    assert {8, 9} <= set(blob[learner.query(pool, 3, exclude=known)])
 
 
 def test_the_first_batch_finds_more_small_classes_than_k_means():
