@@ -8,6 +8,8 @@ from torch.nn.functional import normalize
 # Of the median squared distance between rows. On real photos it takes in nearly every second shot
 # that is reframed by a tenth, and few pairs of distinct things.
 COPY_DISTANCE = 0.25
+FRACTIONS = 1, 1 / 4, 1 / 16  # Of that distance, tried in turn.
+MAX_DISAGREEMENT = 0.3  # Between copies' classes, where that of any two rows is 1.
 WIDE = 64  # In fewer effective dimensions, rows lie close together without being copies.
 MEDIAN_SQUARED_NORMAL = 0.455
 ROUNDING = 1e-5  # Of the median squared length.
@@ -16,15 +18,29 @@ ROUNDING = 1e-5  # Of the median squared length.
 MAX_SAMPLE_ROWS, BLOCK_ROWS, MAX_COMPARED_SCENES = 512, 1024, 4096
 
 
-def find_scenes(points: Tensor) -> np.ndarray:
+def find_scenes(points: Tensor, codes: np.ndarray) -> np.ndarray:
     """Return a number for each row, from 0, which it shares with its near-copies.
 
-    A row joins a scene if it is a near-copy of that scene's first row, or else starts a new one.
-    So a dense cloud does not become one scene through a chain of neighbours.
+    Copies have one class, but for slips. Where near rows often differ in class, as the parts before
+    a fixed camera do, what counts is finer than their distance, and only nearer rows are copies.
     """
     points = points.cpu()
     points = (points - points.mean(dim=0)).float()
-    reach = _copy_distance(points)
+    distance = _copy_distance(points)
+    by_chance = 1 - np.square(np.bincount(codes) / len(codes)).sum()
+    for fraction in FRACTIONS:
+        first_shot = _first_shots(points, fraction * distance)
+        n_copies = np.count_nonzero(first_shot != np.arange(len(codes)))
+        if np.count_nonzero(codes != codes[first_shot]) <= MAX_DISAGREEMENT * by_chance * n_copies:
+            return np.unique(first_shot, return_inverse=True)[1]
+    return np.arange(len(codes))
+
+
+def _first_shots(points: Tensor, reach: float) -> np.ndarray:
+    """Return for each row the first of its scene, whose squared distance is within `reach`.
+
+    Only first rows draw others in, so a dense cloud is not joined up by a chain of neighbours.
+    """
     first_shot = np.arange(len(points))
     firsts = first_shot[:0]
     for block in np.split(np.arange(len(points)), range(BLOCK_ROWS, len(points), BLOCK_ROWS)):
@@ -37,7 +53,12 @@ def find_scenes(points: Tensor) -> np.ndarray:
                 first_shot[row] = compared[earlier[0]]
                 is_first[own_place] = False
         firsts = compared[is_first]
-    return np.unique(first_shot, return_inverse=True)[1]
+    return first_shot
+
+
+def share_of_scene(scenes: np.ndarray) -> np.ndarray:
+    """Return a weight for each row, so that each scene's add up to 1."""
+    return 1 / np.bincount(scenes)[scenes]
 
 
 def in_lone_scenes(scenes: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -71,12 +71,11 @@ class LabelledBlocks(TransformerMixin, BaseEstimator):
     make an image of quite another kind look ordinary.
     """
 
-    def fit(self, X: Mapping[str, np.ndarray], y: Any = None) -> Self:
+    def fit(self, X: Mapping[str, np.ndarray], y: Any) -> Self:
         known = _directions(X)[:MAX_KEPT_ROWS]
-        self.known_, self.scenes_ = known.half().numpy(), find_scenes(known)
-        if y is not None:
-            codes = np.unique(y, return_inverse=True)[1][:MAX_KEPT_ROWS]
-            self.scenes_ = split_lone_scenes(self.scenes_, codes)
+        codes = np.unique(y, return_inverse=True)[1][:MAX_KEPT_ROWS]
+        self.known_ = known.half().numpy()
+        self.scenes_ = split_lone_scenes(find_scenes(known, codes), codes)
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -105,7 +104,7 @@ class _Novelty(Strategy):
         embeddings = context.labelled.embeddings
         self.space = CosineSpace(_some(embeddings), shorten=False)
         self.known = self.space(embeddings)
-        scenes = split_lone_scenes(find_scenes(embeddings), context.labels)
+        scenes = split_lone_scenes(find_scenes(embeddings, context.labels), context.labels)
         self.usual = _usual_cosines(self.known, scenes)
 
     def score(self, chunk: Rows) -> Tensor:

@@ -18,7 +18,6 @@ from skactive._scenes import find_scenes, split_lone_scenes
 from skactive._training import is_frozen, open_pool, split_pipeline, transform_rows
 from skactive._validation import check_count, encode
 from skactive.models import BlockRidge
-from skactive.models._ridge import class_weights
 from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
 from skactive.strategies._similarity import CosineSpace, near_copies
 
@@ -64,8 +63,7 @@ def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
     probs, codes = _held_out_probs(learner), encode(learner.y_, learner.classes_)
     if type(head := split_pipeline(learner.estimator_)[1]) is BlockRidge:
         # A weight that favours a class would excuse a wrong label of it.
-        counts = np.bincount(codes, minlength=probs.shape[1]).clip(min=1)
-        probs = probs / class_weights(head.class_weight, learner.classes_, counts)
+        probs[:, encode(head.classes_, learner.classes_)] /= head.class_weight_
     predicted = learner.classes_[probs.argmax(axis=1)]
     own = probs[np.arange(len(codes)), codes] / probs.sum(axis=1)
     order = np.argsort(own, kind="stable")
@@ -170,7 +168,8 @@ class _Scenes(Strategy):
         return Plan(score=["embeddings"])
 
     def prepare(self, context: Context) -> None:
-        self.scenes = split_lone_scenes(find_scenes(context.labelled.embeddings), context.labels)
+        scenes = find_scenes(context.labelled.embeddings, context.labels)
+        self.scenes = split_lone_scenes(scenes, context.labels)
 
     def score(self, chunk: Rows) -> np.ndarray:
         return self.scenes[chunk.positions]

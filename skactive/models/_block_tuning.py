@@ -12,7 +12,10 @@ from skactive.models._regression import inverse
 MAX_ROWS = 600  # A step is cubic in the rows.
 MAX_CLASSES = 100  # So that each has several of those rows, to predict one another.
 N_STEPS, FIRST_STEP = 8, 0.4
-USUAL_ALPHA = 3.0
+# A smaller penalty lets in faint directions, such as a scratch on one of several backgrounds. It
+# also flatters the labels, so it must cut their loss by a share, and by more than chance could.
+ALPHAS = 3.0, 0.5, 0.08, 0.013
+MIN_GAIN, MIN_GAIN_NATS = 0.3, 5
 # The priors' precisions, on the logs. The penalty matters less than the blocks, and overfits.
 SHARES_PRIOR, ALPHA_PRIOR = 0.25, 30
 USUAL_SHARPNESS = 1.5  # For scores of unit size.
@@ -32,12 +35,13 @@ def tune(
 ) -> tuple[np.ndarray, float]:
     """Descend the leave-one-out log loss in whichever of `shares` and `alpha` is ``None``."""
     loss_of = LeaveOneOutLoss(blocks, labels)
+    usual_alpha = _usual_alpha(loss_of) if alpha is None else alpha
     logs = loss_of.grams.new_zeros(len(blocks) + 2)  # Of the penalty, the sharpness and the shares.
 
     def values() -> tuple[Tensor, Tensor]:
         return (
             logs[2:].softmax(dim=0) if shares is None else logs.new_tensor(shares),
-            USUAL_ALPHA * logs[0].exp() if alpha is None else logs.new_tensor(alpha),
+            usual_alpha * logs[0].exp() if alpha is None else logs.new_tensor(alpha),
         )
 
     # Adam, by hand: importing torch's optimisers takes longer than all of this.
@@ -57,6 +61,18 @@ def tune(
     return to_host(found_shares).astype(float), float(found_alpha)
 
 
+@torch.no_grad()
+def _usual_alpha(loss_of: "LeaveOneOutLoss") -> float:
+    """Return the first of `ALPHAS`, unless the labels clearly call for another."""
+    shares = loss_of.grams.new_ones(len(loss_of.grams)) / len(loss_of.grams)
+    factors = USUAL_SHARPNESS * np.geomspace(1 / 3, 3, 7)
+    held_out = (loss_of.held_out(shares, shares.new_tensor(alpha)) for alpha in ALPHAS)
+    table = [[loss_of.of_scores(scores * factor) for factor in factors] for scores in held_out]
+    losses = to_host(torch.stack([torch.stack(row).min() for row in table]))
+    is_clear = losses[0] - losses.min() > max(MIN_GAIN * losses[0], MIN_GAIN_NATS)
+    return ALPHAS[losses.argmin() if is_clear else 0]
+
+
 class LeaveOneOutLoss:
     """The log loss of each label under a ridge regression on the others. Classes count alike."""
 
@@ -72,9 +88,15 @@ class LeaveOneOutLoss:
         self.has_peers = to_device(counts[codes] > 1, device)
 
     def __call__(self, shares: Tensor, alpha: Tensor, sharpness: Tensor) -> Tensor:
+        return self.of_scores(sharpness * self.held_out(shares, alpha))
+
+    def held_out(self, shares: Tensor, alpha: Tensor) -> Tensor:
+        """Return each label's scores from the others, at unit size."""
         gram = torch.tensordot(shares, self.grams, dims=1)
         precision = inverse(gram + torch.diag(alpha / self.weights))
         held_out = self.targets - precision @ self.targets / precision.diagonal()[:, None]
-        logits = sharpness * held_out / (held_out.square().mean() + 1e-12).sqrt()
+        return held_out / (held_out.square().mean() + 1e-12).sqrt()
+
+    def of_scores(self, logits: Tensor) -> Tensor:
         losses = cross_entropy(logits, self.codes, reduction="none")
         return losses @ (self.weights * self.has_peers)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from skactive._scenes import in_lone_scenes
+from skactive._scenes import in_lone_scenes, share_of_scene
 
 # The priors' standard deviations. They decide while the labels are few, all right or all wrong.
 LOG_SHARPNESS_SPREAD = 0.7
@@ -38,20 +38,22 @@ def calibrate(
     Rows are picked by their features alone, so the chance of a class *given the features* is the
     same among the labels as in the pool, however many of the labels are of rare classes.
     """
-    is_lone = in_lone_scenes(scenes, codes)
+    is_lone, shares = in_lone_scenes(scenes, codes), share_of_scene(scenes)
+    counts = np.bincount(codes, shares)
+    # Uneven weights add up to their effective number of rows (Kish), so a heavy row is one witness.
+    evidence = shares * weights * weights.sum() / np.square(weights).sum()
     # A lone label stands for the classes that have none (Good and Turing). But where most labels
     # are lone, the user has given one example of each class, and that says nothing of the rest.
-    evidence = weights * np.where(is_lone, np.average(~is_lone, weights=weights), 1)
+    evidence[is_lone] *= np.average(~is_lone, weights=shares)
 
     # A new row is scored by all of its class's scenes, and a held-out row by one fewer.
-    n_scenes = np.bincount(codes, 1 / np.bincount(scenes)[scenes]).clip(min=2)[codes]
+    n_scenes = counts.clip(min=2)[codes]
     scores = held_out.copy()
     scores[np.arange(len(codes)), codes] *= np.where(is_lone, 1, n_scenes / (n_scenes - 1))
     scores += intercept
 
     # The regression evens out the classes. That shows less, the closer it can fit each label.
-    log_counts = np.log(np.bincount(codes, weights))
-    commonness = rigidity**2 * (log_counts - log_counts.mean())
+    commonness = rigidity**2 * (np.log(counts) - np.log(counts).mean())
     return most_probable(scores, codes, evidence, commonness, expected_sharpness(held_out, codes))
 
 

@@ -6,11 +6,15 @@ from torch import Tensor
 
 from skactive._devices import to_device
 
+MIN_ALPHA_IN_EPS = 10_000
+
 
 class Regression:
     """A ridge regression of `targets` on `points`, with an intercept that has no penalty."""
 
     def __init__(self, points: Tensor, targets: Tensor, weights: Tensor, alpha: float) -> None:
+        # Under a smaller penalty, the errors that all else here comes from are lost in rounding.
+        alpha = max(alpha, MIN_ALPHA_IN_EPS * torch.finfo(points.dtype).eps)
         self.points, self.weights, self.alpha = points, weights, alpha
         self.solver = _solver(points, weights, alpha)
         # Generalised least squares: a row counts by how much of a constant the slopes leave to it.
@@ -71,13 +75,11 @@ def _solver(points: Tensor, weights: Tensor, alpha: float) -> Tensor:
 def _without_own_pull(points: Tensor, solver: Tensor, errors: Tensor) -> Tensor:
     """Return (I − H)⁻¹ `errors` for each group, where H = `points @ solver` is its leverage."""
     _, n_rows, width = points.shape
-    # A row that the fit passes through has a leverage of 1, and this keeps the inverse finite.
-    one = 1 + 4 * torch.finfo(points.dtype).eps
+    if n_rows == 1:  # A very heavy row's leverage rounds to 1.
+        return errors / (1 - points @ solver).clamp(min=1e-6)
     if n_rows <= width:
-        return inverse(one * _identity(n_rows, points) - points @ solver) @ errors
-    return errors + points @ inverse(one * _identity(width, points) - solver @ points) @ (
-        solver @ errors
-    )
+        return inverse(_identity(n_rows, points) - points @ solver) @ errors
+    return errors + points @ inverse(_identity(width, points) - solver @ points) @ (solver @ errors)
 
 
 def _identity(size: int, like: Tensor) -> Tensor:

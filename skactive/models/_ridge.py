@@ -13,7 +13,7 @@ from torch.nn.functional import one_hot, pad
 from skactive._devices import full_precision, resolve_device, to_device
 from skactive._pool import to_host
 from skactive._random import draw_seed
-from skactive._scenes import find_scenes, split_lone_scenes
+from skactive._scenes import find_scenes, share_of_scene, split_lone_scenes
 from skactive._validation import check_between, check_class_weight, check_count, check_weights
 from skactive.models._block_tuning import rows_to_tune_on, tune
 from skactive.models._calibration import calibrate
@@ -41,7 +41,7 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
     block_weights : "auto" or array-like of shape (blocks,), default="auto"
         Each block's share of a row's squared length.
     alpha : "auto" or float, default="auto"
-        The penalty, for rows of unit length.
+        The penalty, for rows of unit length. In float32, under 0.001 counts as about that.
     class_weight : "balanced" or dict, default=None
         Multiplies each class's probability, to miss fewer of it at the price of false alarms.
         ``"balanced"`` divides by the class's number of labels. A dict may leave out classes, which
@@ -59,6 +59,8 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
         They sum to 1.
     alpha_ : float
         The penalty.
+    class_weight_ : ndarray of shape (classes,)
+        What each class's probability is multiplied by.
     held_out_ : ndarray of shape (rows, classes)
         Each training row's probabilities, as predicted without it and its near-copies. Copies
         that are most of a class's labels stay in.
@@ -123,17 +125,16 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
             X.shape[1] if self.block_width is None else check_count(self.block_width, "block_width")
         )
         block_of = np.arange(X.shape[1]) // width
-        self.mean_, self.scale_ = _standardiser(X, weights, block_of)
+        self.mean_, self.scale_ = _standardiser(X, block_of)
         tuning = rows_to_tune_on(codes, rng)
-        tuning = tuning[np.unique(find_scenes(self._embed(X[tuning])), return_index=True)[1]]
+        scenes = find_scenes(self._embed(X[tuning]), codes[tuning])
+        tuning = tuning[np.unique(scenes, return_index=True)[1]]
         blocks = self._embed(X[tuning]).split(width, dim=1)
         self.block_weights_, self.alpha_ = self._tuned(blocks, codes[tuning])
         self.scale_ *= np.sqrt(self.block_weights_)[block_of]
 
-        # The shots of a scene share one row's weight.
-        scenes = find_scenes(self._embed(X))
-        weights = weights / weights.mean() / np.bincount(scenes)[scenes]
-        self.mean_ = weights @ X / weights.sum()
+        scenes = find_scenes(self._embed(X), codes)
+        self.mean_ = np.average(X, axis=0, weights=share_of_scene(scenes))
         self._solve(self._embed(X), codes, weights, scenes, rng)
         return self
 
@@ -167,6 +168,7 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
             state = state | {"class_weight": "balanced"}
             if "weights_" in state:
                 state["intercept_"] = np.zeros(len(state["classes_"]))
+                state["class_weight_"] = np.ones(len(state["classes_"]))
         super().__setstate__(state)
 
     def _linear_layer(self) -> tuple[np.ndarray, np.ndarray]:
@@ -208,15 +210,12 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
         scenes: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        regression = _regress(points, codes, weights, self.alpha_)
+        regression = _regress(points, codes, weights, scenes, self.alpha_)
         held_out, intercept = regression.held_out(scenes), to_host(regression.intercept)
-        scores = to_host(held_out).astype(float)
-        sharpness, offsets = calibrate(
-            scores, intercept, codes, weights, scenes, regression.rigidity()
-        )
-        offsets += np.log(
-            class_weights(self.class_weight, self.classes_, np.bincount(codes, weights))
-        )
+        scores, rigidity = to_host(held_out).astype(float), regression.rigidity()
+        sharpness, offsets = calibrate(scores, intercept, codes, weights, scenes, rigidity)
+        self.class_weight_ = self._class_weights(np.bincount(codes, share_of_scene(scenes)))
+        offsets += np.log(self.class_weight_)
 
         if (judged := split_lone_scenes(scenes, codes)).max() > scenes.max():
             scores = to_host(regression.held_out(judged))
@@ -233,32 +232,29 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
             draw = to_host(regression.draw_slopes(noise, rng))
             self.member_weights_[:, member] = sharpness * draw[:-1]
 
+    def _class_weights(self, counts: np.ndarray) -> np.ndarray:
+        if self.class_weight == "balanced":
+            return counts.mean() / counts
+        given = self.class_weight or {}
+        return np.array([given.get(name, 1) for name in self.classes_.tolist()], float)
 
-def class_weights(class_weight: Any, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Return what `class_weight` multiplies the probability of each of `classes` by."""
-    if class_weight == "balanced":
-        return counts.mean() / counts
-    return np.array([(class_weight or {}).get(name, 1.0) for name in classes.tolist()], float)
 
-
-def _standardiser(
-    X: np.ndarray, weights: np.ndarray, block_of: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _standardiser(X: np.ndarray, block_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean, and the scale that gives each block a mean squared length of 1."""
-    shares = weights / weights.sum()
-    mean = shares @ X
-    spreads = np.sqrt(np.bincount(block_of, shares @ np.square(X - mean)))
+    spreads = np.sqrt(np.bincount(block_of, X.var(axis=0, dtype=float)))
     is_constant = spreads <= 1e-7 * spreads.max()
-    return mean, 1 / np.where(is_constant, np.inf, spreads)[block_of]
+    return X.mean(axis=0, dtype=float), 1 / np.where(is_constant, np.inf, spreads)[block_of]
 
 
-def _regress(points: Tensor, codes: np.ndarray, weights: np.ndarray, alpha: float) -> Regression:
-    """Fit the classes' indicators. `weights` add up to the number of scenes."""
+def _regress(
+    points: Tensor, codes: np.ndarray, weights: np.ndarray, scenes: np.ndarray, alpha: float
+) -> Regression:
+    """Fit the classes' indicators. The shots of a scene share one row's weight."""
     # Centred rows add up to zero, so the others would betray one that is left out. A constant
     # column as large as the centre's standard error gives back what centring took.
-    points = pad(points, (0, 1), value=weights.sum() ** -0.5)
-    weights = weights / np.bincount(codes, weights)[codes] ** EVENNESS
+    points = pad(points, (0, 1), value=(scenes.max() + 1) ** -0.5)
+    shares = share_of_scene(scenes)
+    evened = shares / np.bincount(codes, shares)[codes] ** EVENNESS
+    weights = evened / evened.mean() * weights / np.median(weights)
     targets = one_hot(to_device(codes, points.device)).to(points.dtype)
-    return Regression(
-        points, targets - 1 / targets.shape[1], points.new_tensor(weights / weights.mean()), alpha
-    )
+    return Regression(points, targets - 1 / targets.shape[1], points.new_tensor(weights), alpha)

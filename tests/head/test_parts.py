@@ -78,7 +78,7 @@ def test_the_calibration_is_the_most_probable():
 def test_the_calibration_is_given_lone_labels_and_missing_scenes_as_stated(monkeypatch):
     monkeypatch.setattr(_calibration, "most_probable", lambda *arguments: arguments)
     codes, scenes = np.array([0, 0, 0, 0, 1]), np.array([0, 0, 1, 2, 3])
-    weights, held_out = np.array([0.5, 0.5, 1, 1, 1]), np.ones((5, 2))
+    weights, held_out = np.full(5, 7), np.ones((5, 2))
     scores, _, evidence, commonness, _ = _calibration.calibrate(
         held_out, np.array([0.1, -0.1]), codes, weights, scenes, 0.5
     )
@@ -134,10 +134,9 @@ def test_the_head_is_its_parts_together(n_rows, device, monkeypatch):
     given = np.linspace(1, 3, n_rows)
     head = BlockRidge(alpha=ALPHA, device=device).fit(X[:n_rows], y, sample_weight=given)
 
-    points = X - np.average(X[:n_rows], axis=0, weights=given)
-    points /= np.average((points[:n_rows] ** 2).sum(axis=1), weights=given) ** 0.5
-    weights = given / np.bincount(y, given)[y] ** _ridge.EVENNESS
-    ridge = Ridge(ALPHA).fit(points[:n_rows], np.eye(3)[y], weights / weights.mean())
+    points = (X - X[:n_rows].mean(axis=0)) / X[:n_rows].var(axis=0).sum() ** 0.5
+    evened = np.bincount(y)[y] ** -_ridge.EVENNESS
+    ridge = Ridge(ALPHA).fit(points[:n_rows], np.eye(3)[y], evened / evened.mean() * given / 2)
     expected = softmax(3 * ridge.predict(points) + [0.5, 0, -0.5], axis=1)
     assert_allclose(head.predict_proba(X), expected, atol=1e-4)
     weight, bias = head._linear_layer()
@@ -149,14 +148,25 @@ def test_the_shots_of_a_scene_are_found_in_any_order(n_scenes, n_shots):
     rng = np.random.default_rng(0)
     truth = rng.permutation(np.arange(n_scenes * n_shots) % n_scenes)
     X = 100 + rng.normal(size=(n_scenes, 200))[truth] + rng.normal(0, 0.25, (len(truth), 200))
-    scenes = find_scenes(torch.tensor(X))
+    scenes = find_scenes(torch.tensor(X), truth % 3)
     assert len(set(scenes)) == len(set(zip(scenes, truth, strict=True))) == n_scenes
 
 
 @pytest.mark.parametrize("width", [1, 2, 10, 200])
 def test_a_cloud_of_distinct_rows_is_many_scenes(width):
-    scenes = find_scenes(torch.tensor(np.random.default_rng(0).normal(size=(1500, width))))
+    X = np.random.default_rng(0).normal(size=(1500, width))
+    scenes = find_scenes(torch.tensor(X), np.zeros(1500, int))
     assert np.bincount(scenes).max() <= (150 if width < 10 else 2)
+
+
+@pytest.mark.parametrize("n_shots", [1, 2])
+def test_parts_before_one_camera_are_no_copies_but_their_second_shots_are(n_shots):
+    rng, part = np.random.default_rng(0), np.tile(np.arange(300), n_shots)
+    X = 3 * rng.normal(size=(30, 200))[part % 30] + rng.normal(size=(300, 200))[part]
+    X += rng.normal(0, 0.1, X.shape)
+    assert_array_equal(
+        find_scenes(torch.tensor(X), (rng.random(300) < 0.15)[part].astype(int)), part
+    )
 
 
 def test_a_scene_with_most_of_a_class_is_lone():

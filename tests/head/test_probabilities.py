@@ -110,6 +110,29 @@ def test_classes_that_are_each_all_alike_are_predicted_and_held_out_surely():
     assert head.held_out_[range(60), y[:60]].min() > 0.9
 
 
+def test_a_faint_defect_is_learnt_before_several_fixed_cameras():
+    rng = np.random.default_rng(0)
+    y = (rng.random(2300) < 0.15).astype(int)
+    X = 5 * rng.normal(size=(20, 256))[rng.integers(20, size=2300)] + rng.normal(size=(2300, 256))
+    X[:, :16] += 1.5 * y[:, None]
+    head = BlockRidge().fit(X[:300], y[:300])
+    assert recall_score(y[300:], head.predict(X[300:])) > 0.9
+    assert abs(overconfidence(head, X[300:], y[300:])) < 0.03
+
+
+def test_equal_rows_of_mixed_classes_get_their_rates():
+    X, y = np.repeat([[0], [1]], 500, axis=0), np.repeat([0, 1, 0, 1], [450, 50, 330, 170])
+    assert_allclose(BlockRidge().fit(X, y).predict_proba([[0], [1]])[:, 1], [0.1, 0.34], atol=0.03)
+
+
+def test_one_heavy_label_or_a_tiny_penalty_does_not_wreck_it():
+    y = np.arange(1100) % 2
+    X = draw(y, 5)
+    heavy = BlockRidge().fit(X[:100], y[:100], np.r_[1e4, np.ones(99)])
+    assert heavy.score(X, y) > BlockRidge().fit(X[:100], y[:100]).score(X, y) - 0.03
+    assert BlockRidge(alpha=1e-10).fit(X[:100], y[:100]).score(X, y) > 0.8
+
+
 @pytest.fixture(scope="module")
 def labelled():
     X, y = needle(3000, apart=4)

@@ -139,3 +139,13 @@ def test_class_weights_excuse_no_label(class_weight, flat_digits):
     )
     assert_array_equal(weighted[1][np.argsort(weighted[0])], plain[1][np.argsort(plain[0])])
     assert len(set(weighted[0][:20]) & set(plain[0][:20])) >= 19
+
+
+def test_balanced_weights_sway_no_review_of_labels_with_bursts():
+    X, y, _ = two_shots()
+    rows = np.r_[np.arange(120), np.tile(np.flatnonzero(y[:120] == 0), 9)]
+    plain, balanced = (
+        suspect_labels(ActiveLearner(BlockRidge(class_weight=each)).fit(X[rows], y[rows]))[0]
+        for each in (None, "balanced")
+    )
+    assert set(balanced[:5]) == set(plain[:5])
