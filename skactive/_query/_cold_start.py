@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ from skactive._pool import (
 from skactive._query._steps import Answer, check_picks
 from skactive._random import seeded
 from skactive._strategy import Strategy
-from skactive._training import check_finite_rows, split_template, transform_rows, unsupervised
+from skactive._training import check_finite_rows, split_template, unsupervised
 
 MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER = 2000, 10
 MAX_FEATURES, MAX_CLUSTERS = 1024, 1000
@@ -55,15 +54,14 @@ def spread_over(
     """Pick from a sample: as the strategy says, or by k-means, whose scores are the shares."""
     rng = np.random.default_rng(seed)
     positions = selection.sample(max(MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER * n), rng)
-    points, embed = _points(estimator, pool, positions, seed)
+    if labelled is not None:
+        chosen = np.random.default_rng(seed).permutation(n_rows(labelled))[:MIN_SAMPLE_ROWS]
+        labelled = rows_of(labelled, chosen)
+    points, known = np.split(_points(estimator, pool, positions, labelled, seed), [len(positions)])
     order = rng.permutation(len(positions))  # So that ties are not settled by pool order.
     positions, points = positions[order], points[order]
-    method: Callable[..., Any] = strategy.select_first
-    arguments = [torch.from_numpy(points)]
-    if labelled is not None:
-        known = embed(rows_of(labelled, rng.permutation(n_rows(labelled))[:MIN_SAMPLE_ROWS]))
-        method = strategy.select_unlike
-        arguments.append(torch.from_numpy(known.astype(points.dtype)))
+    method: Callable[..., Any] = strategy.select_unlike if len(known) else strategy.select_first
+    arguments = [torch.from_numpy(each) for each in (points, known) if len(each)]
     with torch.no_grad(), full_precision():
         picks = method(*arguments, n, rng)
     if picks is not None:
@@ -98,9 +96,9 @@ def _cluster_centres(points: np.ndarray, n: int, seed: int) -> tuple[np.ndarray,
 
 
 def _points(
-    estimator: Any, pool: Pool, positions: np.ndarray, seed: int
-) -> tuple[np.ndarray, Callable[[Batch], np.ndarray]]:
-    """Return the sample as the classifier would see it without labels, and a way to see others."""
+    estimator: Any, pool: Pool, positions: np.ndarray, labelled: Batch, seed: int
+) -> np.ndarray:
+    """The sample and then any `labelled` rows, as the classifier would see them without labels."""
     transformers, final = split_template(estimator)
     steps = unsupervised(transformers)
     if getattr(final, "_is_pretrained", False) and len(steps) == len(transformers):
@@ -111,16 +109,14 @@ def _points(
         if not steps:
             check_even_rows(rows, block, pool.name)
         parts.append(to_host(rows) if steps else _projected(rows, seed))
+    if labelled is not None:
+        parts.append(to_host(labelled) if steps else _projected(labelled, seed))
     if not steps:
-        return np.concatenate(parts), partial(_projected, seed=seed)
-    sample, pipeline = concatenate(parts), make_pipeline(*steps)
-
-    def embed(rows: Batch) -> np.ndarray:
-        with seeded(seed):
-            return _projected(transform_rows(steps, rows), seed)
-
+        return np.concatenate(parts)
+    rows = concatenate(parts)
+    sample = rows_of(rows, slice(len(positions)))
     with seeded(seed), naming_bad_rows(sample, positions, pool.name):
-        return _projected(pipeline.fit_transform(sample), seed), embed
+        return _projected(make_pipeline(*steps).fit_transform(rows), seed)
 
 
 def _projected(rows: Batch, seed: int) -> np.ndarray:

@@ -44,9 +44,10 @@ def check_steady(predict_proba: Callable[[Batch], Any], X: Batch, device: torch.
         if not np.allclose(trial(seed)[0], first, rtol=ROUNDING, atol=0, equal_nan=True):
             raise ValueError(
                 "The net gives other probabilities each time it predicts the same rows, so "
-                "augmentation or noise is running at prediction. torchvision's transforms ignore "
-                "eval(): call them under `if self.training:` in the module's forward. skorch's "
-                "dataset serves predictions too: augment in iterator_train instead."
+                "augmentation, noise or attention's dropout is running at prediction. "
+                "torchvision's transforms ignore eval(): call them under `if self.training:` in "
+                "the module's forward. skorch's dataset serves predictions too: augment in "
+                "iterator_train instead."
             )
 
 

@@ -7,7 +7,7 @@ from sklearn.datasets import make_blobs
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from skactive import ActiveLearner, EVTRescaler
 from skactive.models import BlockRidge
@@ -163,6 +163,13 @@ def test_with_one_class_labelled_the_batch_goes_where_no_label_is(steps):
     known = np.concatenate([np.flatnonzero(blob == each)[:4] for each in range(8)])
     learner = fitted(pool[known], ["common"] * 32, make_pipeline(*steps, LogisticRegression()))
     assert {8, 9} <= set(blob[learner.query(pool, 3, exclude=known)])
+
+
+def test_with_one_class_labelled_a_label_may_have_a_category_that_the_pool_lacks():
+    learner = fitted(
+        np.array([["rare"]]), [0], make_pipeline(OneHotEncoder(), LogisticRegression())
+    )
+    assert len(set(learner.query(np.array([["a"], ["b"], ["c"]] * 5), 3) % 3)) == 3
 
 
 def test_the_first_batch_finds_more_small_classes_than_k_means():
