@@ -8,6 +8,8 @@ from sklearn.base import clone
 
 from skactive._ensemble import Ensemble
 from skactive._learner import ActiveLearner, parse_strategy
+from skactive._training import parts_with_a_device
+from skactive.models import BlockRidge
 from skactive.strategies import Strategy, get_strategy
 
 
@@ -38,6 +40,15 @@ def make_contenders(estimator: Any, strategies: Any, subsample: int | None) -> l
             "from a label to each."
         )
     return [_contender(label, entry, estimator, subsample) for label, entry in entries]
+
+
+def with_balanced_heads(contender: Contender) -> Contender:
+    """Return a copy in which each ``BlockRidge`` has balanced class weights."""
+    learner, tested = clone([contender.learner, contender.tested], safe=False)
+    for part in parts_with_a_device([learner, tested]):
+        if isinstance(part, BlockRidge) and not hasattr(part, "classes_"):  # A frozen one stays.
+            part.set_params(class_weight="balanced")
+    return Contender(contender.label, learner, tested)
 
 
 def _label(entry: Any) -> str:

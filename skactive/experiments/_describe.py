@@ -83,6 +83,8 @@ def first_difference(old: Any, new: Any, path: str = "") -> str | None:
     """Name the first setting that differs, with both of its values."""
     if old == new:
         return None
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return f"{path} was {_brief(old)} and is now {_brief(new)}"
     differences = (
@@ -90,6 +92,17 @@ def first_difference(old: Any, new: Any, path: str = "") -> str | None:
         for key in old | new
     )
     return next(filter(None, differences), None)
+
+
+def has_head_without_class_weight(description: Any) -> bool:
+    """Whether it has a ``BlockRidge`` of a release in which that always balanced the classes."""
+    if isinstance(description, list):
+        return any(map(has_head_without_class_weight, description))
+    if not isinstance(description, dict):
+        return False
+    if description.get("class") == "BlockRidge":
+        return "class_weight" not in description
+    return has_head_without_class_weight([*description.values()])
 
 
 def _brief(value: Any) -> str:

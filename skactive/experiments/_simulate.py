@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
-from sklearn.base import clone
 from tqdm.auto import tqdm
 
 from skactive._training import device_of
 from skactive._validation import check_count
 from skactive._workers import run_jobs
 from skactive.datasets import DataSplit
-from skactive.experiments._contenders import Contender, make_contenders
+from skactive.experiments._contenders import Contender, make_contenders, with_balanced_heads
 from skactive.experiments._describe import describe, fingerprint
 from skactive.experiments._run import Run
 from skactive.experiments._schedule import Schedule, check_data
@@ -155,8 +154,7 @@ def simulate(
             _claim(store, estimator, data, schedule, contenders)
             stack.callback(store.write_table, labels)
             if store.predates_class_weight():  # Its new runs must compare with its old ones.
-                estimator = clone(estimator).set_params(class_weight="balanced")
-                contenders = make_contenders(estimator, strategies, subsample)
+                contenders = [with_balanced_heads(contender) for contender in contenders]
         # Seed by seed, so that an unfinished simulation already has pairs to compare.
         jobs = [
             _Job(contender, seed, store.files(contender.label, seed) if store else None)

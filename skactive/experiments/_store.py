@@ -25,7 +25,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from skactive._files import atomic_write
-from skactive.experiments._describe import first_difference
+from skactive.experiments._describe import first_difference, has_head_without_class_weight
 
 Record = dict[str, Any]
 
@@ -95,7 +95,7 @@ class Store:
                     "another folder, so that it is not overwritten."
                 )
         # Settings bind only once they have results, so that a failed start can be corrected.
-        if has_results := self._has_results():
+        if any(self._folder.glob("runs/*/seed-*.json")):
             self._check(settings_file, settings, "Choose another folder.")
         for label, parameters in strategies.items():
             folder = self._strategy_folder(label)
@@ -103,17 +103,15 @@ class Store:
                 advice = f"Give {label} another label, or delete runs/{folder.name} there."
                 self._check(folder / "strategy.json", parameters, advice)
         for label, parameters in strategies.items():
-            _write_json(self._strategy_folder(label) / "strategy.json", parameters)
-        if not has_results:
-            _write_json(settings_file, settings, indent=1)
+            folder = self._strategy_folder(label)
+            if not any(folder.glob("seed-*.json")):
+                _write_json(folder / "strategy.json", parameters)
+        _write_json(settings_file, settings, indent=1)
 
     def predates_class_weight(self) -> bool:
         """Whether its results are from the head that always weighed the classes alike."""
-        if not self._has_results():
-            return False
-        estimator = _read_json(self._folder / "settings.json")["estimator"]
-        is_head = isinstance(estimator, dict) and estimator.get("class") == "BlockRidge"
-        return is_head and "class_weight" not in estimator
+        files = self._folder.glob("runs/*/strategy.json")
+        return any(has_head_without_class_weight(_read_json(file)) for file in files)
 
     def files(self, label: str, seed: int) -> RunFiles:
         return RunFiles(self._strategy_folder(label), seed)
@@ -124,9 +122,6 @@ class Store:
         if records:
             with atomic_write(self._folder / "results.csv") as file:
                 to_frame(records, first).to_csv(file, index=False, float_format="%.6g")
-
-    def _has_results(self) -> bool:
-        return any(self._folder.glob("runs/*/seed-*.json"))
 
     def _strategy_folder(self, label: str) -> Path:
         # The checksum keeps apart labels that differ only in case or punctuation.

@@ -1,3 +1,4 @@
+import copy
 import shutil
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from sklearn.preprocessing import FunctionTransformer
 from skorch import NeuralNetClassifier
 
 from skactive.experiments import format_summary, read_results, simulate
+from skactive.experiments._describe import describe, first_difference, has_head_without_class_weight
 from skactive.models import BlockRidge
 from skactive.strategies import LPDR
 
@@ -192,3 +194,12 @@ def test_a_folder_of_the_head_that_balanced_its_classes_goes_on_so(tmp_path):
     added = aucs(BlockRidge(), tmp_path / "old", [1])
     assert added == aucs(BlockRidge(class_weight="balanced"), None, [1])
     assert added != aucs(BlockRidge(), None, [1])
+
+
+def test_such_a_head_is_known_inside_a_pipeline():
+    now = describe(make_pipeline(FunctionTransformer(), BlockRidge()))
+    stored = copy.deepcopy(now)
+    del stored["steps"][1][1]["class_weight"]
+    assert first_difference(stored, now) is None
+    assert has_head_without_class_weight(stored)
+    assert not has_head_without_class_weight(now)
