@@ -104,6 +104,13 @@ def test_format_2_opens_whole():
     assert learner.predict([Image.new("RGB", (9, 9), "navy")]).tolist() == ["blue"]
 
 
+def test_format_3_opens_whole():
+    learner = load(FORMAT_1.with_name("format3.skactive"))
+    expected = json.loads(FORMAT_1.with_name("format3.json").read_text())
+    assert learner.estimator.class_weight == {"crack": 2}
+    assert_allclose(learner.predict_proba(learner.X_), expected, atol=1e-6)
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "estimator",
