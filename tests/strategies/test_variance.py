@@ -61,9 +61,9 @@ def test_each_pick_removes_most_variance_from_the_other_rows():
 
 
 def test_a_batch_is_what_the_stated_objective_gives(monkeypatch):
-    monkeypatch.setattr(_variance, "SEARCH_SHARE", 1 / 8)
-    X, y = blobs([200, 40, 15], 200, apart=3)
-    learner, pool = fitted(X[:45], y[:45], BlockRidge()), X[45:]
+    monkeypatch.setattr(_variance, "SEARCH_SHARE", 1 / 16)
+    X, y = blobs([140, 40, 30], 200, apart=3)
+    learner, pool = fitted(X[:20], y[:20], BlockRidge()), X[20:]
     context = context_of(learner, pool)
     rows = context.sample(len(pool))
     space, probs = CosineSpace(rows.embeddings, shorten=False), rows.probs.double().numpy()
@@ -84,13 +84,13 @@ def test_a_batch_is_what_the_stated_objective_gives(monkeypatch):
 
         return max(set(range(n_pool)) - set(known), key=gain)
 
-    known, counts = list(range(n_pool, len(points))), np.bincount(y[:45]).astype(float)
+    known, counts = list(range(n_pool, len(points))), np.bincount(y[:20]).astype(float)
     importance = (probs * (1 - probs) / np.sqrt(counts + probs.sum(axis=0) + 5)).sum(axis=1)
-    for _ in range(7):
+    for _ in range(15):
         known.append(best((probs / (counts + 1)).sum(axis=1) ** 0.4, importance))
         counts += probs[known[-1]]
     known.append(best(np.ones(n_pool), variance(known) ** 4))
-    assert learner.query(pool, 8).tolist() == rows.positions[known[45:]].tolist()
+    assert learner.query(pool, 16).tolist() == rows.positions[known[20:]].tolist()
     assert learner.query_info_["method"] == "variance"
 
 
