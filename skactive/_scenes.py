@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-# Of the median squared distance between rows. On real photos it takes in nearly every second shot
-# that is reframed by a tenth, and few pairs of distinct things.
+# Of the median squared distance between rows. On real photos it takes in most second shots
+# that are reframed by a tenth, and few pairs of distinct things.
 COPY_DISTANCE = 0.25
 FRACTIONS = 1, 1 / 4, 1 / 16  # Of that distance, tried in turn.
 MAX_DISAGREEMENT = 0.3  # Between copies' classes, where that of any two rows is 1.

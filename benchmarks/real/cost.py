@@ -4,6 +4,7 @@ python benchmarks/real/cost.py DATA/red_blood_cells
 """
 
 import argparse
+import resource
 import tempfile
 import time
 import tracemalloc
@@ -82,14 +83,24 @@ def growth():
         print(f"The head, {n_labels:,} labels: {seconds(BlockRidge().fit, X, y):.2f} s")
 
 
+def memory():
+    """Run this first, since a process's peak never falls."""
+    X, y = np.random.default_rng(0).standard_normal((10_000, 640), np.float32), np.arange(10_000)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    BlockRidge().fit(X, y % 1000)
+    return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "data", type=Path, help="a folder with at least 5,000 JPEGs in class folders"
     )
-    parser.add_argument("--only", nargs="+", default=["first", "later", "growth"])
+    parser.add_argument("--only", nargs="+", default=["memory", "first", "later", "growth"])
     arguments = parser.parse_args()
     images = sorted(arguments.data.rglob("*.jpg"))[:5000]
+    if "memory" in arguments.only:
+        print(f"The head, 10,000 labels of 1,000 classes: {memory():.0f} MB more (target: 1,000)")
     if "first" in arguments.only:
         first_round(images)
     if "later" in arguments.only:

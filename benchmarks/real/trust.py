@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from run import RESULTS, SETS
+from run import RESULTS, SETS, rarest
 from sklearn.metrics import roc_auc_score
 
 from skactive import ActiveLearner, take
@@ -39,10 +39,6 @@ def grow(X, y, rows, batches, held_back=()):
 
 def label(X, y, seed):
     return grow(X, y, np.random.default_rng(seed).permutation(len(y))[:BATCH], [BATCH] * 4)
-
-
-def rarest(y, n):
-    return pd.Series(y).value_counts().sort_index().sort_values(kind="stable").index[:n].tolist()
 
 
 def intervals(learner, X, y, rows, positions, weights):
@@ -133,7 +129,7 @@ def strangers(X, y, rows, seed, blocks, test, y_test, foreign):
     """Score new images: of the labelled classes, of a class with no label, and of other sets."""
 
     def score(known, new_blocks, new_features):  # As `predict --novelty` does.
-        labelled = LabelledBlocks().fit(take(blocks, known))
+        labelled = LabelledBlocks().fit(take(blocks, known), y[known])
         return labelled.novelty(new_blocks, fit(X, y, known), new_features)
 
     usual = score(rows, *test)[np.isin(y_test, y[rows])]
