@@ -35,7 +35,7 @@ if __name__ == "__main__":
     pool_features = FrozenEstimator(PoolFeatures().fit(backbone.transform(X)))
     models = {
         "last layer": FineTunedCNN(MODEL, image_size=arguments.image_size, max_epochs=0),
-        "folder job": make_pipeline(backbone, pool_features, BlockRidge()),
+        "folder job": make_pipeline(backbone, pool_features, BlockRidge(class_weight="balanced")),
         "fine-tuned": FineTunedCNN(MODEL, image_size=arguments.image_size),
     }
     print("model,seed,balanced_accuracy,cpu_seconds")
