@@ -82,6 +82,11 @@ def split_lone_scenes(scenes: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return np.unique(np.where(in_lone_scenes(scenes, codes), apart, scenes), return_inverse=True)[1]
 
 
+def scenes_to_judge_by(points: Tensor, codes: np.ndarray) -> np.ndarray:
+    """Return the scenes whose rows must not vouch for each other, in a review or as familiar."""
+    return split_lone_scenes(find_scenes(points, codes), codes)
+
+
 def _copy_distance(centred: Tensor) -> float:
     """Return the squared distance within which two rows are near-copies."""
     if len(centred) < 2:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from skactive._pool import Pool, take
-from skactive._scenes import find_scenes, split_lone_scenes
+from skactive._scenes import scenes_to_judge_by
 from skactive._training import split_pipeline, transform_rows
 from skactive.inspection._audit import in_parts
 from skactive.inspection._search import MAX_SAMPLE_ROWS, opened, using
@@ -75,7 +75,7 @@ class LabelledBlocks(TransformerMixin, BaseEstimator):
         known = _directions(X)[:MAX_KEPT_ROWS]
         codes = np.unique(y, return_inverse=True)[1][:MAX_KEPT_ROWS]
         self.known_ = known.half().numpy()
-        self.scenes_ = split_lone_scenes(find_scenes(known, codes), codes)
+        self.scenes_ = scenes_to_judge_by(known, codes)
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -104,8 +104,7 @@ class _Novelty(Strategy):
         embeddings = context.labelled.embeddings
         self.space = CosineSpace(_some(embeddings), shorten=False)
         self.known = self.space(embeddings)
-        scenes = split_lone_scenes(find_scenes(embeddings, context.labels), context.labels)
-        self.usual = _usual_cosines(self.known, scenes)
+        self.usual = _usual_cosines(self.known, scenes_to_judge_by(embeddings, context.labels))
 
     def score(self, chunk: Rows) -> Tensor:
         return _rank(self.space(chunk.embeddings), self.known, self.usual)

@@ -14,7 +14,7 @@ from torch import Tensor
 from skactive._learner import ActiveLearner
 from skactive._pool import Pool, take
 from skactive._query import select_rows
-from skactive._scenes import find_scenes, split_lone_scenes
+from skactive._scenes import scenes_to_judge_by
 from skactive._training import is_frozen, open_pool, split_pipeline, transform_rows
 from skactive._validation import check_count, encode
 from skactive.models import BlockRidge
@@ -168,8 +168,7 @@ class _Scenes(Strategy):
         return Plan(score=["embeddings"])
 
     def prepare(self, context: Context) -> None:
-        scenes = find_scenes(context.labelled.embeddings, context.labels)
-        self.scenes = split_lone_scenes(scenes, context.labels)
+        self.scenes = scenes_to_judge_by(context.labelled.embeddings, context.labels)
 
     def score(self, chunk: Rows) -> np.ndarray:
         return self.scenes[chunk.positions]
