@@ -109,7 +109,7 @@ def columns_of_frozen(
     trained: Any, declared: Any, labels: np.ndarray | None, pool: Pool
 ) -> np.ndarray:
     """Return a frozen model's own classes, followed by any others declared or labelled."""
-    own = frozen_classes(trained, pool)
+    own = frozen_classes(trained, pool, is_new=True)
     others = [
         check_labels(list(each)) for each in (declared, labels) if each is not None and len(each)
     ]

@@ -71,8 +71,8 @@ def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, see
         return NetModel(final, probe, outputs_for, seed, tune, transformers, columns, len(classes))
 
 
-def frozen_classes(estimator: Any, pool: Pool) -> np.ndarray:
-    """Return what each column of an already trained estimator stands for."""
+def frozen_classes(estimator: Any, pool: Pool, *, is_new: bool = False) -> np.ndarray:
+    """Return what each column of a trained estimator stands for. A net that `is_new` is tried."""
     transformers, final = split_pipeline(estimator)
     try:
         check_is_fitted(final)
@@ -87,7 +87,8 @@ def frozen_classes(estimator: Any, pool: Pool) -> np.ndarray:
     probe = _probe(transformers, pool)
     with seeded(0):
         reader = NetReader(inference_copy(final), probe)
-    check_steady(reader.predict_proba, probe, reader.device)
+    if is_new:
+        check_steady(reader.predict_proba, probe, reader.device)
     width = reader.width
     if getattr(final, "classes", None) is None:
         return np.arange(width)  # skorch's own guess omits the classes that its labels lacked.
