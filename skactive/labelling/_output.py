@@ -8,7 +8,7 @@ from skactive._files import atomic_write
 from skactive._learner import ActiveLearner
 from skactive.labelling._csv import to_csv
 from skactive.labelling._job import Job
-from skactive.labelling._pages import batch_page
+from skactive.labelling._web import batch_page
 from skactive.labelling._reading._entries import Formats
 from skactive.labelling._records import NotALabelFileError, Pick, collecting_warnings, warn
 from skactive.labelling._report import Report

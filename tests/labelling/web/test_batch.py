@@ -4,11 +4,11 @@ import pytest
 from playwright.sync_api import expect
 
 from skactive.labelling import read_labels
-from skactive.labelling._pages import batch_page
+from skactive.labelling._web import batch_page
 from skactive.labelling._records import Pick
 from skactive.labelling._thumbnail import thumbnail_url
 from tests.labelling.commands import rows
-from tests.labelling.pages.actions import press, rename, seen, type_class
+from tests.labelling.web.actions import press, rename, seen, type_class
 
 PATHS = [
     "a.jpg",
