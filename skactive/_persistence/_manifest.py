@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import sparse
 
 from skactive._learner import ActiveLearner
-from skactive._persistence._names import admit, stored_name
+from skactive._persistence._saved_names import saved_class, saved_name
 from skactive._pool import is_polars, is_table
 from skactive._rescaling import EVTRescaler, Fits
 from skactive._validation import is_gap
@@ -105,9 +105,9 @@ class Store:
             return self._encode_pandas(value)
         if type(value).__module__.startswith("pandas") and hasattr(value, "__array__"):
             return self.encode(np.asarray(value))  # An Index or a Categorical of classes.
-        if isinstance(value, Strategy | EVTRescaler) and _is_ours(type(value)):
+        if isinstance(value, Strategy | EVTRescaler) and saved_class(saved_name(type(value))):
             parameters = self.encode(value.get_params(deep=False))
-            return {"class": stored_name(type(value)), "parameters": parameters}
+            return {"class": saved_name(type(value)), "parameters": parameters}
         self.pickled.append(value)
         return {"pickled": len(self.pickled) - 1}
 
@@ -152,7 +152,7 @@ class Store:
             case {"frame": _} | {"series": _}:
                 return self._decode_pandas(node)
             case {"class": name, "parameters": parameters}:
-                kind = admit(name, ()) if name.startswith("skactive.") else None
+                kind = saved_class(name)
                 if kind is None or not issubclass(kind, Strategy | EVTRescaler):
                     raise ValueError(f"The file names {name}, an untrusted or unknown class.")
                 return kind(**self.decode(parameters))
@@ -194,8 +194,3 @@ def _image(mode: str, size: Any, pixels: bytes, palette: Any, info: dict[str, An
         image.putpalette(palette)
     image.info.update({name: value for name, value in info.items() if value is not None})
     return image
-
-
-def _is_ours(kind: type) -> bool:
-    name = stored_name(kind)
-    return name.startswith("skactive.") and admit(name, ()) is kind

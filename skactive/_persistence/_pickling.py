@@ -13,7 +13,8 @@ from sklearn.base import BaseEstimator
 from skorch import NeuralNet
 from torch import Tensor, nn
 
-from skactive._persistence._names import admit, stored_name
+from skactive._persistence._saved_names import saved_name
+from skactive._persistence._trust import admit
 from skactive._training import move_to_present_devices
 
 _LAZY_HOOKS = ("_infer_parameters", "_lazy_load_hook")
@@ -63,7 +64,7 @@ class _Pickler(pickle.Pickler):
         if value is print:  # The default of skorch's callbacks.
             return ("print",)
         if isinstance(value, type) and value.__module__.startswith("skactive."):
-            return "class", stored_name(value)
+            return "class", saved_name(value)
         if isinstance(value, np.dtype) and value.names is None:
             return "dtype", value.str
         if isinstance(value, PurePath):
@@ -88,7 +89,7 @@ class _Pickler(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, NeuralNet):  # Its own __getstate__ nests a pickle that nothing checks.
-            if "<locals>" in (name := stored_name(type(value))):
+            if "<locals>" in (name := saved_name(type(value))):
                 raise pickle.PicklingError(f"Can't pickle local class {name}")
             return _empty_net, (name,), vars(value), None, None, _set_attributes
         if isinstance(value, BaseEstimator) and hasattr(value, "_with_weights"):  # A Backbone.

@@ -17,9 +17,9 @@ from skactive.labelling._backbone import Backbone
 from skactive.labelling._class_weight import ClassWeight
 from skactive.labelling._job import Job, has_model
 from skactive.labelling._output import Output
-from skactive.labelling._web import render
 from skactive.labelling._records import FilePath, as_paths
 from skactive.labelling._thumbnail import thumbnail_url
+from skactive.labelling._web import render
 
 MAX_STEPS, MAX_CONFUSIONS, MAX_EXAMPLES = 8, 12, 6
 

@@ -8,12 +8,12 @@ from skactive._files import atomic_write
 from skactive._learner import ActiveLearner
 from skactive.labelling._csv import to_csv
 from skactive.labelling._job import Job
-from skactive.labelling._web import batch_page
 from skactive.labelling._reading._entries import Formats
 from skactive.labelling._records import NotALabelFileError, Pick, collecting_warnings, warn
 from skactive.labelling._report import Report
 from skactive.labelling._tasks import to_config, to_tasks
 from skactive.labelling._thumbnail import PAGE_SIDE, TASK_SIDE, thumbnail_url
+from skactive.labelling._web import batch_page
 
 MODEL_SUFFIXES = (".skactive", ".onnx")
 _COLUMNS = {

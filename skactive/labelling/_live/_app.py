@@ -16,9 +16,9 @@ from starlette.routing import Route
 from skactive._images import UnreadableImageError, is_deep, open_image, opened
 from skactive.labelling._live._label_file import Edit, RefusedError
 from skactive.labelling._live._session import Session
-from skactive.labelling._web import live_page
 from skactive.labelling._records import tidy
 from skactive.labelling._thumbnail import PAGE_SIDE, TILE_SIDE, thumbnail
+from skactive.labelling._web import live_page
 
 HOST = "127.0.0.1"
 _HEADERS = {

@@ -18,9 +18,9 @@ from skactive.labelling._findings import find_out
 from skactive.labelling._job import Job, has_model
 from skactive.labelling._live._label_file import Answer, Edit, LabelFile, RefusedError
 from skactive.labelling._live._trainer import Model, Trainer
-from skactive.labelling._web import as_item
 from skactive.labelling._records import Pick, collecting_warnings, warn
 from skactive.labelling._shipping import whole_model
+from skactive.labelling._web import as_item
 
 N_OFFERED, GRID_SIZE = 12, 24
 WATCH_SECONDS = 1

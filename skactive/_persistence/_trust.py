@@ -1,8 +1,7 @@
-"""Which classes and functions a saved file may name, and what ours are called in it."""
+"""Which classes and functions a saved file may name."""
 
 import pkgutil
 from collections.abc import Collection
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,18 +9,8 @@ import skorch
 import torch
 from sklearn.base import BaseEstimator
 
+from skactive._persistence._saved_names import saved_class
 from skactive._version import __version__
-
-# These are part of the file format: when one moves, change only the right-hand side.
-_PRIVATE_HOMES = {
-    "skactive.models.WideBlock": ("skactive.models._modules", "_WideBlock"),
-    "skactive.models.PretrainedCNN": ("skactive.models._fine_tuning", "PretrainedCNN"),
-    "skactive.EncodedLabels": ("skactive._training._label_codes", "EncodedLabels"),
-    "skactive.labelling.Packed": ("skactive.labelling._weights", "Packed"),
-    "skactive.inspection.LabelledBlocks": ("skactive.inspection._novelty", "LabelledBlocks"),
-    "skactive.Fits": ("skactive._rescaling._fitting", "Fits"),
-}
-_PUBLIC_MODULES = ("skactive", "skactive.models", "skactive.strategies", "skactive.labelling")
 
 _LISTED = {
     *(f"builtins.{name}" for name in ["bool", "complex", "dict", "float", "int", "list", "object"]),
@@ -91,30 +80,13 @@ _FAMILIES: list[tuple[tuple[str, ...], Any]] = [
 ]
 
 
-def stored_name(kind: Any) -> str:
-    """Return the name under which a class is saved: for ours, one that outlives renames."""
-    home = kind.__module__, kind.__qualname__
-    for name, private_home in _PRIVATE_HOMES.items():
-        if home == private_home:
-            return name
-    package = home[0].partition("._")[0]
-    if package in _PUBLIC_MODULES and home[1] in import_module(package).__all__:
-        return f"{package}.{home[1]}"
-    return ".".join(home)
-
-
 def admit(name: str, trusted: Collection[str]) -> Any:
     """Return the object called `name`, or ``None`` if it is neither listed nor trusted."""
     module, _, attribute = name.rpartition(".")
     if module == "_loss" and attribute.removeprefix("__pyx_unpickle_").startswith("Cy"):
         return _imported(f"sklearn._loss.{name}")  # As scikit-learn 1.6 names its losses.
-    if name in _PRIVATE_HOMES:
-        module, attribute = _PRIVATE_HOMES[name]
-        return getattr(import_module(module), attribute)
-    if module in _PUBLIC_MODULES:
-        found = getattr(import_module(module), attribute, None)
-        is_public = attribute in import_module(module).__all__
-        return found if is_public and isinstance(found, type) else None
+    if ours := saved_class(name):
+        return ours
     if name in _LISTED or name in trusted:
         return _imported(name)
     if module.startswith("skorch.callbacks.") and attribute in _CALLBACKS:
