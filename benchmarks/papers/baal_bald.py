@@ -13,7 +13,7 @@ import numpy as np
 
 from skactive import ActiveLearner
 from skactive.experiments import load_protocol
-from skactive.experiments._models import make_model
+from skactive.experiments._models import make_estimator
 
 sys.path.append(str(Path(__file__).parents[1]))
 from _peers import baal_bald
@@ -31,7 +31,7 @@ class BaalLearner(ActiveLearner):
 
 if __name__ == "__main__":
     protocol = load_protocol("lpdr-mnist")
-    learner = BaalLearner(make_model(protocol.model, protocol.training, "cpu"), "random")
+    learner = BaalLearner(make_estimator(protocol.model, protocol.training, "cpu"), "random")
     sizes = {"n_validation": 0, "n_rounds": 20, "seeds": 1, "n_test": 3000}
     protocol = replace(protocol, dataset=sys.argv[1], strategies={"baal": learner}, **sizes)
     results = protocol.run(device="cpu")

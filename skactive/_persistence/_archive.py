@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from skactive._files import atomic_write
 from skactive._learner import ActiveLearner
 from skactive._limits import LimitError, parse_json
-from skactive._persistence._manifest import Store
+from skactive._persistence._manifest import Codec
 from skactive._persistence._pickling import dumps, loads
 from skactive._version import __version__
 
@@ -53,20 +53,20 @@ def save(learner: ActiveLearner | Pipeline, path: str | os.PathLike[str]) -> Non
             "save takes an ActiveLearner, or a Pipeline that ends in one, and then a path; not a "
             f"{type(learner).__name__}."
         )
-    store, tensors = Store(), list[torch.Tensor]()
+    codec, tensors = Codec(), list[torch.Tensor]()
     versions = {name: version(name) for name in ("numpy", "scikit-learn", "skorch", "torch")}
     manifest = {"format": FORMAT, "versions": {"skactive": __version__, **versions}}
-    manifest |= store.describe(learner)
+    manifest |= codec.describe(learner)
     if steps:
-        manifest["pipeline"] = store.encode([*steps[:-1], (steps[-1][0], None)])
-    pickled = dumps(store.pickled, store.arrays, tensors)
-    manifest["n_arrays"] = len(store.arrays)
+        manifest["pipeline"] = codec.encode([*steps[:-1], (steps[-1][0], None)])
+    pickled = dumps(codec.pickled, codec.arrays, tensors)
+    manifest["n_arrays"] = len(codec.arrays)
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr("manifest.json", json.dumps(manifest, indent=1))
         archive.writestr("objects.pickle", pickled, zipfile.ZIP_DEFLATED)
         with archive.open("tensors.pt", "w", force_zip64=True) as member:
             torch.save(tensors, member)
-        for index, array in enumerate(store.arrays):
+        for index, array in enumerate(codec.arrays):
             with archive.open(f"arrays/{index}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
 
@@ -97,11 +97,11 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[str] = ()) -> Any:
         raise ValueError(f'trusted takes dotted names, such as "my_nets.Net", not {trusted!r}.')
     manifest, arrays, tensors, pickled = _read(path)
     try:
-        store = Store(arrays, loads(pickled, arrays, tensors, names))
-        learner = store.rebuild(manifest)
+        codec = Codec(arrays, loads(pickled, arrays, tensors, names))
+        learner = codec.rebuild(manifest)
         if "pipeline" not in manifest:
             return learner
-        *steps, (name, _) = store.decode(manifest["pipeline"])
+        *steps, (name, _) = codec.decode(manifest["pipeline"])
         return Pipeline([*steps, (name, learner)])
     except ValueError as error:
         raise ValueError(f"Cannot load {path}. {error}") from error

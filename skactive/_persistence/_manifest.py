@@ -33,7 +33,7 @@ _STATE = {
 
 
 @dataclass
-class Store:
+class Codec:
     """What JSON cannot hold. The manifest refers to each by its index."""
 
     arrays: list[np.ndarray] = field(default_factory=list)

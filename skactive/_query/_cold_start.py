@@ -28,7 +28,7 @@ from skactive._pool import (
     rows_of,
     to_host,
 )
-from skactive._query._steps import Answer, check_picks
+from skactive._query._steps import QueryResult, check_picks
 from skactive._random import seeded
 from skactive._strategy import Strategy
 from skactive._training import check_finite_rows, split_template, unsupervised
@@ -37,9 +37,9 @@ MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER = 2000, 10
 MAX_FEATURES, MAX_CLUSTERS = 1024, 1000
 
 
-def at_random(selection: Selection, n: int, seed: int) -> Answer:
+def at_random(selection: Selection, n: int, seed: int) -> QueryResult:
     rng = np.random.default_rng(seed)
-    return Answer(rng.permutation(selection.sample(n, rng)), np.ones(n))
+    return QueryResult(rng.permutation(selection.sample(n, rng)), np.ones(n))
 
 
 def spread_over(
@@ -50,7 +50,7 @@ def spread_over(
     labelled: Batch,
     n: int,
     seed: int,
-) -> Answer:
+) -> QueryResult:
     """Pick from a sample: as the strategy says, or by k-means, whose scores are the shares."""
     rng = np.random.default_rng(seed)
     positions = selection.sample(max(MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER * n), rng)
@@ -65,9 +65,9 @@ def spread_over(
     with torch.no_grad(), full_precision():
         picks = method(*arguments, n, rng)
     if picks is not None:
-        return Answer(positions[check_picks(picks, method, n, len(points))], np.ones(n))
+        return QueryResult(positions[check_picks(picks, method, n, len(points))], np.ones(n))
     chosen, sizes = _cluster_centres(points, n, seed)
-    return Answer(positions[chosen], sizes / len(points))
+    return QueryResult(positions[chosen], sizes / len(points))
 
 
 def _cluster_centres(points: np.ndarray, n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

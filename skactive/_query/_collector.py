@@ -13,7 +13,7 @@ from skactive._pool import first_non_finite, rows_of, to_host
 from skactive._query._top_k import TopK
 from skactive._rescaling import Fits, Statistics, just_above
 
-Columns = dict[str, Any]
+ScoredChunk = dict[str, Any]
 """A chunk's score, label, group and tie as tensors, with its positions and fingerprints."""
 
 BUFFER_ROWS = 2**17  # Enough that the fixed cost of a flush is small beside the rows' own.
@@ -38,10 +38,10 @@ class ScoreCollector:
     """Beta's statistics need its bound, so with none the scores must wait for the largest."""
     sources: dict[str, tuple[str, str]] = field(default_factory=dict)
     """For an error's sake: the function that each of a strategy's columns is from, and the pool."""
-    _buffers: Columns = field(default_factory=dict)
+    _buffers: ScoredChunk = field(default_factory=dict)
     _filled: int = 0
 
-    def add(self, columns: Columns) -> None:
+    def add(self, columns: ScoredChunk) -> None:
         n_rows = len(columns["position"])
         if self._filled + n_rows > BUFFER_ROWS:
             self.flush()

@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 from skactive._devices import full_precision
 from skactive._inference import OutputStore, Rows
 from skactive._pool import Selection
-from skactive._query._collector import Columns, ScoreCollector
+from skactive._query._collector import ScoreCollector, ScoredChunk
 from skactive._strategy import Plan, Strategy
 from skactive._workers import run_jobs
 
@@ -60,7 +60,7 @@ class Scan:
             else:
                 rest._stream(keep, bar.update)
 
-    def columns(self, chunk: Rows) -> Columns:
+    def columns(self, chunk: Rows) -> ScoredChunk:
         """Return all that the collector needs to know of each row."""
         columns = {
             "position": chunk.positions,

@@ -21,7 +21,7 @@ from skactive._validation import check_count, check_positions
 
 
 @dataclass
-class Answer:
+class QueryResult:
     """A query's picks, and what else it found."""
 
     positions: np.ndarray
@@ -83,7 +83,7 @@ class Query:
 
     @torch.no_grad()
     @full_precision()
-    def pick(self, n_instances: int, rescaler: EVTRescaler | None) -> Answer:
+    def pick(self, n_instances: int, rescaler: EVTRescaler | None) -> QueryResult:
         """Predict, score, rescale and select."""
         plan, size = self.strategy.plan_query(), len(self.selection)
         if self.strategy.shortlist is not None:
@@ -111,7 +111,7 @@ class Query:
         if not store.needs:
             _ = candidates[chosen].probs  # Even a random pick must be a row that the model takes.
         keys = table.get("key", table["score"])
-        return Answer(table["position"][chosen], keys[chosen], rescaler, context.info)
+        return QueryResult(table["position"][chosen], keys[chosen], rescaler, context.info)
 
     def _scan(
         self,

@@ -51,7 +51,7 @@ _OPTIMIZERS: dict[str, dict[str, Any]] = {
 }
 
 
-def make_model(name: str, training: Mapping[str, Any], device: str) -> Any:
+def make_estimator(name: str, training: Mapping[str, Any], device: str) -> Any:
     """Return the estimator of that name. `Protocol` documents `training`."""
     device = resolve_device(device)
     if name in NETS:

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from skactive.datasets import DataSplit, load_dataset
-from skactive.experiments._models import FOLDER_MODEL, make_model
+from skactive.experiments._models import FOLDER_MODEL, make_estimator
 from skactive.experiments._schedule import Schedule
 from skactive.experiments._simulate import simulate
 from skactive.models import PoolFeatures
@@ -99,7 +99,7 @@ class Protocol:
         if self.model == FOLDER_MODEL:
             options = {"query_initial": True, "features": PoolFeatures(device=device)}
         return simulate(
-            make_model(self.model, self.training, device),
+            make_estimator(self.model, self.training, device),
             load_dataset(self.dataset, image_size=self.image_size) if data is None else data,
             self.strategies,
             seeds=self.seeds,

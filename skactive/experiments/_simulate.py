@@ -21,7 +21,7 @@ from skactive.experiments._contenders import Contender, make_contenders, with_ba
 from skactive.experiments._describe import describe, fingerprint
 from skactive.experiments._run import Run
 from skactive.experiments._schedule import Schedule, check_data
-from skactive.experiments._store import Record, RunFiles, Store, to_frame
+from skactive.experiments._store import Record, ResultsFolder, RunFiles, to_frame
 
 
 class _Job(NamedTuple):
@@ -146,7 +146,7 @@ def simulate(
         warnings.warn(f"The classes {untested} have no test rows, so go unscored.", stacklevel=2)
     contenders = make_contenders(estimator, strategies, subsample)
     labels = [contender.label for contender in contenders]
-    store = None if folder is None else Store(folder)
+    store = None if folder is None else ResultsFolder(folder)
 
     with ExitStack() as stack:
         if store:
@@ -174,7 +174,7 @@ def _check_seeds(seeds: int | Iterable[int]) -> list[int]:
 
 
 def _claim(
-    store: Store,
+    store: ResultsFolder,
     estimator: Any,
     data: DataSplit,
     schedule: Schedule,

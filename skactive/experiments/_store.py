@@ -64,7 +64,7 @@ class RunFiles:
             )
 
 
-class Store:
+class ResultsFolder:
     """A folder whose runs all have the same settings."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:

@@ -16,7 +16,7 @@ from skactive._prefetch import prefetch
 from skactive.labelling._cache import cache_file, folder_of, open_cache
 from skactive.labelling._frozen_net import FrozenNet, bfloat16_is_faster
 from skactive.labelling._records import warn
-from skactive.labelling._weights import Model, identify, load_net
+from skactive.labelling._weights import WeightsSource, identify, load_net
 
 # Files hashed, run and stored together: the most that a stopped run loses.
 _FILES_AT_ONCE = 128
@@ -28,7 +28,7 @@ Outcome = np.ndarray | UnreadableImageError
 class FeatureReader:
     """Reads images with one `model`, under the `settings` of a ``Backbone``."""
 
-    def __init__(self, settings: Any, model: Model, pixel_range: PixelRange | None) -> None:
+    def __init__(self, settings: Any, model: WeightsSource, pixel_range: PixelRange | None) -> None:
         self.settings, self.model, self.pixel_range = settings, model, pixel_range
         self.widths = dict[str, int]()
 

@@ -19,7 +19,7 @@ from skactive.labelling._class_weight import ClassWeight, tidy_class_weight, unk
 from skactive.labelling._defaults import FOLDER_BACKBONES
 from skactive.labelling._folder_features import open_features
 from skactive.labelling._reading._labels import merge
-from skactive.labelling._reading._reader import Reader, Rows, is_used
+from skactive.labelling._reading._reader import LabelRows, Reader, is_used
 from skactive.labelling._records import FilePath, Pick, warn
 from skactive.labelling._report import Report
 from skactive.models import BlockRidge
@@ -46,7 +46,7 @@ class Job:
         self._list([*self.reader.matcher.paths, *self.reader.matcher.outside])
         self.adopt(rows)
 
-    def adopt(self, rows: Rows) -> None:
+    def adopt(self, rows: LabelRows) -> None:
         """Go by these rows from now on."""
         self.rows, merged = rows, merge(rows)
         self.row_counts, self.labels, self.label_counts_by_file = merged.rows, dict[str, str](), []

@@ -38,10 +38,10 @@ class Packed:
         return self
 
 
-Model = str | Packed
+WeightsSource = str | Packed
 
 
-def pack(model: Model) -> Packed:
+def pack(model: WeightsSource) -> Packed:
     """Return the model in memory. The copies of a backbone in one learner share the result."""
     return model if isinstance(model, Packed) else _pack(model, identify(model))
 
@@ -56,7 +56,7 @@ def _pack(model: str, identity: str) -> Packed:
         return Packed(model, identity, {n: np.fromfile(folder / n, np.uint8) for n in present})
 
 
-def identify(model: Model) -> str:
+def identify(model: WeightsSource) -> str:
     """Return text that changes whenever the features would, without loading the model."""
     if isinstance(model, Packed):
         return model.identity
@@ -83,14 +83,16 @@ def _digest(file: Path, *_stamp: int) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def load_net(model: Model, image_size: int, all_blocks: bool, device: torch.device) -> FrozenNet:
+def load_net(
+    model: WeightsSource, image_size: int, all_blocks: bool, device: torch.device
+) -> FrozenNet:
     """Return the model, ready to run. A pipeline's clones share the last few loaded."""
     return _load_net(model, identify(model), image_size, all_blocks, device)
 
 
 @lru_cache(maxsize=4)
 def _load_net(
-    model: Model, _identity: str, image_size: int, all_blocks: bool, device: torch.device
+    model: WeightsSource, _identity: str, image_size: int, all_blocks: bool, device: torch.device
 ) -> FrozenNet:
     if isinstance(model, Packed):
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

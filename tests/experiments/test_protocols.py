@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from skactive.experiments import load_protocol
-from skactive.experiments._models import make_model
+from skactive.experiments._models import make_estimator
 
 WRN, SHORT, LONG = "wrn-16-8", [60, 80], [60, 120, 160]
 # Tables 1 and 2: model, epochs, validation, first labels, last labels, learning rate, schedule and
@@ -76,7 +76,7 @@ def test_every_preset_runs_a_shortened_round(name):
 
 def test_nesterov_follows_its_schedule():
     training = {**load_protocol("lpdr-ham10000").training, "max_epochs": 5, "milestones": [2, 4]}
-    net = make_model("linear", training, "cpu").fit(np.eye(4, dtype=np.float32), [0, 1, 0, 1])
+    net = make_estimator("linear", training, "cpu").fit(np.eye(4, dtype=np.float32), [0, 1, 0, 1])
     assert net.history[:, "event_lr"] == pytest.approx([0.05, 0.05, 0.01, 0.01, 0.002])
     assert isinstance(net.optimizer_, torch.optim.SGD)
     assert net.optimizer_.defaults["nesterov"]

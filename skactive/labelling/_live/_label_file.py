@@ -20,7 +20,7 @@ from skactive.labelling._csv import unprotect
 from skactive.labelling._live._sheet import Sheet
 from skactive.labelling._reading._classes import classes_of
 from skactive.labelling._reading._entries import read_bytes
-from skactive.labelling._reading._reader import Reader, Rows, is_used
+from skactive.labelling._reading._reader import LabelRows, Reader, is_used
 from skactive.labelling._records import collecting_warnings
 
 Answer = str | Literal[False] | None
@@ -66,7 +66,7 @@ class LabelFile:
         if self._stamp_now() != self._stamp:
             self._change(lambda: ())
 
-    def rows(self) -> tuple[int, Rows]:
+    def rows(self) -> tuple[int, LabelRows]:
         with self._mutex:
             return self.version, self._sheet.as_rows()
 

@@ -17,7 +17,7 @@ from skactive.labelling._batches import audit_picks
 from skactive.labelling._findings import find_out
 from skactive.labelling._job import Job, has_model
 from skactive.labelling._live._label_file import Answer, Edit, LabelFile, RefusedError
-from skactive.labelling._live._trainer import Model, Trainer
+from skactive.labelling._live._trainer import TrainedRound, Trainer
 from skactive.labelling._records import Pick, collecting_warnings, warn
 from skactive.labelling._shipping import whole_model
 from skactive.labelling._web import as_item
@@ -141,7 +141,7 @@ class Session:
         self.trainer.wake()
         return None
 
-    def _trained(self, task: str) -> Model:
+    def _trained(self, task: str) -> TrainedRound:
         if not has_model((model := self.trainer.latest()).learner):
             raise ValueError(f"{task} needs labels of two classes.")
         return model
@@ -165,7 +165,7 @@ class Session:
             return self._open(model.guessed(name)) if has_model(model.learner) else ()
         return self._open(model.found(name))
 
-    def _doubtful(self, model: Model) -> Iterator[Pick]:
+    def _doubtful(self, model: TrainedRound) -> Iterator[Pick]:
         answers, reviewed = self.labels.answers, self.labels.reviewed()
         for pick in model.doubtful:
             if pick.path not in reviewed and answers.get(pick.path) == pick.extras["current"]:

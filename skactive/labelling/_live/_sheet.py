@@ -10,7 +10,7 @@ from typing import Any
 
 from skactive.labelling._csv import protect
 from skactive.labelling._reading._matching import Matched
-from skactive.labelling._reading._reader import Reader, Rows, is_used
+from skactive.labelling._reading._reader import LabelRows, Reader, is_used
 from skactive.labelling._reading._table import entries_under, key_of, row_entries
 from skactive.labelling._reading._text import Row, Text
 from skactive.labelling._records import collecting_warnings
@@ -51,11 +51,11 @@ class Sheet:
     def entries(self, path: str) -> list[Matched]:
         return [each for at in self.rows_of.get(path, ()) for each in self._matched[at]]
 
-    def as_rows(self) -> Rows:
+    def as_rows(self) -> LabelRows:
         """Return the sheet as every command reads it."""
         matched = [each for row in self._matched for each in row]
         audit = [each for each in matched if each[0].is_audit]
-        return Rows(
+        return LabelRows(
             [[each for each in matched if not each[0].is_audit]], [audit] * bool(audit), set()
         )
 

@@ -22,7 +22,7 @@ FIRST_BATCH = 20
 
 
 @dataclass
-class Model:
+class TrainedRound:
     """A learner, the job as it stood when that was trained, and what it would have labelled."""
 
     job: Job
@@ -68,7 +68,7 @@ class Trainer(threading.Thread):
             threading.Condition(),
             False,
         )
-        self.model: Model | None = None
+        self.model: TrainedRound | None = None
         self.error: str | None = None
 
     @property
@@ -89,7 +89,7 @@ class Trainer(threading.Thread):
         self.wake()
         self.join()
 
-    def latest(self) -> Model:
+    def latest(self) -> TrainedRound:
         """Wait for the model that knows every label saved so far."""
         if self.model is None:
             raise ValueError(self.error or "The images are still being read. Try again after that.")
@@ -130,7 +130,10 @@ class Trainer(threading.Thread):
             # The first picks spread over the folder, which a handful of labels cannot improve on.
             if (len(job.labels) >= FIRST_BATCH or len(picks) < N_PICKS // 2) and _n_picks(taken):
                 picks = learner.query(job.features, _n_picks(taken), exclude=taken)
-            self.model, self.error = Model(job, learner, version, job.picks(learner, picks)), None
+            self.model, self.error = (
+                TrainedRound(job, learner, version, job.picks(learner, picks)),
+                None,
+            )
         except Exception as error:
             self._fail(error)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from skactive.labelling._reading._matching import Matched
-from skactive.labelling._reading._reader import MAX_WARNINGS, Reader, Rows, is_used
+from skactive.labelling._reading._reader import MAX_WARNINGS, LabelRows, Reader, is_used
 from skactive.labelling._records import FilePath, as_paths, warn
 
 
@@ -93,7 +93,7 @@ def read_labels(
     return merge(reader.read_all(as_paths(files)))
 
 
-def merge(rows: Rows) -> Labels:
+def merge(rows: LabelRows) -> Labels:
     """Pool every file's rows by image. The order of rows and files makes no difference."""
     matched = [*chain(*rows.files)]
     votes = dict(sorted(votes_by_image(matched).items()))

@@ -21,7 +21,7 @@ _SEPARATORS = re.compile(rf"[\s:{DELIMITERS}]+")
 
 
 @dataclass(frozen=True)
-class Rows:
+class LabelRows:
     """The rows of each label file, the corrections last, and of each audit."""
 
     files: list[list[Matched]]
@@ -63,7 +63,7 @@ class Reader:
         self.formats = Formats(encoding, Columns(path_column, label_column))
         self.matcher = Matcher(Path(folder))
 
-    def read_all(self, label_files: Sequence[Path], audits: Sequence[Path] = ()) -> Rows:
+    def read_all(self, label_files: Sequence[Path], audits: Sequence[Path] = ()) -> LabelRows:
         """Return the files' rows, renamed and corrected, with each label a class."""
         files = [self.read(file) for file in (*label_files, *self.corrections)]
         samples = [self.read(file) for file in audits]
@@ -81,7 +81,7 @@ class Reader:
                 _leave_out(rows, answered, "corrected")
             corrected |= answered
         self.settle_classes([*files, *samples])
-        return Rows(files, samples, corrected)
+        return LabelRows(files, samples, corrected)
 
     def listed_in(self, files: Sequence[Path]) -> set[str]:
         """Return every image that these files name, labelled or not."""

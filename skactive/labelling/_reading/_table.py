@@ -134,11 +134,11 @@ class Columns:
         return Header(row, keys, path)
 
 
-Rows = Callable[[Callable[[Row], object]], Iterable[Row]]
+RowSource = Callable[[Callable[[Row], object]], Iterable[Row]]
 """Gives a table's rows, once told how to know a header."""
 
 
-def table_entries(rows: Rows, columns: Columns, *, need_labels: bool) -> list[Entry] | None:
+def table_entries(rows: RowSource, columns: Columns, *, need_labels: bool) -> list[Entry] | None:
     """Return an entry for each row that is not empty, or ``None`` if no row is a header."""
     as_header = columns.header if need_labels else columns.path_header
     if (found := entries_under(rows(as_header), as_header)) is not None or not need_labels:
