@@ -7,7 +7,7 @@ import time
 
 import torch
 
-from skactive._devices import resolve_device
+from skactive._utils.devices import resolve_device
 
 
 def parse_arguments(description, sections):

@@ -18,7 +18,7 @@ from skorch import NeuralNetClassifier
 from torch import nn
 
 from skactive import ActiveLearner, EVTRescaler
-from skactive._pool import Pool
+from skactive._pool._pool import Pool
 from skactive.strategies import BALD
 
 SIZES, SIDE, N_FILES = (500_000, 5_000_000), 8, 10_000

@@ -5,14 +5,14 @@ from . import inspection as inspection
 from . import labelling as labelling
 from . import models as models
 from . import strategies as strategies
-from ._ensemble import Ensemble as Ensemble
+from ._learner import AcquisitionScorer as AcquisitionScorer
 from ._learner import ActiveLearner as ActiveLearner
+from ._learner import Ensemble as Ensemble
+from ._learner import query as query
 from ._persistence import load as load
 from ._persistence import save as save
-from ._pipeline import query as query
 from ._pool import take as take
 from ._rescaling import EVTRescaler as EVTRescaler
 from ._rescaling import evt_transform as evt_transform
-from ._scorer import AcquisitionScorer as AcquisitionScorer
 
 __version__: str

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skactive._devices import widest_float
+from skactive._utils.devices import widest_float
 
 __all__ = ["bald", "dissent", "entropy", "variation_ratio"]
 

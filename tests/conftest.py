@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import settings
+from PIL import Image
 from sklearn.datasets import load_digits
 
-from skactive._devices import resolve_device
+from skactive._utils.devices import resolve_device
+
+COLOURS = {"red": (200, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 200)}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -16,7 +19,8 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     torch.set_num_threads(1)  # The workers already fill the cores.
 
 
-collect_ignore = ["devices/emulated.py"]  # It has no doctests, and needs a recent torch.
+# These have no doctests, and need a recent torch or the linters.
+collect_ignore = ["devices/emulated.py", "import_contract.py"]
 
 
 def pytest_addoption(parser):
@@ -86,3 +90,32 @@ def flat_digits():
 def digit_images(flat_digits):
     X, y = flat_digits
     return X.reshape(-1, 1, 8, 8), y
+
+
+@pytest.fixture
+def make_folder(tmp_path):
+    """Make a folder of noisy images, each of the colour in its path, or grey."""
+
+    def make(paths, name="photos"):
+        rng = np.random.default_rng(0)
+        for path in paths:
+            colour = next((rgb for word, rgb in COLOURS.items() if word in path), (128, 128, 128))
+            file = tmp_path / name / path
+            file.parent.mkdir(parents=True, exist_ok=True)
+            pixels = colour + rng.integers(-25, 25, (16, 16, 3))
+            Image.fromarray(pixels.astype(np.uint8)).save(file, "PNG")
+        return tmp_path / name
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def weights(tmp_path_factory):
+    """An untrained, tiny timm model in a local file, so that no test needs the hub."""
+    import timm  # A GPU's machine may lack it.
+
+    file = tmp_path_factory.mktemp("weights") / "test_resnet.pth"
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        torch.save(timm.create_model("test_resnet", zero_init_last=False).state_dict(), file)
+    return file

@@ -17,8 +17,8 @@ from run import SEEDS, SETS
 from skactive import ActiveLearner
 from skactive.inspection import novelty, suspect_labels
 from skactive.labelling import Backbone
-from skactive.labelling._defaults import FOLDER_BACKBONES
-from skactive.labelling._shipping import UNFAMILIAR
+from skactive.labelling._commands.predict import UNFAMILIAR
+from skactive.labelling.defaults import FOLDER_BACKBONES
 from skactive.models import BlockRidge, PoolFeatures
 
 N_ITEMS, N_WRONG, N_REVIEWED = 120, 8, 16

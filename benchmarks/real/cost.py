@@ -15,7 +15,7 @@ import pandas as pd
 
 from skactive import ActiveLearner
 from skactive.labelling import Backbone, query_folder
-from skactive.labelling._defaults import BACKBONE, FOLDER_BACKBONES
+from skactive.labelling.defaults import BACKBONE, FOLDER_BACKBONES
 from skactive.models import BlockRidge, PoolFeatures
 
 

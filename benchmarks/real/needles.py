@@ -15,7 +15,7 @@ from run import SEEDS
 
 from skactive import ActiveLearner
 from skactive.labelling import Backbone
-from skactive.labelling._defaults import FOLDER_BACKBONES
+from skactive.labelling.defaults import FOLDER_BACKBONES
 from skactive.models import BlockRidge, PoolFeatures
 
 SIZES, BATCH, N_PICKS = [500, 500, 40], 20, 80

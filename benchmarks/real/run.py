@@ -16,11 +16,11 @@ import numpy as np
 import pandas as pd
 
 from skactive import ActiveLearner
-from skactive._learner import parse_strategy
+from skactive._learner._learner import parse_strategy
 from skactive.experiments._measure import MEASURES, measure_model
 from skactive.labelling import Backbone
-from skactive.labelling._defaults import FOLDER_BACKBONES
-from skactive.labelling._rehearsal import read_features
+from skactive.labelling._commands.rehearsal import read_features
+from skactive.labelling.defaults import FOLDER_BACKBONES
 from skactive.models import BlockRidge, PoolFeatures
 
 sys.path.append(str(Path(__file__).parents[1] / "labels"))

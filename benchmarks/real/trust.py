@@ -18,9 +18,9 @@ from skactive import ActiveLearner, take
 from skactive.inspection import draw_audit, evaluate_audit, find_class, novelty, suspect_labels
 from skactive.inspection._novelty import LabelledBlocks
 from skactive.labelling import Backbone
-from skactive.labelling._defaults import FOLDER_BACKBONES
-from skactive.labelling._rehearsal import read_features
-from skactive.labelling._shipping import UNFAMILIAR
+from skactive.labelling._commands.predict import UNFAMILIAR
+from skactive.labelling._commands.rehearsal import read_features
+from skactive.labelling.defaults import FOLDER_BACKBONES
 from skactive.models import BlockRidge, PoolFeatures
 
 N_MODELS, AUDITS_A_MODEL, AUDIT_SIZE, BATCH = 10, 20, 200, 40

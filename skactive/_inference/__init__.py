@@ -1,10 +1,44 @@
-"""What a model can give: probabilities, dropout passes, embeddings and perturbed hypotheses."""
+"""What an estimator is made of, and what it gives: probabilities, members and embeddings."""
 
-from skactive._inference._context import Context
+from skactive._inference._checks import check_classifier, check_finite_rows, open_pool, unsupervised
+from skactive._inference._declarations import (
+    Committee,
+    GivesHeldOut,
+    GivesModel,
+    Pretrained,
+    SelfPreparingNet,
+)
 from skactive._inference._factory import frozen_classes, make_model
-from skactive._inference._hypotheses import Hypotheses
-from skactive._inference._model import Model, Need, as_matrix
+from skactive._inference._label_codes import EncodedLabels, holds_xgboost
+from skactive._inference._model import LastLayer, Model, Need, Outputs, Setup, as_matrix, probe_rows
+from skactive._inference._overrides import overrides
+from skactive._inference._parts import (
+    Portable,
+    comes_trained,
+    final_step,
+    inherit_tags,
+    is_frozen,
+    map_final,
+    split_pipeline,
+    split_template,
+    transform_rows,
+)
+from skactive._inference._placement import (
+    device_of,
+    holds_net,
+    move,
+    move_to_present_devices,
+    parts_with_a_device,
+)
 from skactive._inference._predict import predict_labels
-from skactive._inference._rows import Candidates, Rows
-from skactive._inference._sklearn import EnsembleModel
+from skactive._inference._reader import (
+    NetReader,
+    has_plain_batches,
+    infer_in_bfloat16,
+    logits_of,
+    output_numbers,
+    to_array,
+)
+from skactive._inference._sklearn import SklearnModel
+from skactive._inference._steadiness import check_steady
 from skactive._inference._store import TRIAL_ROWS, OutputStore, empty_rows, predict_probs

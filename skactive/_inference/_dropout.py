@@ -13,10 +13,10 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from skactive._devices import to_device
 from skactive._inference._trace import DropoutCall, LinearCall
-from skactive._random import derive
-from skactive._thread_generator import DROPOUTS, argument, scale_and_shift
+from skactive._utils.devices import to_device
+from skactive._utils.seeds import derive
+from skactive._utils.thread_generator import DROPOUTS, argument, scale_and_shift
 
 CPU_CACHE_BYTES, MAX_FOLDED_BYTES = 4 * 2**20, 256 * 2**20
 

@@ -10,9 +10,9 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from skactive._devices import is_on_gpu, to_device
 from skactive._inference._model import as_matrix
 from skactive._pool import Batch, is_table, n_rows, numeric_columns, rows_of, to_host
+from skactive._utils.devices import is_on_gpu, to_device
 
 MAX_NUMBERS = 2**24  # At once, on a GPU.
 

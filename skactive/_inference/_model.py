@@ -10,9 +10,11 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from skactive._devices import is_on_gpu, to_device
-from skactive._pool import Batch, is_table, numeric_columns, to_host
-from skactive._training import transform_rows
+from skactive._inference._parts import transform_rows
+from skactive._inference._trace import PROBE_ROWS
+from skactive._pool import Batch, Pool, is_table, naming_bad_rows, numeric_columns, to_host
+from skactive._utils.devices import is_on_gpu, to_device
+from skactive._utils.validation import encode
 
 MAX_SPARSE_COLUMNS = 2**15
 """Embeddings are dense, so wider sparse rows are projected down."""
@@ -34,6 +36,30 @@ class LastLayer:
     """The position in ``classes_`` of each class that the layer can predict."""
 
 
+@dataclass(frozen=True)
+class Setup:
+    """What a model is set up for: `n_rows` like those of `pool`, with `classes` as the columns."""
+
+    transformers: list[Any]
+    """The steps of a pipeline that come before the classifier."""
+    classes: np.ndarray
+    pool: Pool
+    n_rows: int
+    seed: int
+
+
+def probe_positions(pool: Pool) -> np.ndarray:
+    return np.resize(pool.first_positions, PROBE_ROWS)
+
+
+def probe_rows(transformers: list[Any], pool: Pool) -> Batch:
+    """Return a few rows as the classifier gets them, to try it on."""
+    positions = probe_positions(pool)
+    rows = pool.read(positions)
+    with naming_bad_rows(rows, positions, pool.name):
+        return transform_rows(transformers, rows)
+
+
 class Model(ABC):
     """A trained classifier, set up for one query."""
 
@@ -41,11 +67,11 @@ class Model(ABC):
     tolerance = 1e-4
     """The relative error that rounding can explain."""
 
-    def __init__(self, name: str, transformers: list[Any], columns: np.ndarray, n_classes: int):
+    def __init__(self, name: str, own_classes: np.ndarray, setup: Setup) -> None:
         self.name = name
-        self.transformers = transformers
-        self.columns = columns
-        self.n_classes = n_classes
+        self.transformers = setup.transformers
+        self.columns = encode(own_classes, setup.classes)
+        self.n_classes = len(setup.classes)
 
     def features(self, rows: Batch) -> Batch:
         """Pass rows through the pipeline's transformers."""

@@ -12,7 +12,20 @@ from skorch import NeuralNet
 from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 
-from skactive._devices import (
+from skactive._inference._dropout import DropoutPass, FoldedLinear, Masks
+from skactive._inference._model import (
+    LastLayer,
+    Model,
+    Need,
+    Outputs,
+    Setup,
+    features_as_embeddings,
+)
+from skactive._inference._reader import NetReader
+from skactive._inference._trace import PROBE_ROWS, ForwardTrace
+from skactive._inference._tuning import fold_batch_norm, inference_copy, put_channels_last
+from skactive._pool import Batch, first_non_finite, rows_of, to_host
+from skactive._utils.devices import (
     autocast,
     autocast_dtype,
     is_on_gpu,
@@ -21,23 +34,13 @@ from skactive._devices import (
     widest_float,
     working_bytes,
 )
-from skactive._inference._dropout import DropoutPass, FoldedLinear, Masks
-from skactive._inference._model import (
-    LastLayer,
-    Model,
-    Need,
-    Outputs,
-    features_as_embeddings,
-)
-from skactive._inference._trace import PROBE_ROWS, ForwardTrace
-from skactive._inference._tuning import fold_batch_norm, inference_copy, put_channels_last
-from skactive._pool import Batch, first_non_finite, rows_of, to_host
-from skactive._random import derive, seeded
-from skactive._training import NetReader
-from skactive._validation import encode
+from skactive._utils.seeds import derive, seeded
+from skactive._utils.validation import encode
 
 CPU_BATCH_BYTES = 8 * 2**20  # A batch's widest activation should stay in the processor's cache.
-MIN_BATCH_ROWS, MAX_PASS_BYTES = 4, 256 * 2**20
+MAX_PASS_BYTES = 256 * 2**20
+MIN_BATCH_ROWS = 4
+MIN_ROWS_TO_TUNE = 128  # For fewer, making a quicker copy of a net costs more than it saves.
 
 
 @dataclass
@@ -55,17 +58,17 @@ class NetModel(Model):
     def __init__(
         self,
         net: NeuralNet,
-        probe: Batch,
+        own_classes: np.ndarray,
         outputs_for: Callable[[int], np.ndarray],
-        seed: int,
-        tune: bool,
-        *arguments: Any,
+        probe: Batch,
+        setup: Setup,
     ) -> None:
-        """`outputs_for(width)` gives the net's outputs that stand for classes."""
-        with seeded(seed):
+        """`outputs_for(width)` gives the net's outputs that stand for `own_classes`."""
+        with seeded(setup.seed):
             self.reader = NetReader(inference_copy(net), probe)
-        super().__init__(type(self.reader.net.module_).__name__, *arguments)
-        self.device, self.seed = self.reader.device, seed
+        super().__init__(type(self.reader.net.module_).__name__, own_classes, setup)
+        self.device = self.reader.device
+        self.seed = setup.seed
         self.outputs = outputs_for(self.reader.width)
         # Autocast is per thread, so note the user's choice for the workers.
         self.autocast, on_cpu = autocast_dtype(self.device), self.device.type == "cpu"
@@ -76,7 +79,7 @@ class NetModel(Model):
         self.probe = probe
         self._passes: dict[int, _Passes] = {}
         self._untuned = self.reader
-        self._inspect(tune)
+        self._inspect(tune=setup.n_rows >= MIN_ROWS_TO_TUNE)
 
     def _inspect(self, tune: bool) -> None:
         """Learn the module's structure from one pass and, if `tune`, make a quicker copy."""

@@ -4,14 +4,17 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-from skorch import NeuralNet, NeuralNetBinaryClassifier
+from skorch import NeuralNetBinaryClassifier
 
+from skactive._inference._declarations import SelfPreparingNet
 from skactive._inference._factory import make_model
+from skactive._inference._label_codes import EncodedLabels
 from skactive._inference._net import NetModel
+from skactive._inference._overrides import overrides
+from skactive._inference._parts import final_step
 from skactive._inference._sklearn import SklearnModel
 from skactive._inference._store import predict_probs
 from skactive._pool import Pool, to_host
-from skactive._training import EncodedLabels, SelfPreparingNet, final_step, is_stock, is_users
 
 
 def predict_labels(estimator: Any, classes: np.ndarray, pool: Pool) -> np.ndarray:
@@ -32,9 +35,7 @@ def predict_labels(estimator: Any, classes: np.ndarray, pool: Pool) -> np.ndarra
 
 def _has_own_rule(final: Any) -> bool:
     """Whether a classifier has a threshold, or is a subclass that overrides ``predict``."""
-    if isinstance(final, NeuralNet):
-        return not is_stock(final, "predict")
     if isinstance(final, EncodedLabels):
         return _has_own_rule(final.estimator)
     has_threshold = isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV)
-    return has_threshold or is_users(final, "predict")
+    return has_threshold or overrides(final, "predict")

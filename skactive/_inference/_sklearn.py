@@ -1,6 +1,6 @@
-"""scikit-learn classifiers and committees."""
+"""scikit-learn classifiers, and its own committees: forests, bagging and voting."""
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Iterator, Set
 from functools import cache
 from typing import Any
 
@@ -16,18 +16,19 @@ from sklearn.ensemble import (
 from sklearn.neural_network import MLPClassifier
 from torch import Tensor
 
-from skactive._devices import to_device
 from skactive._inference._model import (
     MAX_SPARSE_COLUMNS,
     LastLayer,
     Model,
     Need,
     Outputs,
+    Setup,
     as_matrix,
     features_as_embeddings,
 )
+from skactive._inference._placement import holds_net
 from skactive._pool import Batch, n_rows, to_host
-from skactive._training import holds_net
+from skactive._utils.devices import to_device
 
 _ACTIVATIONS: dict[str, Any] = {
     "identity": np.asarray,
@@ -41,9 +42,10 @@ SUM_TOLERANCE = 0.02  # Enough for a net that computes in bfloat16.
 class SklearnModel(Model):
     """Any classifier with ``predict_proba``."""
 
-    def __init__(self, estimator: Any, *arguments: Any) -> None:
-        super().__init__(type(estimator).__name__, *arguments)
-        self.estimator, self._saw_sparse = estimator, False
+    def __init__(self, estimator: Any, setup: Setup) -> None:
+        super().__init__(type(estimator).__name__, estimator.classes_, setup)
+        self.estimator = estimator
+        self._saw_sparse = False
         self._holds_net = holds_net(estimator)
 
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
@@ -127,29 +129,3 @@ class SklearnModel(Model):
             to_device(bias, self.device) if has_bias else None,
             to_device(self.columns, self.device),
         )
-
-
-class EnsembleModel(Model):
-    """A :class:`skactive.Ensemble`, whose members are models themselves."""
-
-    def __init__(self, members: list[Model], combine: Callable | None, *arguments: Any) -> None:
-        """`combine` is the ``predict_proba`` of a subclass that does not just take the mean."""
-        super().__init__(f"the Ensemble of {members[0].name}", *arguments)
-        self.members, self.combine = members, combine
-        self.device = members[0].device
-
-    def on_device(self, features: Batch) -> Batch:
-        first = self.members[0]
-        return features if self.combine or first.transformers else first.on_device(features)
-
-    def run(self, features: Batch, needs: Set[Need]) -> Outputs:
-        each_needs: set[Need] = {"probs", "embeddings"} if "embeddings" in needs else {"probs"}
-        each = [member.run(member.features(features), each_needs) for member in self.members]
-        members = self.spread(torch.stack([outputs["probs"] for outputs in each], dim=1))
-        outputs: Outputs = {need: members for need in needs if isinstance(need, int)}
-        outputs["probs"] = members.mean(dim=1)
-        if self.combine:
-            outputs["probs"] = self.spread(members.new_tensor(self.combine(features)))
-        if "embeddings" in needs:
-            outputs["embeddings"] = torch.cat([outputs["embeddings"] for outputs in each], dim=1)
-        return outputs

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skactive._devices import full_precision, working_bytes
 from skactive._inference._fingerprints import fingerprints
 from skactive._inference._model import Model, Need, Outputs
 from skactive._pool import (
@@ -21,7 +20,8 @@ from skactive._pool import (
     rows_of,
     to_host,
 )
-from skactive._validation import NonFiniteRowError, encode
+from skactive._utils.devices import full_precision, working_bytes
+from skactive._utils.validation import NonFiniteRowError, encode
 
 STORE_BYTES = 128 * 2**20
 CPU_CHUNK_BYTES, MAX_GPU_BLOCK_BYTES = 8 * 2**20, 512 * 2**20

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from skactive._thread_generator import DROPOUTS, argument
+from skactive._utils.thread_generator import DROPOUTS, argument
 
 PROBE_ROWS = 5
 _RESHAPES = {"flatten", "view", "reshape", "contiguous", "squeeze"}

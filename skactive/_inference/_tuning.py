@@ -7,7 +7,8 @@ from skorch import NeuralNet
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from skactive._training import Portable, copy_modules
+from skactive._inference._parts import Portable
+from skactive._utils.copying import copy_modules
 
 _TRAINING_ONLY = ("history_", "callbacks", "callbacks_", "train_split")
 

@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from sklearn.pipeline import Pipeline
 
-from skactive._files import atomic_write
 from skactive._learner import ActiveLearner
-from skactive._limits import LimitError, parse_json
 from skactive._persistence._manifest import Codec
 from skactive._persistence._pickling import dumps, loads
+from skactive._utils.files import atomic_write
+from skactive._utils.limits import LimitError, parse_json
 from skactive._version import __version__
 
 FORMAT = 3  # Each only adds to the one before, so one reader serves all.

@@ -12,7 +12,7 @@ from skactive._learner import ActiveLearner
 from skactive._persistence._saved_names import saved_class, saved_name
 from skactive._pool import is_polars, is_table
 from skactive._rescaling import EVTRescaler, Fits
-from skactive._validation import is_gap
+from skactive._utils.validation import is_gap
 from skactive.strategies import Strategy
 
 # The format's name for each attribute. When an attribute is renamed, change only the right side.

@@ -13,9 +13,9 @@ from sklearn.base import BaseEstimator
 from skorch import NeuralNet
 from torch import Tensor, nn
 
+from skactive._inference import move_to_present_devices
 from skactive._persistence._saved_names import saved_name
 from skactive._persistence._trust import admit
-from skactive._training import move_to_present_devices
 
 _LAZY_HOOKS = ("_infer_parameters", "_lazy_load_hook")
 

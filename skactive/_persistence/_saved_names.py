@@ -23,10 +23,10 @@ HOMES = {
         for package, names in _PUBLIC.items()
         for name in names.split()
     },
-    "skactive.EncodedLabels": "skactive._training._label_codes:EncodedLabels",
+    "skactive.EncodedLabels": "skactive._inference._label_codes:EncodedLabels",
     "skactive.Fits": "skactive._rescaling._fitting:Fits",
     "skactive.inspection.LabelledBlocks": "skactive.inspection._novelty:LabelledBlocks",
-    "skactive.labelling.Packed": "skactive.labelling._weights:Packed",
+    "skactive.labelling.Packed": "skactive.labelling._backbones._weights:Packed",
     "skactive.models.PretrainedCNN": "skactive.models._fine_tuning:PretrainedCNN",
     "skactive.models.WideBlock": "skactive.models._modules:_WideBlock",
 }

@@ -8,7 +8,7 @@ import torch
 from scipy import sparse
 
 from skactive._pool._batch import Batch, holds_images, holds_objects, is_table, numeric_columns
-from skactive._validation import NonFiniteRowError, TooFewLabelsError
+from skactive._utils.validation import NonFiniteRowError, TooFewLabelsError
 
 
 def first_non_finite(batch: Batch, *, allow_nan: bool = False) -> int | None:

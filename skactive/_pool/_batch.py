@@ -8,7 +8,7 @@ import torch
 from PIL.Image import Image
 from scipy import sparse
 
-from skactive._devices import to_device
+from skactive._utils.devices import to_device
 
 Batch = Any
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from PIL import Image
 
-from skactive._images import to_rgb
 from skactive._pool._batch import Batch, holds_images, holds_objects
+from skactive._vision.images import to_rgb
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 

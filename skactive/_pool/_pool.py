@@ -33,8 +33,8 @@ from skactive._pool._sources import (
     mapped_file,
     open_hugging_face,
 )
-from skactive._prefetch import prefetch
-from skactive._validation import check_positions
+from skactive._utils.prefetch import prefetch
+from skactive._utils.validation import check_positions
 
 BLOCK_BYTES = 16 * 2**20
 

@@ -13,7 +13,7 @@ import numpy as np
 from PIL.Image import Image
 
 from skactive._pool._batch import Batch, stack, to_host
-from skactive._random import seeded
+from skactive._utils.seeds import seeded
 
 _LABEL_KEYS = {"label", "labels", "target", "targets", "y"}
 # Quicker items are mostly Python, which threads would only slow down.

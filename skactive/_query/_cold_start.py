@@ -15,8 +15,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.random_projection import SparseRandomProjection
 
-from skactive._devices import full_precision
-from skactive._inference import as_matrix
+from skactive._inference import (
+    Pretrained,
+    as_matrix,
+    check_finite_rows,
+    split_template,
+    unsupervised,
+)
 from skactive._pool import (
     Batch,
     Pool,
@@ -29,9 +34,9 @@ from skactive._pool import (
     to_host,
 )
 from skactive._query._steps import QueryResult, check_picks
-from skactive._random import seeded
-from skactive._strategy import Strategy
-from skactive._training import check_finite_rows, split_template, unsupervised
+from skactive._query._strategy import Strategy
+from skactive._utils.devices import full_precision
+from skactive._utils.seeds import seeded
 
 MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER = 2000, 10
 MAX_FEATURES, MAX_CLUSTERS = 1024, 1000
@@ -101,7 +106,7 @@ def _points(
     """The sample and then any `labelled` rows, as the classifier would see them without labels."""
     transformers, final = split_template(estimator)
     steps = unsupervised(transformers)
-    if getattr(final, "_is_pretrained", False) and len(steps) == len(transformers):
+    if isinstance(final, Pretrained) and len(steps) == len(transformers):
         steps.append(FunctionTransformer(final._features))
     parts = []
     for block, rows in pool.stream(pool.blocks(positions)):

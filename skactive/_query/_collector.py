@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skactive._devices import download
 from skactive._inference import empty_rows
 from skactive._pool import first_non_finite, rows_of, to_host
 from skactive._query._top_k import TopK
 from skactive._rescaling import Fits, Statistics, just_above
+from skactive._utils.devices import download
 
 ScoredChunk = dict[str, Any]
 """A chunk's score, label, group and tie as tensors, with its positions and fingerprints."""

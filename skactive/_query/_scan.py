@@ -12,12 +12,13 @@ from joblib import effective_n_jobs
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from skactive._devices import full_precision
-from skactive._inference import OutputStore, Rows
+from skactive._inference import OutputStore
 from skactive._pool import Selection
 from skactive._query._collector import ScoreCollector, ScoredChunk
-from skactive._strategy import Plan, Strategy
-from skactive._workers import run_jobs
+from skactive._query._rows import Rows
+from skactive._query._strategy import Plan, Strategy
+from skactive._utils.devices import full_precision
+from skactive._utils.workers import run_jobs
 
 SHARDS_PER_WORKER = 4  # Evens out the load, and limits what a lost worker takes with it.
 

@@ -3,17 +3,16 @@
 import numpy as np
 from sklearn.base import clone
 
+from skactive._inference import overrides
 from skactive._pool import rows_of, to_host
 from skactive._query._collector import ScoreCollector
 from skactive._query._top_k import Table, best_first, join
 from skactive._rescaling import EVTRescaler
-from skactive._training import overrides
 
 
 def has_own_methods(rescaler: EVTRescaler) -> bool:
     """Whether a subclass fits or rescales in its own way, and so must be given every score."""
-    methods = "fit", "transform", "score_samples"
-    return any(overrides(rescaler, name, EVTRescaler) for name in methods)
+    return overrides(rescaler, "fit", "transform", "score_samples")
 
 
 def shortlist(
@@ -46,8 +45,8 @@ def _rescaled(
 ) -> tuple[Table, EVTRescaler]:
     rescaler.upper = upper
     rescaler.fit(X := np.column_stack([table["score"], table["label"]]))
-    has_own_keys = overrides(rescaler, "score_samples", EVTRescaler)
-    by_transform = overrides(rescaler, "transform", EVTRescaler) and not has_own_keys
+    has_own_keys = overrides(rescaler, "score_samples")
+    by_transform = overrides(rescaler, "transform") and not has_own_keys
     keys = np.ravel(to_host(rescaler.transform(X) if by_transform else rescaler.score_samples(X)))
     if len(keys) != len(X) or np.isnan(keys).any():
         raise ValueError(

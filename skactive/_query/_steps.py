@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 import torch
 
-from skactive._devices import full_precision
-from skactive._inference import TRIAL_ROWS, Candidates, Context, Model, Need, OutputStore, Rows
+from skactive._inference import TRIAL_ROWS, Model, Need, OutputStore
 from skactive._pool import Pool, Selection, rows_of, to_host
 from skactive._query._collector import Rescaling, ScoreCollector
+from skactive._query._context import Context
+from skactive._query._rows import Candidates, Rows
 from skactive._query._scan import Scan
 from skactive._query._shortlist import has_own_methods, shortlist
+from skactive._query._strategy import Plan, Strategy
 from skactive._query._top_k import Table, TopK, are_copies, join
-from skactive._random import derive
 from skactive._rescaling import EVTRescaler
-from skactive._strategy import Plan, Strategy
-from skactive._validation import check_count, check_positions
+from skactive._utils.devices import full_precision
+from skactive._utils.seeds import derive
+from skactive._utils.validation import check_count, check_positions
 
 
 @dataclass

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from skactive._pool import concatenate, rows_of
-from skactive._random import uniform_at
 from skactive._rescaling import Fits
+from skactive._utils.seeds import uniform_at
 
 Table = dict[str, np.ndarray]
 """Columns by name: position, score and group, and where needed label, tie and fingerprint."""

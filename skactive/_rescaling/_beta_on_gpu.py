@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from skactive._devices import to_device
+from skactive._utils.devices import to_device
 
 NEWTON_STEPS = 14  # Enough for shapes up to about 1,000.
 BLOCK_ROWS = 2**18

@@ -9,10 +9,10 @@ import torch
 from scipy import special, stats
 from torch import Tensor
 
-from skactive._devices import to_device
 from skactive._rescaling._beta import Array
 from skactive._rescaling._beta_on_gpu import rescale_beta
 from skactive._rescaling._families import rescale
+from skactive._utils.devices import to_device
 
 MIN_SCORES = 10
 # In float32, an entropy of log C can land 3e-7 above it, or a rounding below.

@@ -10,13 +10,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skactive._devices import to_device
 from skactive._pool import to_host
 from skactive._rescaling._beta_on_gpu import finished_on_host
 from skactive._rescaling._families import FAMILIES
 from skactive._rescaling._fitting import Fits, Statistics, check_range
 from skactive._rescaling._transform import as_float64, like, namespace, stays_on_gpu
-from skactive._validation import check_between, check_labels
+from skactive._utils.devices import to_device
+from skactive._utils.validation import check_between, check_labels
 
 
 class EVTRescaler(TransformerMixin, BaseEstimator):

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from skactive._devices import is_on_gpu, to_device, widest_float
 from skactive._pool import to_host
 from skactive._rescaling._beta_on_gpu import finished_on_host, rescale_beta
 from skactive._rescaling._families import rescale
+from skactive._utils.devices import is_on_gpu, to_device, widest_float
 
 _SHAPE_NAMES = {"beta": ["a", "b"], "gamma": ["a"], "norm": []}
 

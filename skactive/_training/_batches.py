@@ -7,7 +7,7 @@ import torch
 from skorch import NeuralNet
 from torch.utils.data import DataLoader, RandomSampler
 
-from skactive._training._reader import SelfPreparingNet
+from skactive._inference import SelfPreparingNet
 
 MAX_SHORT_BATCH = 16
 

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 from skorch import NeuralNet
 
+from skactive._inference import map_final, split_template
 from skactive._pool import Batch, rows_of
-from skactive._training._estimators import map_final, split_template
 from skactive._training._fit import fit_clone
 
 MIN_TRIAL_ROWS, MIN_TRIAL_ROWS_PER_CLASS = 1000, 20

@@ -11,18 +11,28 @@ from sklearn.frozen import FrozenEstimator
 from skorch import NeuralNet
 from torch import nn
 
+from skactive._inference import (
+    Committee,
+    EncodedLabels,
+    NetReader,
+    Portable,
+    SelfPreparingNet,
+    check_steady,
+    comes_trained,
+    device_of,
+    final_step,
+    holds_net,
+    holds_xgboost,
+    map_final,
+    overrides,
+)
 from skactive._pool import Batch, naming_bad_rows, rows_of
-from skactive._random import derive, seeded
-from skactive._training._copying import copy_modules
-from skactive._training._estimators import Committee, Portable, comes_trained, final_step, map_final
 from skactive._training._hold_out import has_default_hold_out
 from skactive._training._interrupts import interruptible
-from skactive._training._label_codes import EncodedLabels, holds_xgboost
 from skactive._training._net import fit_net
-from skactive._training._placement import device_of, holds_net
-from skactive._training._reader import NetReader, SelfPreparingNet
-from skactive._training._steadiness import check_steady
-from skactive._validation import TooFewLabelsError
+from skactive._utils.copying import copy_modules
+from skactive._utils.seeds import derive, seeded
+from skactive._utils.validation import TooFewLabelsError
 
 # What a net that goes on training takes from its present parameters.
 _FOLLOWED = ("max_epochs", "batch_size", "train_split", "iterator_")
@@ -51,7 +61,7 @@ def fit_clone(
         X, y, weights = rows_of(X, positions), y[positions], weights[positions]
 
     def fit_final(final: Any, X: Batch, y: np.ndarray) -> Any:
-        if isinstance(final, Committee) and not final._has_own("fit"):
+        if isinstance(final, Committee) and not overrides(final, "fit"):
             final.estimator = template.estimator  # A clone would have lost any training.
             return final._fit_members(X, y, classes, weights, verbose)
         if not isinstance(final, NeuralNet):

@@ -10,7 +10,7 @@ from skorch.dataset import Dataset, ValidSplit
 from torch.utils.data import Subset
 
 from skactive._pool import Batch, Pool, rows_of
-from skactive._validation import TooFewLabelsError, check_labels, check_same_kind, encode
+from skactive._utils.validation import TooFewLabelsError, check_labels, check_same_kind, encode
 
 
 def has_default_hold_out(net: NeuralNet) -> bool:

@@ -12,22 +12,22 @@ from skorch.dataset import Dataset
 from torch import nn
 from tqdm.auto import tqdm
 
-from skactive._devices import autocast_dtype, full_precision
+from skactive._inference import (
+    NetReader,
+    SelfPreparingNet,
+    device_of,
+    infer_in_bfloat16,
+    logits_of,
+    output_numbers,
+    overrides,
+    to_array,
+)
 from skactive._pool import Batch, rows_of
 from skactive._training._batches import get_iterator
 from skactive._training._hold_out import labels_of, numbered_rows, reads_hold_out, split_labels
-from skactive._training._placement import device_of
-from skactive._training._reader import (
-    NetReader,
-    SelfPreparingNet,
-    infer_in_bfloat16,
-    is_stock,
-    logits_of,
-    output_numbers,
-    to_array,
-)
 from skactive._training._sample_weights import WeightedLoss
-from skactive._validation import NonFiniteRowError, encode
+from skactive._utils.devices import autocast_dtype, full_precision
+from skactive._utils.validation import NonFiniteRowError, encode
 
 Steps = list[tuple[str, Callable[..., Any]]]
 """Functions that wrap a net's methods, by name. Each is given the method as its first argument."""
@@ -57,7 +57,8 @@ def fit_net(
         if drop_hold_out and not any(reads_hold_out(*named) for named in net.callbacks_):
             net.train_split = None
         steps += [("get_split_datasets", partial(split_labels, net, read_validation))]
-        steps += [("infer", _infer)] * is_stock(net, "get_loss")
+        if not overrides(net, "get_loss"):
+            steps.append(("infer", _infer))
     if weights is not None and np.ptp(weights) > 0:
         weighted = WeightedLoss(net, weights)
         steps += [("get_iterator", weighted.get_iterator), ("get_loss", weighted.get_loss)]
@@ -123,7 +124,7 @@ def _check_binary_criterion(net: NeuralNet, returns_probabilities: bool) -> None
 
 def _match_criterion(net: NeuralNet, returns_probabilities: bool) -> None:
     """Swap a criterion that would train to NaN, or cap the confidence, for its right twin."""
-    if not is_stock(net, "get_loss"):
+    if overrides(net, "get_loss"):
         return  # The user's own loss may expect anything.
     criterion = net.criterion_
     # Only NeuralNetClassifier takes the log for NLLLoss. Cross-entropy suits log-probabilities too.
@@ -171,12 +172,10 @@ def _infer(inner: Callable, /, *args: Any, **kwargs: Any) -> Any:
 
 def _get_loss(net: NeuralNet, inner: Callable, output: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Give torch's own criteria the first of several outputs."""
-    takes_tensor = is_stock(net, "get_loss") and type(net.criterion_).__module__.startswith(
-        "torch."
-    )
-    return inner(
-        output[0] if takes_tensor and isinstance(output, tuple) else output, *args, **kwargs
-    )
+    is_torchs = type(net.criterion_).__module__.startswith("torch.")
+    if isinstance(output, tuple) and is_torchs and not overrides(net, "get_loss"):
+        output = output[0]
+    return inner(output, *args, **kwargs)
 
 
 def _count_epoch(bar: tqdm, inner: Callable, /, *args: Any, **kwargs: Any) -> None:

@@ -13,9 +13,9 @@ from skorch import NeuralNet
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Subset
 
-from skactive._devices import to_device
+from skactive._inference import Committee, is_frozen
 from skactive._pool import rows_of
-from skactive._training._estimators import Committee, is_frozen
+from skactive._utils.devices import to_device
 
 
 def check_takes_weights(estimator: Any, weights: np.ndarray) -> None:

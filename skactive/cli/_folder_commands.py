@@ -5,7 +5,7 @@ from typing import Any
 
 from skactive import labelling
 from skactive.cli._folder_options import FILES, add_folder_command, add_size, folder_options, show
-from skactive.labelling._defaults import IMAGE_SIZE, LABEL_FILE, PORT
+from skactive.labelling.defaults import IMAGE_SIZE, LABEL_FILE, PORT
 
 _BATCH = "a page to label in (.html), a table (.csv) or Label Studio's tasks (.json)"
 
@@ -102,7 +102,7 @@ def _predict(subparsers: Any) -> None:
 
 
 def _run_predict(args: argparse.Namespace) -> None:
-    from skactive.labelling._shipping import load_model, on_device
+    from skactive.labelling import load_model, on_device
 
     options = folder_options(args, "probabilities", "novelty")
     if args.model:

@@ -6,7 +6,7 @@ import re
 import sys
 from typing import Any
 
-from skactive.labelling._defaults import FOLDER_BACKBONES, IMAGE_SIZE
+from skactive.labelling.defaults import FOLDER_BACKBONES, IMAGE_SIZE
 
 FILES: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "FILE"}
 

@@ -175,8 +175,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _rehearsal(protocol: "Protocol", arguments: argparse.Namespace) -> tuple["Protocol", Any]:
     """Return the settings and the data of the folder job."""
-    from skactive.experiments._models import FOLDER_MODEL
-    from skactive.labelling._rehearsal import read_features
+    from skactive.experiments import FOLDER_MODEL
+    from skactive.labelling import read_features
 
     if protocol.model not in ("", FOLDER_MODEL):
         raise ValueError("--backbone brings its own model, so leave out --model and --protocol.")
@@ -188,8 +188,7 @@ def _rehearsal(protocol: "Protocol", arguments: argparse.Namespace) -> tuple["Pr
 
 def _protocol(arguments: argparse.Namespace) -> "Protocol":
     """The preset or the defaults, with the options that were given on top."""
-    from skactive.experiments import Protocol, load_protocol
-    from skactive.experiments._models import NETS
+    from skactive.experiments import NETS, Protocol, load_protocol
 
     if arguments.protocol is None:
         base = Protocol(dataset="", model="", **_DEFAULTS)
@@ -220,7 +219,7 @@ def _save_plots(results: "pd.DataFrame", metric: str, folder: Path) -> list[str]
     from matplotlib.figure import Figure
 
     from skactive import experiments
-    from skactive._files import atomic_write
+    from skactive._utils.files import atomic_write
 
     plots: dict[str, Any] = {
         "ranks.png": partial(experiments.plot_rank_curves, metric=metric),
@@ -247,8 +246,7 @@ def _learning_curves(results: "pd.DataFrame", metric: str) -> "Figure":
     """Return a panel for each measure, side by side."""
     from matplotlib.figure import Figure
 
-    from skactive.experiments import plot_learning_curves
-    from skactive.experiments._measure import MEASURES
+    from skactive.experiments import MEASURES, plot_learning_curves
 
     measures = [name for name in dict.fromkeys([*MEASURES, metric]) if name in results]
     figure = Figure(figsize=(4.5 * len(measures), 4), layout="constrained")

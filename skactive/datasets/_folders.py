@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 from tqdm.auto import tqdm
 
-from skactive._folder import find_images
-from skactive._images import (
+from skactive._vision.folder import find_images
+from skactive._vision.images import (
     PixelRange,
     UnreadableImageError,
     common_range,

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skactive._random import draw_seed
-from skactive._validation import check_between, check_labels
+from skactive._utils.seeds import draw_seed
+from skactive._utils.validation import check_between, check_labels
 
 
 def step_imbalance(

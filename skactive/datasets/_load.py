@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_digits
 
-from skactive._validation import check_count
+from skactive._utils.validation import check_count
 from skactive.datasets import _folders
 from skactive.datasets._arrays import find_idx_files, read_idx_folder, read_npz
 from skactive.datasets._split import DataSplit, hold_out

@@ -10,6 +10,8 @@ from skactive.experiments._compare import (
     paired_gain,
     rank_curves,
 )
+from skactive.experiments._measure import MEASURES
+from skactive.experiments._models import FOLDER_MODEL, NETS
 from skactive.experiments._plot_results import (
     plot_disagreement,
     plot_dolan_more_curves,

@@ -6,9 +6,8 @@ from typing import Any
 
 from sklearn.base import clone
 
-from skactive._ensemble import Ensemble
-from skactive._learner import ActiveLearner, parse_strategy
-from skactive._training import parts_with_a_device
+from skactive._inference import parts_with_a_device
+from skactive._learner import ActiveLearner, Ensemble, parse_strategy
 from skactive.models import BlockRidge
 from skactive.strategies import Strategy, get_strategy
 

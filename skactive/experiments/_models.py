@@ -13,8 +13,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from skorch.callbacks import LRScheduler
 from torch import nn
 
-from skactive._devices import resolve_device
-from skactive._validation import check_between, check_count
+from skactive._utils.devices import resolve_device
+from skactive._utils.validation import check_between, check_count
 from skactive.models import KCNN, SCNN, BlockRidge, CNNClassifier, ResNet18, SmallCNN, WideResNet
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from skactive._rescaling import EVTRescaler
-from skactive._validation import check_labels, check_positions
+from skactive._utils.validation import check_labels, check_positions
 from skactive.experiments._plot_results import axes_or_new
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from skactive._inference import move, parts_with_a_device
 from skactive._learner import ActiveLearner
 from skactive._pool import take
-from skactive._training import move, parts_with_a_device
 from skactive.datasets import DataSplit
 from skactive.experiments._contenders import Contender
 from skactive.experiments._measure import count_labels, measure_model

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skactive._pool import Pool
-from skactive._random import derive
-from skactive._validation import check_count, check_labels, check_same_kind
-from skactive.datasets import DataSplit, long_tail_imbalance, step_imbalance
-from skactive.datasets._split import stratified_head
+from skactive._utils.seeds import derive
+from skactive._utils.validation import check_count, check_labels, check_same_kind
+from skactive.datasets import DataSplit, long_tail_imbalance, step_imbalance, stratified_head
 
 
 class Draw(NamedTuple):

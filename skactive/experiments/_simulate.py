@@ -13,9 +13,9 @@ import pandas as pd
 from joblib import effective_n_jobs
 from tqdm.auto import tqdm
 
-from skactive._training import device_of
-from skactive._validation import check_count
-from skactive._workers import run_jobs
+from skactive._inference import device_of
+from skactive._utils.validation import check_count
+from skactive._utils.workers import run_jobs
 from skactive.datasets import DataSplit
 from skactive.experiments._contenders import Contender, make_contenders, with_balanced_heads
 from skactive.experiments._describe import describe, fingerprint

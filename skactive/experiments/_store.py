@@ -24,7 +24,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from skactive._files import atomic_write
+from skactive._utils.files import atomic_write
 from skactive.experiments._describe import first_difference, has_head_without_class_weight
 
 Record = dict[str, Any]

@@ -10,7 +10,7 @@ from skorch.callbacks import EarlyStopping
 from skorch.dataset import Dataset
 from skorch.helper import predefined_split
 
-from skactive._ensemble import Ensemble
+from skactive._learner import Ensemble
 
 
 def with_validation(estimator: Any, X: Any, y: np.ndarray) -> Any:

@@ -7,8 +7,14 @@ import numpy as np
 
 from skactive._pool import Pool, take
 from skactive._query import select_rows
-from skactive._random import derive, draw_seed
-from skactive._validation import check_count, check_positions, check_weights, is_gap, off_the_gpu
+from skactive._utils.seeds import derive, draw_seed
+from skactive._utils.validation import (
+    check_count,
+    check_positions,
+    check_weights,
+    is_gap,
+    off_the_gpu,
+)
 from skactive.inspection._estimates import Evaluation, evaluate
 
 PART_ROWS = 4096

@@ -9,13 +9,20 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from skactive._inference import split_pipeline, transform_rows
 from skactive._pool import Pool, take
-from skactive._scenes import scenes_to_judge_by
-from skactive._training import split_pipeline, transform_rows
+from skactive._utils.scenes import scenes_to_judge_by
 from skactive.inspection._audit import in_parts
 from skactive.inspection._search import MAX_SAMPLE_ROWS, opened, using
-from skactive.strategies import Context, Plan, Rows, Strategy, to_device
-from skactive.strategies._similarity import CosineSpace, nearest_cosine
+from skactive.strategies import (
+    Context,
+    CosineSpace,
+    Plan,
+    Rows,
+    Strategy,
+    nearest_cosine,
+    to_device,
+)
 
 MAX_KEPT_ROWS = 2048
 

@@ -11,15 +11,21 @@ from sklearn.base import clone
 from sklearn.model_selection import StratifiedGroupKFold
 from torch import Tensor
 
+from skactive._inference import (
+    GivesHeldOut,
+    final_step,
+    is_frozen,
+    open_pool,
+    overrides,
+    split_pipeline,
+    transform_rows,
+)
 from skactive._learner import ActiveLearner
 from skactive._pool import Pool, take
 from skactive._query import select_rows
-from skactive._scenes import scenes_to_judge_by
-from skactive._training import is_frozen, open_pool, split_pipeline, transform_rows
-from skactive._validation import check_count, encode
-from skactive.models import BlockRidge
-from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
-from skactive.strategies._similarity import CosineSpace, near_copies
+from skactive._utils.scenes import scenes_to_judge_by
+from skactive._utils.validation import check_count, encode
+from skactive.strategies import Candidates, Context, CosineSpace, Plan, Rows, Strategy, near_copies
 
 N_FOLDS = 10
 MAX_SAMPLE_ROWS = 1024
@@ -61,7 +67,8 @@ def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
     if learner.estimator_ is None:
         raise ValueError("Labels can be judged only once there are enough to train a model.")
     probs, codes = _held_out_probs(learner), encode(learner.y_, learner.classes_)
-    if type(head := split_pipeline(learner.estimator_)[1]) is BlockRidge:
+    head = final_step(learner.estimator_)
+    if _gives_held_out(head):
         # A weight that favours a class would excuse a wrong label of it.
         probs[:, encode(head.classes_, learner.classes_)] /= head.class_weight_
     predicted = learner.classes_[probs.argmax(axis=1)]
@@ -188,14 +195,15 @@ def using(learner: ActiveLearner, strategy: Strategy) -> ActiveLearner:
     return copy.copy(learner).set_params(strategy=strategy, rescaler=None, subsample=None)
 
 
+def _gives_held_out(head: Any) -> bool:
+    return isinstance(head, GivesHeldOut) and not overrides(head, "fit", "predict_proba")
+
+
 def _held_out_probs(learner: ActiveLearner) -> np.ndarray:
     X, y, classes, weights = learner.X_, learner.y_, learner.classes_, learner.sample_weight_
-    probs, head = np.zeros((len(y), len(classes))), split_pipeline(learner.estimator_)[1]
-    if (
-        type(head) is BlockRidge
-        and not is_frozen(learner.estimator)
-        and len(head.held_out_) == len(y)
-    ):
+    probs = np.zeros((len(y), len(classes)))
+    head = final_step(learner.estimator_)
+    if _gives_held_out(head) and not is_frozen(learner.estimator) and len(head.held_out_) == len(y):
         probs[:, encode(np.unique(y), classes)] = head.held_out_
         return probs
     codes, scenes = encode(y, classes), using(learner, _Scenes()).score_samples(X).astype(int)

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
-from skactive._devices import to_device
 from skactive._pool import to_host
+from skactive._utils.devices import to_device
 from skactive.models._regression import inverse
 
 MAX_ROWS = 600  # A step is cubic in the rows.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from skactive._scenes import in_lone_scenes, share_of_scene
+from skactive._utils.scenes import in_lone_scenes, share_of_scene
 
 # The priors' standard deviations. They decide while the labels are few, all right or all wrong.
 LOG_SHARPNESS_SPREAD = 0.7

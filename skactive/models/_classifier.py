@@ -13,25 +13,27 @@ from skorch import NeuralNetClassifier
 from skorch.utils import is_dataset, to_tensor
 from torch import nn
 
-from skactive._devices import resolve_device, takes_channels_last, to_device
-from skactive._pool import Batch, Pool, are_pairs, first_non_finite, holds_objects, to_host
-from skactive._training import (
+from skactive._inference import (
     SelfPreparingNet,
     check_steady,
     device_of,
     has_plain_batches,
     infer_in_bfloat16,
-    labels_of,
     logits_of,
     move_to_present_devices,
-    numbered_rows,
     output_numbers,
+    to_array,
+)
+from skactive._pool import Batch, Pool, are_pairs, first_non_finite, holds_objects, to_host
+from skactive._training import (
+    labels_of,
+    numbered_rows,
     reads_hold_out,
     should_drop_last,
     split_labels,
-    to_array,
 )
-from skactive._validation import (
+from skactive._utils.devices import resolve_device, takes_channels_last, to_device
+from skactive._utils.validation import (
     NonFiniteRowError,
     check_classes,
     check_count,

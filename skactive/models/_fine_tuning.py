@@ -8,12 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from skactive._devices import resolve_device, to_device
-from skactive._images import UnreadableImageError, quiet_pillow
-from skactive._pixels import as_sources, read_pixels
+from skactive._inference import Pretrained
 from skactive._pool import Batch, Pool, n_rows, rows_of, to_host
-from skactive._timm import load_trunk
-from skactive._validation import check_count
+from skactive._utils.devices import resolve_device, to_device
+from skactive._utils.validation import check_count
+from skactive._vision.images import UnreadableImageError, quiet_pillow
+from skactive._vision.pixels import as_sources, read_pixels
+from skactive._vision.pretrained import load_trunk
 from skactive.models._classifier import CNNClassifier
 from skactive.models._images import for_module
 from skactive.models._ridge import BlockRidge
@@ -57,7 +58,7 @@ def _augmented(images: Tensor, mirror: bool) -> Tensor:
     return F.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
 
 
-class FineTunedCNN(CNNClassifier):
+class FineTunedCNN(Pretrained, CNNClassifier):
     """Fine-tune a pretrained CNN, with defaults that are safe on a few hundred imbalanced labels.
 
     It takes paths, Pillow images or ``uint8`` arrays, of any size. The last layer is first solved
@@ -88,8 +89,6 @@ class FineTunedCNN(CNNClassifier):
     >>> learner = ActiveLearner(FineTunedCNN(), "bald")
     >>> learner.fit(["cat.jpg", "dog.jpg"], ["cat", "dog"]).query(paths, 50)  # doctest: +SKIP
     """
-
-    _is_pretrained = True
 
     def __init__(
         self,

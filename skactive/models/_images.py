@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from skactive._devices import is_on_gpu, to_device, working_bytes
+from skactive._utils.devices import is_on_gpu, to_device, working_bytes
 
 _COLOURS = (1, 3, 4)
 _KEEP_ON_DEVICE_BYTES = 2**30

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from skactive._validation import check_count
+from skactive._utils.validation import check_count
 
 
 class ImageModule(nn.Module):

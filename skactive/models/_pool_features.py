@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize, pad
 
-from skactive._devices import full_precision, resolve_device, to_device
+from skactive._inference import to_array
 from skactive._pool import n_rows, rows_of, to_host
-from skactive._random import draw_seed
-from skactive._training import to_array
-from skactive._validation import check_count
+from skactive._utils.devices import full_precision, resolve_device, to_device
+from skactive._utils.seeds import draw_seed
+from skactive._utils.validation import check_count
 
 BLOCK_WIDTH = 128
 WHITENING = 0.75  # 1 would make every axis as long as the first, noise included.

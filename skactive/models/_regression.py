@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skactive._devices import to_device
+from skactive._utils.devices import to_device
 
 MIN_ALPHA_IN_EPS = 10_000
 

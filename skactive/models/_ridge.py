@@ -10,15 +10,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
-from skactive._devices import full_precision, resolve_device, to_device
+from skactive._inference import GivesHeldOut, GivesModel, Model, Setup, SklearnModel, overrides
 from skactive._pool import to_host
-from skactive._random import draw_seed
-from skactive._scenes import find_scenes, share_of_scene, split_lone_scenes
-from skactive._validation import check_between, check_class_weight, check_count, check_weights
+from skactive._utils.devices import full_precision, resolve_device, to_device
+from skactive._utils.scenes import find_scenes, share_of_scene, split_lone_scenes
+from skactive._utils.seeds import draw_seed
+from skactive._utils.validation import check_between, check_class_weight, check_count, check_weights
 from skactive.models._block_tuning import rows_to_tune_on, tune
 from skactive.models._calibration import calibrate
 from skactive.models._pool_features import BLOCK_WIDTH
 from skactive.models._regression import Regression
+from skactive.models._ridge_model import RidgeModel
 
 N_MEMBERS = 25
 # How far the regression evens out the classes, from 0 to 1. At 0, a rare class's scores would be
@@ -26,7 +28,7 @@ N_MEMBERS = 25
 EVENNESS = 0.85
 
 
-class BlockRidge(ClassifierMixin, BaseEstimator):
+class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
     """Ridge regression on the classes, which learns how far to trust each block of features.
 
     Ridge regression predicts each label from all the others in closed form. Those predictions
@@ -170,6 +172,11 @@ class BlockRidge(ClassifierMixin, BaseEstimator):
                 state["intercept_"] = np.zeros(len(state["classes_"]))
                 state["class_weight_"] = np.ones(len(state["classes_"]))
         super().__setstate__(state)
+
+    def _as_model(self, setup: Setup) -> Model:
+        if overrides(self, "predict_proba"):
+            return SklearnModel(self, setup)
+        return RidgeModel(self, setup)
 
     def _linear_layer(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the weight and bias for which ``X @ weight + bias`` are the logits."""

@@ -4,10 +4,9 @@ from typing import Any
 
 from sklearn.base import clone
 
-from skactive._devices import to_device
-from skactive._inference import Candidates, Context, Hypotheses, Rows
-from skactive._strategy import Plan, Strategy
-from skactive._validation import check_between, check_count
+from skactive._query import Candidates, Context, Hypotheses, Plan, Rows, Strategy
+from skactive._utils.devices import to_device
+from skactive._utils.validation import check_between, check_count
 from skactive.strategies._badge import BADGE
 from skactive.strategies._balanced import BalancedSampling
 from skactive.strategies._batchbald import BatchBALD
@@ -15,8 +14,10 @@ from skactive.strategies._coreset import CoreSet
 from skactive.strategies._ldm import LDM
 from skactive.strategies._lpdr import LPDR
 from skactive.strategies._margin import LeastConfidence, Margin
+from skactive.strategies._named import HoldsStrategy, for_rescaler
 from skactive.strategies._power import PowerSampling
 from skactive.strategies._random import RandomSampling
+from skactive.strategies._similarity import CosineSpace, near_copies, nearest_cosine
 from skactive.strategies._typiclust import TypiClust
 from skactive.strategies._uncertainty import BALD, Entropy, VariationRatio
 from skactive.strategies._variance import VarianceReduction

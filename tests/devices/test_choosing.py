@@ -7,7 +7,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
 from skactive import ActiveLearner, load, save
-from skactive._devices import resolve_device
+from skactive._utils.devices import resolve_device
 from skactive.labelling import Backbone
 from skactive.models import BlockRidge, CNNClassifier, PoolFeatures, SmallCNN
 

@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 
 from skactive import ActiveLearner, EVTRescaler
 from skactive._inference._net import NetModel
-from skactive._training import move
+from skactive._inference._placement import move
 from skactive.models import CNNClassifier, SmallCNN
 from skactive.strategies import LPDR, STRATEGIES, BatchBALD
 

@@ -192,7 +192,7 @@ def test_a_net_with_no_device_is_seeded_where_its_module_is(X, y, gpu):
 
 
 def test_auto_stays_auto_and_means_the_gpu(X, y, gpu, monkeypatch):
-    monkeypatch.setattr("skactive._devices.GPUS", (gpu,))
+    monkeypatch.setattr("skactive._utils.devices.GPUS", (gpu,))
     net = CNNClassifier(Net, max_epochs=1).fit(X[:40], y[:40])
     assert net.get_params()["device"] == clone(net).get_params()["device"] == "auto"
     for each in (net, pickle.loads(pickle.dumps(net))):

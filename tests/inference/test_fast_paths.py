@@ -16,8 +16,10 @@ from sklearn.naive_bayes import GaussianNB
 from torch import nn
 
 from skactive import ActiveLearner, Ensemble, EVTRescaler
-from skactive._inference import OutputStore, Rows, make_model
-from skactive._pool import Pool
+from skactive._inference._factory import make_model
+from skactive._inference._store import OutputStore
+from skactive._pool._pool import Pool
+from skactive._query._rows import Rows
 from skactive.models import SCNN, CNNClassifier, ResNet18, WideResNet
 from skactive.strategies import BALD, Entropy, VariationRatio
 from tests import nets

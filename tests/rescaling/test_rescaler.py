@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from skactive import EVTRescaler, evt_transform
-from skactive._rescaling import Fits, Statistics
+from skactive._rescaling._fitting import Fits, Statistics
 
 FAMILIES = ["beta", "gamma", "normal"]
 seeds = st.integers(0, 2**32 - 1)

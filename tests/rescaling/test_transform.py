@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from skactive import evt_transform
-from skactive._devices import widest_float
 from skactive._rescaling._beta_on_gpu import rescale_beta
+from skactive._utils.devices import widest_float
 
 CASES = json.loads((Path(__file__).parent / "reference.json").read_text())
 

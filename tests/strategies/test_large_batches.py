@@ -86,5 +86,5 @@ def test_skipping_rows_far_from_a_boundary_changes_no_vote(sigma, flat_digits, m
     flips = (votes != rows.probs.argmax(dim=1)).numpy()
     assert flips.any()
     assert np.array_equal(flips, hypotheses.flip_sigmas(rows, range(50)) < sigma)
-    monkeypatch.setattr("skactive._inference._hypotheses.MAX_SHIFT", np.inf)
+    monkeypatch.setattr("skactive._query._hypotheses.MAX_SHIFT", np.inf)
     assert torch.equal(votes, hypotheses.predict(rows, range(50), sigma))

@@ -11,7 +11,7 @@ from sklearn.neural_network import MLPClassifier
 from torch import nn
 
 from skactive import ActiveLearner
-from skactive._random import derive
+from skactive._utils.seeds import derive
 from skactive.strategies import LPDR
 from tests.contexts import context_of
 from tests.nets import MLP, Functional, as_net

@@ -8,7 +8,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from skactive.labelling._records import Pick
+from skactive.labelling._formats import Pick
+from skactive.labelling._web._thumbnail import (
+    PAGE_SIDE,
+    TASK_SIDE,
+    TILE_SIDE,
+    thumbnail,
+    thumbnail_url,
+)
 
 
 def render(template: str, **values: Any) -> bytes:

@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from skactive.labelling import read_labels
-from skactive.labelling._records import Pick
-from skactive.labelling._thumbnail import thumbnail_url
+from skactive.labelling._formats._records import Pick
 from skactive.labelling._web import batch_page
-from tests.labelling.commands import rows
+from skactive.labelling._web._thumbnail import thumbnail_url
+from tests.labelling.running import rows
 from tests.labelling.web.actions import press, rename, seen, type_class
 
 PATHS = [

@@ -6,8 +6,8 @@ from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
 
 from skactive.labelling import read_labels
-from tests.labelling.commands import colour
-from tests.labelling.server import PATHS, serving
+from tests.labelling.running import colour
+from tests.labelling.serving import PATHS, serving
 
 SHOWN = """
 const image = document.querySelector("#viewer:not([hidden]) img");

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from skactive import load
 from skactive.labelling import read_labels
-from tests.labelling.commands import colour, write_labels
-from tests.labelling.server import PATHS, serving
+from tests.labelling.running import colour, write_labels
+from tests.labelling.serving import PATHS, serving
 from tests.labelling.web.actions import press, rename, seen, type_class
 
 START = {path: colour(path) for path in PATHS if path.endswith(("00.png", "01.png"))}

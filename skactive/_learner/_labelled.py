@@ -1,0 +1,122 @@
+"""The learner's labelled set: what may join it, and which rows are like it."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from skactive._inference import SelfPreparingNet, split_template
+from skactive._pool import Batch, check_same_rows, concatenate, rows_of, to_host
+from skactive._utils.validation import (
+    check_labels,
+    check_positions,
+    check_same_kind,
+    flat_labels,
+    is_gap,
+)
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    """Copies of the labelled rows, their labels and, if any were given, their weights."""
+
+    X: Batch
+    y: np.ndarray
+    weights: np.ndarray | None = None
+
+    def counted_classes(self) -> np.ndarray:
+        """Return the classes of the rows that have some weight."""
+        return np.unique(self.y if self.weights is None else self.y[self.weights > 0])
+
+    def extended(self, new: Self, estimator: Any) -> Self:
+        """Return these rows followed by the `new` ones, if `estimator` would read them alike."""
+        if len(self.y) == 0 or len(new.y) == 0:
+            return new if len(new.y) else replace(self)
+        check_same_kind(new.y, self.y, "the earlier labels")
+        check_like(estimator, new.X, self.X, "X", joining=True)
+        weights = None
+        if self.weights is not None or new.weights is not None:
+            parts = (np.ones(len(s.y)) if s.weights is None else s.weights for s in (self, new))
+            weights = np.concatenate(list(parts))
+        return type(self)(concatenate([self.X, new.X]), np.concatenate([self.y, new.y]), weights)
+
+    def without(self, positions: Any) -> Self:
+        kept = np.delete(np.arange(len(self.y)), self._positions(positions))
+        weights = None if self.weights is None else self.weights[kept]
+        return type(self)(concatenate([rows_of(self.X, kept)]), self.y[kept], weights)
+
+    def relabelled(self, positions: Any, y: Any, missing_label: Any) -> Self:
+        """Return a set with new labels at `positions`, less the rows whose new one is missing."""
+        positions = self._positions(positions)
+        y = flat_labels([y] * len(positions) if np.isscalar(y) or is_gap(y) else y)
+        if len(y) != len(positions):
+            raise ValueError(f"There are {len(positions)} positions but y has {len(y)} labels.")
+        if len(np.unique(positions)) < len(positions):
+            raise ValueError(f"Position {np.bincount(positions).argmax()} is given more than once.")
+        rows, labels = known_labels(y, len(y), missing_label)
+        check_same_kind(labels, self.y, "the earlier labels")
+        # A longer name must not be cut to the width of the earlier ones.
+        changed = self.y.astype(np.result_type(self.y, labels if len(labels) else self.y))
+        changed[positions[rows]] = labels
+        return replace(self, y=changed).without(np.delete(positions, rows))
+
+    def _positions(self, positions: Any) -> np.ndarray:
+        return check_positions(positions, len(self.y), "positions", "the labelled set")
+
+
+def known_labels(y: Any, n_rows: int, missing_label: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions and the labels of the rows whose label is not `missing_label`."""
+    labels = flat_labels(y, n_rows)
+    missing = are_missing(labels, missing_label)
+    if missing.any() and not missing.all():
+        # A stand-in for each, so that an error names the row as the caller counts.
+        labels = labels[np.where(missing, missing.argmin(), np.arange(n_rows))]
+    return np.flatnonzero(~missing), labels[:0] if missing.all() else check_labels(labels)[~missing]
+
+
+def are_missing(labels: np.ndarray, missing_label: Any) -> np.ndarray:
+    if missing_label is None:
+        return np.zeros(len(labels), dtype=bool)
+    if not np.isscalar(missing_label) and not is_gap(missing_label):
+        raise ValueError(f"missing_label must be one value, such as -1, not {missing_label!r}.")
+    # NumPy makes text of a -1 or NaN that stands among names.
+    text, wants_gaps = str(missing_label), is_gap(missing_label)
+    found = (
+        wants_gaps
+        if is_gap(label)
+        else label == text or (not wants_gaps and label == missing_label)
+        for label in labels.tolist()
+    )
+    return np.fromiter(found, bool, len(labels))
+
+
+def warn_of_minus_one(labels: np.ndarray) -> None:
+    if 2 * are_missing(labels, -1).sum() > len(labels):
+        warnings.warn(
+            "Most rows have the label -1, which is trained on like any class. If it marks "
+            "unlabelled rows, pass missing_label=-1; if it is a class, list it in classes.",
+            stacklevel=4,  # The user's call to `fit` or `teach`.
+        )
+
+
+def check_like(estimator: Any, rows: Batch, labelled: Batch, name: str, *, joining: bool) -> None:
+    """Refuse rows that a model trained on `labelled` would misread."""
+    scales_bytes = isinstance(split_template(estimator)[1], SelfPreparingNet)
+    if scales_bytes and not joining and min(np.ndim(rows), np.ndim(labelled)) > 2:
+        return  # It converts between layouts and dtypes itself, and checks that it can.
+    check_same_rows(rows, labelled, name, "ActiveLearner")
+    if getattr(rows, "ndim", 0) < (2 if scales_bytes else 3):
+        return
+    as_bytes, other = sorted([to_host(rows), labelled], key=lambda array: _dtype(array) != np.uint8)
+    if _dtype(as_bytes) != np.uint8 or _dtype(other) == np.uint8:
+        return
+    if (scales_bytes and joining) or (not scales_bytes and other.max() <= 1 < as_bytes.max()):
+        raise ValueError(
+            f"{name} is {rows.dtype} but the labelled images are {labelled.dtype}, so their pixels "
+            "are on different scales. Use one dtype throughout."
+        )
+
+
+def _dtype(rows: Batch) -> Any:
+    return getattr(rows, "dtype", None)

@@ -1,0 +1,123 @@
+"""Training for one round: the classes, and a model of them if the labels allow one."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+from skorch import NeuralNet
+
+from skactive._inference import (
+    SelfPreparingNet,
+    check_finite_rows,
+    comes_trained,
+    frozen_classes,
+    is_frozen,
+    make_model,
+    predict_probs,
+    split_template,
+)
+from skactive._learner._labelled import LabelledSet
+from skactive._learner._learnt import Learnt
+from skactive._pool import Pool
+from skactive._training import check_takes_weights, fit_clone, needs_more_labels
+from skactive._utils.validation import (
+    TooFewLabelsError,
+    check_classes,
+    check_labels,
+    check_same_kind,
+)
+
+
+def train(
+    estimator: Any,
+    labelled: LabelledSet,
+    declared: Any,
+    earlier: Learnt,
+    seed: int,
+    verbose: int,
+) -> tuple[Any, np.ndarray]:
+    """Return a trained copy of `estimator`, or ``None`` if there can be none yet; and the classes.
+
+    `earlier` is the round that this one only adds labels to; else an empty record.
+    """
+    X, y, weights = labelled.X, labelled.y, labelled.weights
+    classes, n_counted = _classes(estimator, declared, y), len(labelled.counted_classes())
+    if weights is not None:
+        check_takes_weights(estimator, weights)
+    if len(y) == 0:
+        return None, classes
+    pool, keeps_columns = Pool(X), is_frozen(estimator, wholly=False)
+    if is_frozen(estimator):
+        classes = columns_of_frozen(estimator, declared, y, pool)
+        predict_probs(make_model(estimator, classes, pool, len(y), 0), pool)  # Refuses bad rows.
+        return estimator, classes
+    if n_counted < 2 and not (keeps_columns or comes_trained(split_template(estimator)[1])):
+        # Nothing is trained, so nothing else would notice a row that later rounds choke on.
+        check_finite_rows(estimator, X, "the labelled set", np.arange(len(y)))
+        return None, classes
+
+    if earlier.estimator is None and (loss := _lost_training(estimator, classes)):
+        warnings.warn(f"warm_start will not keep the model's training: {loss}", stacklevel=5)
+    previous = earlier.estimator if np.array_equal(earlier.classes, classes) else None
+    try:
+        trained = fit_clone(
+            estimator, X, y, classes, seed, weights=weights, previous=previous, verbose=verbose
+        )
+    except ValueError as error:
+        # If fewer labels of the same classes were enough, their number is not the cause.
+        before = earlier.labelled if earlier.estimator is not None else None
+        may_lack = before is None or not np.isin(y, before.y).all()
+        if not (
+            isinstance(error, TooFewLabelsError)
+            or (may_lack and needs_more_labels(estimator, X, y, weights))
+        ):
+            raise
+        warnings.warn(
+            f"{len(y)} labels are too few for the estimator ({error}). They are kept, but there is "
+            "no model until there are enough, so query spreads its picks over the pool.",
+            stacklevel=5,  # The user's call to `fit` or `teach`.
+        )
+        return None, classes
+    return trained, columns_of_frozen(trained, declared, y, pool) if keeps_columns else classes
+
+
+def _lost_training(estimator: Any, classes: np.ndarray) -> str | None:
+    """Say why a model that came trained, with ``warm_start=True``, cannot go on as it was."""
+    steps, final = split_template(estimator)
+    if not comes_trained(final):
+        is_warm = getattr(final, "warm_start", False) and not isinstance(final, NeuralNet)
+        return (
+            "only a skorch net goes on from it." if is_warm and hasattr(final, "classes_") else None
+        )
+    if any(not isinstance(s, FrozenEstimator) and get_tags(s).requires_fit for s in steps):
+        return "the steps before it are fitted again. Wrap each in a FrozenEstimator."
+    known = getattr(final, "classes_", classes)
+    if not set(classes) & set(known) and len(classes) < len(known):
+        return f"its outputs for {classes.tolist()} are not known. Name all in the net's classes."
+    return None
+
+
+def _classes(estimator: Any, declared: Any, labels: np.ndarray) -> np.ndarray:
+    """Return the sorted classes: those declared, else those of the labels and of a trained net."""
+    final = split_template(estimator)[1]
+    if declared is None and isinstance(final, SelfPreparingNet):
+        declared = final.classes
+    classes = check_classes(declared, labels)
+    known = getattr(final, "classes_", []) if comes_trained(final) else []
+    keeps_known = declared is None or isinstance(final, SelfPreparingNet)
+    return np.union1d(classes, known) if keeps_known and set(known) & set(classes) else classes
+
+
+def columns_of_frozen(
+    trained: Any, declared: Any, labels: np.ndarray | None, pool: Pool
+) -> np.ndarray:
+    """Return a frozen model's own classes, followed by any others declared or labelled."""
+    own = frozen_classes(trained, pool, is_new=True)
+    others = [
+        check_labels(list(each)) for each in (declared, labels) if each is not None and len(each)
+    ]
+    for each in others:
+        check_same_kind(each, own, "the frozen model's classes")
+    return np.concatenate([own, np.setdiff1d(np.concatenate([own, *others]), own)])

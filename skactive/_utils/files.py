@@ -1,0 +1,67 @@
+"""Paths as users give them, and writing a file so that it is either whole or untouched."""
+
+import os
+import secrets
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+_DRAFTS = "." + "[0-9a-f]" * 12 + ".part"
+_UNLOCKED_SECONDS = 60  # A draft is locked just after it is made, and before it has any content.
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Yield a binary file that replaces `path` only once the block has ended without error."""
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+    _remove_abandoned_drafts(target.parent)
+    draft = target.with_name(f".{secrets.token_hex(6)}.part")
+    try:
+        with draft.open("xb") as file:
+            with suppress(OSError):  # On a disk with no locks, no draft is ever removed either.
+                _lock(file)
+            if target.exists():  # Before any of the contents, which may be private.
+                with suppress(AttributeError, OSError):  # Only some users and systems can.
+                    os.chown(draft, -1, target.stat().st_gid)
+                    os.chown(draft, target.stat().st_uid, -1)
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            if sys.platform == "win32":
+                file.close()
+            draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Delete what killed writers left. A living one holds a lock on its draft."""
+    for draft in folder.glob(_DRAFTS):
+        with suppress(OSError):
+            status = draft.stat()
+            if status.st_size or status.st_mtime < time.time() - _UNLOCKED_SECONDS:
+                with draft.open("r+b") as file:
+                    _lock(file)
+                draft.unlink()
+
+
+def _lock(file: BinaryIO) -> None:
+    if sys.platform != "win32":  # There, a file that is open cannot be deleted.
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+FilePath = str | os.PathLike[str]
+
+
+def as_paths(files: FilePath | Iterable[FilePath]) -> list[Path]:
+    """Accept one file or several."""
+    return [Path(files)] if isinstance(files, str | os.PathLike) else [Path(f) for f in files]

@@ -1,0 +1,52 @@
+"""Any kind of image as a square of bytes."""
+
+import os
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from skactive._vision.images import PixelRange, UnreadableImageError, open_image, to_rgb
+
+
+def as_sources(X: Any, owner: str) -> list[Any]:
+    """Return a list of images, arrays and paths, with the paths as text."""
+    if isinstance(X, str | os.PathLike | Image.Image):
+        raise ValueError(f"{owner} takes a list of images or their paths, not the single {X!r}.")
+    if getattr(X, "ndim", None) == 2 and X.shape[1] == 1:  # One column of paths.
+        X = np.asarray(X)[:, 0]
+    sources = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in X]
+    if not sources:
+        raise ValueError(f"{owner} was given no images.")
+    return sources
+
+
+def read_pixels(
+    source: Any, side: int, pixel_range: PixelRange | None = None
+) -> np.ndarray | UnreadableImageError:
+    """Return an image as a square of (side, side, 3) bytes, or why it cannot be read."""
+    try:
+        if isinstance(source, str):
+            image = open_image(source, side, pixel_range)
+        else:
+            image = to_rgb(_as_image(source), pixel_range)
+    except UnreadableImageError as error:
+        return error
+    return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
+
+
+def _as_image(source: Any) -> Image.Image:
+    if isinstance(source, Image.Image):
+        return source
+    array = np.asarray(source.cpu() if isinstance(source, torch.Tensor) else source)
+    if array.ndim == 3 and array.shape[0] <= 4 < array.shape[2]:
+        array = np.moveaxis(array, 0, 2)
+    if array.dtype != np.uint8 or not (
+        array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
+    ):
+        raise ValueError(
+            "An image must be a path, a Pillow image, or a uint8 array of (height, width) with up "
+            f"to 4 channels, not {array.dtype} of shape {array.shape}."
+        )
+    return Image.fromarray(array[:, :, 0] if array.shape[2:] == (1,) else array)

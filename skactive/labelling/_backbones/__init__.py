@@ -1,0 +1,5 @@
+"""Pretrained features of images, and their cache."""
+
+from skactive.labelling._backbones._backbone import Backbone
+from skactive.labelling._backbones._folder_features import open_features, readable_blocks
+from skactive.labelling._backbones._weights import load_net, pack

@@ -1,0 +1,204 @@
+"""A pretrained, frozen image model as a scikit-learn transformer."""
+
+import copy
+import math
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from tqdm.auto import tqdm
+
+from skactive._utils.devices import resolve_device
+from skactive._utils.files import FilePath
+from skactive._utils.validation import check_count
+from skactive._vision.images import PixelRange, UnreadableImageError, common_range, quiet_pillow
+from skactive._vision.pixels import as_sources
+from skactive.labelling._backbones._features import FeatureReader
+from skactive.labelling._backbones._weights import Packed, pack
+from skactive.labelling.defaults import BACKBONE, IMAGE_SIZE
+
+
+class Backbone(TransformerMixin, BaseEstimator):
+    """Turn images into the features of pretrained models, which are never trained.
+
+    The whole image is scaled to a square, so that nothing at its edge is cropped away.
+
+    Parameters
+    ----------
+    model : str or path, or a list of them, default="resnet50.a1_in1k"
+        The name of a timm model or of an image model on the Hugging Face hub, whose weights are
+        downloaded on first use; a folder downloaded from that hub; or a weights file named after
+        its timm model, such as ``resnet18.a1_in1k.safetensors``. Several are used side by side.
+    image_size : int, default=128
+        The side of the square, in pixels. Time grows with its square. A transformers model gets a
+        whole number of patches, and a timm model that takes only one size gets that.
+    blocks : bool, default=False
+        Whether to give a dict of blocks, for :class:`~skactive.models.PoolFeatures`: each model's
+        output, and the means of its middle stages or its patches.
+    mixed_precision : bool, default=False
+        Whether to compute in bfloat16 where the device is faster in it, often twice as fast. About
+        one prediction in forty then differs from those of another machine, or of an ONNX file.
+    pixel_range : (float, float), default=None
+        The values that are black and white in greyscale images of more than 8 bits. By default,
+        the usual range that holds the images given to ``fit``; unfitted, those being transformed.
+    cache : bool or path, default=True
+        The folder in which the features of image files are kept. ``True`` is
+        ``~/.cache/skactive``, or ``$XDG_CACHE_HOME/skactive``; ``False`` keeps nothing.
+    device : str, default="auto"
+        Where the model runs; by default, on the best device present.
+    verbose : int, default=0
+        Whether to show a progress bar while features are computed.
+
+    Attributes
+    ----------
+    pixel_range_ : (float, float) or None
+        The range that ``fit`` settled on; ``None`` if it met no deep image.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skactive import ActiveLearner
+    >>> learner = ActiveLearner(make_pipeline(Backbone(), LogisticRegression()))
+    >>> learner.fit(["cat.jpg", "dog.jpg"], ["cat", "dog"]).query(paths, 50)  # doctest: +SKIP
+    """
+
+    # For one that was saved before it had these parameters.
+    blocks = mixed_precision = False
+    pixel_range: PixelRange | None = None
+
+    _packed: tuple[Packed, ...] = ()
+    """The weights that came with it from a saved file."""
+
+    def __init__(
+        self,
+        model: FilePath | Sequence[FilePath] = BACKBONE,
+        *,
+        image_size: int = IMAGE_SIZE,
+        blocks: bool = False,
+        mixed_precision: bool = False,
+        pixel_range: PixelRange | None = None,
+        cache: bool | FilePath = True,
+        device: str = "auto",
+        verbose: int = 0,
+    ) -> None:
+        self.model = model
+        self.image_size = image_size
+        self.blocks = blocks
+        self.mixed_precision = mixed_precision
+        self.pixel_range = pixel_range
+        self.cache = cache
+        self.device = device
+        self.verbose = verbose
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Check the parameters, and choose one scale for deep images. No weight is trained.
+
+        Parameters
+        ----------
+        X : sequence, optional
+            Images, as for :meth:`transform`.
+        y : ignored
+            Present for pipelines.
+        """
+        self.pixel_range_: PixelRange | None = None
+        self.pixel_range_ = self._checked()._own_range()
+        if self.pixel_range_ is None and X is not None and len(X):
+            self.pixel_range_ = common_range(as_sources(X, "Backbone"))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Return one row of ``float32`` features for each image: an array, or a dict of `blocks`.
+
+        Parameters
+        ----------
+        X : sequence
+            Paths of image files, Pillow images, or ``uint8`` arrays of shape (height, width) with
+            an optional axis of channels, first or last. Only files are cached.
+        """
+        sources = as_sources(X, "Backbone")
+        with self._progress_bar(len(sources)) as bar:
+            blocks, problems = self._transform_readable(sources, bar)
+        for position, problem in problems.items():
+            raise ValueError(f"Cannot read the image {sources[position]}: {problem}.")
+        return blocks if self.blocks else np.hstack(list(blocks.values()))
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        twin._packed = self._packed
+        return twin
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.three_d_array = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+    def _models(self) -> list[str]:
+        several = isinstance(self.model, list | tuple)
+        return [os.fspath(model) for model in (self.model if several else [self.model])]  # type: ignore[arg-type, union-attr]
+
+    def _sources_of_weights(self) -> list[str | Packed]:
+        packed = {each.name: each for each in self._packed}
+        return [packed.get(name, name) for name in self._models()]
+
+    def _with_weights(self) -> Self:
+        """Return a copy that needs no other file and no network: what ``save`` stores."""
+        whole = copy.copy(self)
+        try:
+            whole._packed = tuple(map(pack, self._sources_of_weights()))
+        except ValueError as error:  # The labels beside it are still worth saving.
+            warnings.warn(f"The backbone is saved without its weights. {error}", stacklevel=2)
+        return whole
+
+    def _own_range(self) -> PixelRange | None:
+        if self.pixel_range is None:
+            return getattr(self, "pixel_range_", None)
+        black, white = map(float, self.pixel_range)
+        return black, white
+
+    def _checked(self) -> Self:
+        check_count(self.image_size, "image_size", minimum=8)
+        resolve_device(self.device)
+        if not (models := self._models()) or len(set(models)) < len(models):
+            raise ValueError(f"Give at least one backbone, and each only once, not {models}.")
+        if (ends := self.pixel_range) is not None and not (
+            np.shape(ends) == (2,) and -math.inf < ends[0] < ends[1] < math.inf
+        ):
+            raise ValueError(f"The pixel range must be a low and a high value, not {ends!r}.")
+        return self
+
+    def _progress_bar(self, n_images: int) -> tqdm:
+        total = n_images * len(self._checked()._models())
+        # The delay hides the bar when there is little to do.
+        return tqdm(desc="Reading images", total=total, delay=3, disable=not self.verbose)
+
+    def _transform_readable(
+        self, sources: Sequence[Any], bar: tqdm
+    ) -> tuple[dict[str, np.ndarray], dict[int, str]]:
+        """Return the readable images' blocks, and by position, what is wrong with the rest."""
+        blocks, problems = dict[str, np.ndarray](), dict[int, str]()
+        are_files = all(isinstance(source, str) for source in sources)
+        pixel_range = self._own_range() or common_range(sources)
+        for number, model in enumerate(self._sources_of_weights()):
+            reader, rows = FeatureReader(self, model, pixel_range), None
+            with quiet_pillow():
+                outcomes = reader.from_files(sources) if are_files else reader.compute(sources)
+                for position, outcome in enumerate(outcomes):
+                    bar.update()
+                    if isinstance(outcome, UnreadableImageError):
+                        problems[position] = str(outcome)
+                        continue
+                    if rows is None:
+                        rows = np.empty((len(sources), len(outcome)), np.float32)
+                    rows[position] = outcome
+            if rows is not None:
+                blocks |= {f"{number}:{name}": part for name, part in reader.split(rows).items()}
+        if problems:
+            blocks = {name: np.delete(rows, [*problems], axis=0) for name, rows in blocks.items()}
+        return blocks, dict(sorted(problems.items()))

@@ -1,0 +1,144 @@
+"""Features on disk, by backbone and by the contents of the image file."""
+
+import hashlib
+import os
+import sqlite3
+import stat
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from skactive._utils.files import FilePath
+from skactive._utils.messages import warn
+
+# Raise this whenever decoding or resizing changes, so that old features are not mixed with new.
+VERSION = 2
+_SCHEMA = """
+    PRAGMA page_size = 65536;
+    CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, digest BLOB) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS features (digest BLOB PRIMARY KEY, vector BLOB, checksum INTEGER);
+    CREATE TABLE IF NOT EXISTS blocks (place INTEGER PRIMARY KEY, name TEXT, width INTEGER);
+"""
+
+
+def default_folder() -> Path:
+    """Return the user's cache folder, by the rule that torch and timm's hub follow."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skactive"
+
+
+def folder_of(cache: bool | FilePath) -> Path | None:
+    """Return the folder that a backbone's ``cache`` parameter stands for."""
+    if isinstance(cache, bool) or not cache:
+        return default_folder() if cache else None
+    return Path(cache).expanduser()
+
+
+class FeatureCache:
+    """One backbone's features. Whatever is stored survives a stopped run.
+
+    A file is hashed again only when its size or times change. So an unchanged folder is not read
+    at all, and one that was copied or moved is read but not run through the backbone.
+    """
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database, self.is_damaged = database, False
+        self.widths = dict(database.execute("SELECT name, width FROM blocks ORDER BY place"))
+        """The name and width of each block in a vector."""
+
+    def digests(self, files: Sequence[str]) -> list[bytes | None]:
+        """Return each file's hash, or ``None`` where it cannot be read."""
+        digests: list[bytes | None] = []
+        news = []
+        for file in files:
+            try:
+                digest, new = self._digest(os.fsencode(os.path.abspath(file)))
+            except OSError:
+                digest, new = None, None
+            digests.append(digest)
+            if new:
+                news.append(new)
+        self._store("REPLACE INTO files VALUES (?, ?, ?)", news)
+        return digests
+
+    def _digest(self, path: bytes) -> tuple[bytes | None, tuple | None]:
+        """Return a file's hash, and the row to store if it had to be worked out."""
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            return None, None
+        # ctime catches a change that put the modification time back.
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        query = "SELECT CAST(digest AS BLOB) FROM files WHERE path = ? AND stamp = ?"
+        if known := self._database.execute(query, (path, stamp)).fetchone():
+            return known[0], None
+        with open(path, "rb") as stream:
+            digest = hashlib.file_digest(stream, "sha256").digest()
+        return digest, (path, stamp, digest)
+
+    def get(self, digest: bytes | None) -> np.ndarray | None:
+        """Return the features stored for these contents, if they are there and whole."""
+        query = "SELECT CAST(vector AS BLOB), checksum FROM features WHERE digest = ?"
+        if not digest or not (found := self._database.execute(query, (digest,)).fetchone()):
+            return None
+        if found[1] != self._checksum(digest, found[0] or b""):  # SQLite checks only its structure.
+            self.is_damaged = True
+            return None
+        return np.frombuffer(found[0], dtype="<f4")
+
+    def put(self, vectors: dict[bytes, np.ndarray], widths: dict[str, int]) -> None:
+        """Store features by the hashes of their files."""
+        if vectors:
+            self.widths = widths
+            blocks = [(place, *block) for place, block in enumerate(widths.items())]
+            self._store("REPLACE INTO blocks VALUES (?, ?, ?)", blocks)
+        rows = [(digest, vector.astype("<f4").tobytes()) for digest, vector in vectors.items()]
+        self._store(
+            "REPLACE INTO features VALUES (?, ?, ?)", [(*row, self._checksum(*row)) for row in rows]
+        )
+
+    def _checksum(self, digest: bytes, vector: bytes) -> int:
+        return zlib.crc32(vector, zlib.crc32(digest + repr(self.widths).encode()))
+
+    def _store(self, statement: str, rows: Sequence[tuple]) -> None:
+        if rows:
+            with self._database:
+                self._database.executemany(statement, rows)
+
+
+def cache_file(folder: Path, backbone: str, version: int = VERSION) -> Path:
+    name = hashlib.sha256(f"{version} {backbone}".encode()).hexdigest()[:16]
+    return folder / f"features-{name}.sqlite"
+
+
+@contextmanager
+def open_cache(folder: Path | None, backbone: str) -> Iterator[FeatureCache]:
+    """Open a backbone's cache in `folder`, or with ``None``, one that lasts for this block."""
+    file = cache_file(folder, backbone) if folder else None
+    try:
+        with closing(_connect(file)) as database:
+            yield (cache := FeatureCache(database))
+            if cache.is_damaged:
+                warn(f"The feature cache {file} was damaged in part, and that part was made again.")
+    except sqlite3.Error as error:
+        raise OSError(
+            f"Cannot use the feature cache {file} ({error}). Delete it, or choose another folder."
+        ) from error
+
+
+def _connect(file: Path | None) -> sqlite3.Connection:
+    if file:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    database = sqlite3.connect(file or ":memory:", timeout=60)
+    try:
+        database.executescript(_SCHEMA)
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # Its message quotes the damage.
+        database.close()
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
+        if not file or code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise
+        warn(f"The feature cache {file} is damaged, so it is being made again.")
+        file.unlink()
+        return _connect(file)
+    return database

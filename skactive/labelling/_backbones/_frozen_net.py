@@ -1,0 +1,72 @@
+"""A pretrained model, from pixels to blocks of features."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+
+from skactive._utils.devices import takes_channels_last
+
+Blocks = dict[str, Tensor]
+"""Features by name, each of shape (images, width). The model's own pooled output is ``last``."""
+
+
+class FrozenNet(nn.Module):
+    """Maps ``uint8`` images of shape (n, side, side, 3) to blocks of features.
+
+    A trunk that needs another side gets the images scaled here, so that several can share them.
+    """
+
+    def __init__(
+        self,
+        trunk: nn.Module,
+        read: Callable[[nn.Module, Tensor], Blocks],
+        side: int,
+        mean: Sequence[float],
+        std: Sequence[float],
+        trunk_side: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.trunk, self.read, self.side, self.trunk_side = trunk, read, side, trunk_side or side
+        self.mean, self.std = (nn.Buffer(torch.tensor(each).view(-1, 1, 1)) for each in (mean, std))
+
+    def forward(self, images: Tensor) -> Blocks:
+        # The permuted view is channels-last in memory, which convolutions run fastest on.
+        pixels = (images.permute(0, 3, 1, 2).float() / 255 - self.mean) / self.std
+        if pixels.shape[-1] != self.trunk_side:
+            pixels = nn.functional.interpolate(pixels, (self.trunk_side,) * 2, mode="bicubic")
+        return self.read(
+            self.trunk, pixels if takes_channels_last(pixels.device) else pixels.contiguous()
+        )
+
+
+def earlier_blocks(maps: Sequence[Tensor]) -> Blocks:
+    """Choose from a model's layers, each of shape (images, channels, places), in order.
+
+    A model whose stages shrink gives the two before its last, which see texture more than objects.
+    Any other gives the mean of its last layer's patches.
+    """
+    stages = list({each.shape[1:]: each for each in maps}.values())
+    if len(stages) == 1:
+        return {"patches": maps[-1].mean(dim=2)}
+    named = zip(("late", "middle"), stages[-2::-1], strict=False)
+    return dict(reversed([(name, stage.mean(dim=2)) for name, stage in named]))
+
+
+@cache
+def bfloat16_is_faster(device: torch.device) -> bool:
+    """Whether the device has bfloat16 arithmetic. A processor without it is many times slower."""
+    if device.type != "cpu":
+        return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+    def seconds(dtype: torch.dtype) -> float:
+        matrix, start = torch.ones(384, 384, dtype=dtype, device=device), time.perf_counter()
+        matrix @ matrix
+        return time.perf_counter() - start
+
+    full, half = (
+        min(seconds(dtype) for _ in range(4)) for dtype in (torch.float32, torch.bfloat16)
+    )
+    return half < 0.7 * full

@@ -1,0 +1,1 @@
+"""One file for each command, with the function that it runs. Each is imported on first use."""

@@ -1,0 +1,106 @@
+"""``skactive label``: starting and stopping the server."""
+
+import os
+import secrets
+import socket
+import threading
+import webbrowser
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from skactive._utils.files import FilePath, as_paths
+from skactive._utils.messages import warn
+from skactive.labelling._backbones import Backbone
+from skactive.labelling._commands._output import check_writable
+from skactive.labelling._formats import merge
+from skactive.labelling._project import Answer, ClassWeight, Edit, Job
+from skactive.labelling._server import Session
+from skactive.labelling.defaults import LABEL_FILE, PORT
+
+
+def label_folder(
+    folder: FilePath,
+    labels: FilePath = LABEL_FILE,
+    *,
+    start_from: FilePath | Iterable[FilePath] = (),
+    port: int = PORT,
+    browser: bool = True,
+    backbone: Backbone | None = None,
+    class_weight: ClassWeight = None,
+    random_state: int | None = 0,
+    **reading: Any,
+) -> None:
+    """Serve the page on which a folder is labelled, as ``skactive label`` does, until Ctrl+C.
+
+    Parameters
+    ----------
+    folder, backbone, class_weight, random_state
+        As in :func:`query_folder`.
+    labels : path, default="labels.csv"
+        The CSV file that the labels are kept in. It is made with the first label.
+    start_from : path or list of paths, optional
+        Other label files. Their labels are copied for the images that have none in `labels`.
+    port : int, default=8765
+        The port on 127.0.0.1; 0 takes a free one.
+    browser : bool, default=True
+        Whether to open the address, as well as print it.
+    **reading
+        ``classes``, ``encoding``, ``path_column`` and ``label_column``, as in :func:`read_labels`.
+    """
+    import uvicorn
+
+    from skactive.labelling._server.app import HOST, make_app
+
+    file = Path(labels)
+    if file.suffix.lower() not in (".csv", ".tsv", ".txt") or file.is_dir():
+        raise ValueError(
+            f"The labels are kept in a CSV file, which {file} is not. To copy its labels into one, "
+            "give it as --start-from."
+        )
+    if reading.get("corrections") or reading.get("rename"):
+        raise ValueError("Labels are corrected and classes renamed in the page itself.")
+    check_writable(file)
+    with _listen(HOST, port) as listener:
+        session = Session(Job(folder, [], backbone, class_weight, random_state, **reading), file)
+        _copy_labels(as_paths(start_from), session)
+        given = [answer for answer in session.labels.answers.values() if isinstance(answer, str)]
+        session.job.warn_of_unused_weights({*session.job.classes, *given})
+        token = secrets.token_urlsafe(18)
+        address = f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
+        config = uvicorn.Config(
+            make_app(session, token), log_level="warning", ws="none", timeout_graceful_shutdown=3
+        )
+        print(f"Label at {address}\nEach label is saved to {file}. Stop with Ctrl+C.", flush=True)
+        if browser:  # Some browsers keep the caller waiting until they are closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        with session.running(), suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not 0 <= port < 2**16:
+        raise ValueError(f"A port is a number from 0 to 65535, not {port}.")
+    try:
+        listener = socket.create_server((host, port))
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise ValueError(f"Cannot use port {port}: {reason}. --port 0 takes a free one.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
+
+
+def _copy_labels(files: list[Path], session: Session) -> None:
+    reader, answers = session.job.reader, session.labels.answers
+    found = merge(reader.read_all(files))
+    if reader.matcher.outside:
+        raise ValueError(
+            f"{min(reader.matcher.outside)} is not in {session.job.folder}, and the label file "
+            "holds only that folder's images. Move the class folders into it."
+        )
+    given: dict[str, Answer] = {**dict.fromkeys(sorted(found.skipped), False), **found.labels}
+    if kept := [path for path in found.labels if answers.get(path) not in (None, given[path])]:
+        warn(f"{len(kept)} images, such as {kept[0]}, keep their answers in {session.labels.file}.")
+    if edits := [Edit(path, answer) for path, answer in given.items() if answers.get(path) is None]:
+        session.apply(edits)

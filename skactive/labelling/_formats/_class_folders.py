@@ -1,0 +1,80 @@
+"""Images that are sorted into a folder for each class, read as labels."""
+
+import hashlib
+import os
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from skactive._vision.folder import images_by_path
+from skactive._vision.images import UnreadableImageError, open_image, quiet_pillow
+from skactive.labelling._formats._matching import Matched, Matcher
+from skactive.labelling._formats._records import Entry, tidy
+
+_SPLITS = {"train", "test", "val", "valid", "validation", "pool"}
+MAX_DIFFERENCE = 12  # Of 255, anywhere in a thumbnail. Resizing or compressing does less.
+
+
+def class_folder_rows(sorted_folder: Path, matcher: Matcher) -> list[Matched]:
+    """Match each sorted image to itself or its original, or else adopt it as one from outside."""
+    paths = [*images_by_path(sorted_folder)]
+    if all("/" not in path for path in paths):
+        raise ValueError(
+            f"{sorted_folder} is a folder with no class folders in it, such as "
+            f"{sorted_folder / 'cat'}. Give a label file, or sort its images."
+        )
+    with_images = {path.partition("/")[0] for path in paths if path.count("/") == 1}
+    for name in sorted({path.partition("/")[0] for path in paths} - with_images):
+        if name.lower() in _SPLITS:
+            raise ValueError(f"{sorted_folder / name} holds class folders itself. Give that one.")
+    originals, rows = _Originals(matcher), []
+    for path in paths:
+        label, _, rest = path.partition("/")
+        file = os.path.realpath(sorted_folder / path)
+        entry = Entry(str(sorted_folder / path), path, tidy(label) if rest else "")
+        rows.append((entry, [originals.of(file, rest) or matcher.adopt(file)] if rest else []))
+    return rows
+
+
+class _Originals:
+    """Finds the folder's image that a sorted file is, or is a copy of."""
+
+    def __init__(self, matcher: Matcher) -> None:
+        self.matcher, self.by_file, self.by_size = matcher, {}, defaultdict(list)
+        self.by_digest = defaultdict[bytes, list[str]](list)
+        for path in matcher.paths:
+            self.by_file[file := os.path.realpath(matcher.folder / path)] = path
+            with suppress(OSError):
+                self.by_size[os.path.getsize(file)].append(path)
+
+    def of(self, file: str, name: str) -> str | None:
+        if file in self.by_file:
+            return self.by_file[file]
+        folder = self.matcher.folder
+        # A name alone proves nothing: every camera has an IMG_0001.
+        namesakes = sorted(self.matcher.namesakes(Path(name).stem), key=lambda path: path != name)
+        with suppress(OSError, UnreadableImageError):
+            for path in self.by_size.pop(os.path.getsize(file), ()):  # Each is read once at most.
+                with suppress(OSError):
+                    self.by_digest[_digest(folder / path)].append(path)
+            if copies := self.by_digest.get(_digest(file)):
+                return next((path for path in namesakes if path in copies), copies[0])
+            differences = {path: _difference(file, folder / path) for path in namesakes}
+            if differences and min(differences.values()) <= MAX_DIFFERENCE:
+                return min(differences, key=differences.__getitem__)
+        return None
+
+
+def _digest(file: str | Path) -> bytes:
+    if not os.path.isfile(file):  # Opening a pipe would hang.
+        raise FileNotFoundError(file)
+    with open(file, "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
+
+
+def _difference(*files: str | Path) -> float:
+    with quiet_pillow():
+        one, other = (np.asarray(open_image(file, 64).resize((16, 16)), float) for file in files)
+    return float(np.abs(one - other).max())

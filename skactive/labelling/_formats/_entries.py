@@ -1,0 +1,163 @@
+"""Reading any label file or batch into entries. The contents tell the format, not the extension."""
+
+import codecs
+import io
+import json
+import re
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from skactive._utils.limits import MAX_BYTES, LimitError, check_limit, parse_json
+from skactive._utils.messages import warn
+from skactive.labelling._formats._annotations import coco_entries, cvat_entries, is_coco
+from skactive.labelling._formats._label_studio import json_entries
+from skactive.labelling._formats._records import Entry, Naming, NotALabelFileError
+from skactive.labelling._formats._table import Columns, outside_any_table, table_entries
+from skactive.labelling._formats._text import LEGACY, Text, decode, is_image_name
+from skactive.labelling._formats._workbook import workbook_sheets
+
+_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_JSON_START = re.compile(r'\s*(\[\s*[{\[\]]|\{\s*")')
+_XML_START = re.compile(r"\s*<(\?xml|annotations|!DOCTYPE annotations)")
+_PAGE = re.compile(r'<script id="batch" type="application/json">([^<]*)</script>')
+
+
+@dataclass
+class Formats:
+    """Reads files, given what the user has said of them."""
+
+    encoding: str | None = None
+    columns: Columns = field(default_factory=Columns)
+
+    def __post_init__(self) -> None:
+        try:
+            b" ".decode(codecs.lookup(self.encoding or LEGACY).name, "ignore")
+        except LookupError:
+            raise ValueError(f"There is no encoding {self.encoding!r}. One is cp1251.") from None
+
+    def entries(self, file: Path, *, need_labels: bool = True) -> list[Entry]:
+        """Return what a file says. Without `need_labels`, a page or a list of paths will do."""
+        data = read_bytes(file)
+        if data.startswith(_OLD_EXCEL):
+            raise ValueError(f"{file} is an old or encrypted Excel file. Save it as .xlsx or CSV.")
+        if data.startswith(_ZIP):
+            return self._from_zip(file, data, need_labels)
+        text, _ = self.text(file, data)
+        if _JSON_START.match(text):
+            content = _parsed(file, text)
+            if is_coco(content):
+                return coco_entries(file, content)
+            if isinstance(content, dict) and "accuracy" in content:
+                raise NotALabelFileError(f"{file} is a report, which holds no labels.")
+            return json_entries(file, content)
+        if _XML_START.match(text):
+            return cvat_entries(file, data)
+        if page := _PAGE.search(text):
+            return _from_page(file, page[1], need_labels)
+        table = Text(file, text)
+        entries = table_entries(table.rows, self.columns, need_labels=need_labels)
+        if entries is not None:
+            return entries
+        names = {n: name for n, line in enumerate(table.lines, 1) if (name := line.strip())}
+        listed = [Entry(f"{file}, row {n}", name.strip('"')) for n, name in names.items()]
+        if need_labels or (listed and not any(is_image_name(entry.name) for entry in listed)):
+            raise no_header(file, need_labels, self.columns)
+        return listed
+
+    def text(self, file: Path, data: bytes) -> tuple[str, str]:
+        """Return a file's text and encoding, with a warning if that was assumed."""
+        text, encoding = decode(file, data, self.encoding)
+        if encoding == LEGACY and self.encoding is None and not text.isascii():
+            example = re.search(r"\w{0,20}[^\0-\x7f]+\w{0,20}", text[: 10**6])
+            warn(
+                f"{file} is not in UTF-8 or UTF-16, so it was read in the encoding Windows-1252"
+                + (f", which gives {example[0][:40]!r}" if example else "")
+                + ". If that is wrong, give --encoding, such as cp1251 for Cyrillic."
+            )
+        return text, encoding
+
+    def _from_zip(self, file: Path, data: bytes, need_labels: bool) -> list[Entry]:
+        if (export := _cvat_export(file, data)) is not None:
+            return cvat_entries(file, export)
+        entries, has_header = list[Entry](), False
+        for rows in workbook_sheets(file, data).values():
+            found = table_entries(lambda _, rows=rows: rows, self.columns, need_labels=need_labels)  # type: ignore[misc]
+            entries += map(outside_any_table, rows) if found is None else found
+            has_header |= found is not None
+        if not has_header:
+            raise no_header(file, need_labels, self.columns)
+        return entries
+
+
+def read_bytes(file: Path) -> bytes:
+    if not file.exists() or file.is_dir():
+        raise ValueError(f"{file} {'is a folder, not a file' if file.exists() else 'is missing'}.")
+    check_limit(file, file.stat().st_size, MAX_BYTES, "bytes")
+    with file.open("rb") as stream, io.BytesIO() as data:
+        while part := stream.read(2**24):  # A pipe has no size to check first.
+            check_limit(file, data.write(part) and data.tell(), MAX_BYTES, "bytes")
+        return data.getvalue()
+
+
+def _cvat_export(file: Path, data: bytes) -> bytes | None:
+    """Return the XML in a zip file of CVAT's. Any other zip file is checked for size."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            is_cvat = "annotations.xml" in archive.namelist()
+            members = [archive.getinfo("annotations.xml")] if is_cvat else archive.infolist()
+            size = sum(member.file_size for member in members)
+            check_limit(file, size, MAX_BYTES // 2, "bytes once unpacked")
+            return archive.read(members[0]) if is_cvat else None
+    except LimitError:
+        raise
+    except Exception as error:  # zipfile and each of its codecs raise their own.
+        raise ValueError(
+            f"{file} is not a readable .xlsx workbook or zip file ({error}). Save it again."
+        ) from error
+
+
+def _parsed(file: Path, text: str) -> Any:
+    try:
+        return parse_json(text, file)
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"{file}, line {error.lineno}: the JSON is damaged ({error.msg}). Export it again."
+        ) from None
+    except LimitError:
+        raise
+    except ValueError as error:  # A number of thousands of digits.
+        raise ValueError(f"{file}: the JSON is damaged ({error}).") from None
+
+
+def _from_page(file: Path, batch: str, need_labels: bool) -> list[Entry]:
+    if need_labels:
+        raise NotALabelFileError(
+            f"{file} is the page, which holds no labels. Press its Save button, "
+            "and pass the CSV that the browser downloads."
+        )
+    match _parsed(file, batch):
+        case {"items": [*items]} if all(isinstance(item, dict) for item in items):
+            paths = (str(item.get("path")) for item in items)
+            return [
+                Entry(f"{file}, image {n}", p, naming=Naming.RELATIVE)
+                for n, p in enumerate(paths, 1)
+            ]
+    raise ValueError(f"{file} is a damaged page: it has no list of images.")
+
+
+def no_header(
+    file: Path, need_labels: bool = True, named: Columns | None = None
+) -> NotALabelFileError:
+    if file.suffix.lower() == ".json":
+        return NotALabelFileError(
+            f"{file} does not begin as a JSON list of tasks. Export it again."
+        )
+    path = repr(named.path) if named and named.path else "'path' (or file, image, image_id)"
+    label = repr(named.label) if named and named.label else "'label' (or class, species)"
+    columns = path + f" and {label}" * need_labels
+    return NotALabelFileError(
+        f"{file} has no header row that names {columns}. Add one, or name its columns with "
+        "--path-column and --label-column."
+    )

@@ -1,0 +1,138 @@
+"""Label Studio: reading its exports."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from skactive.labelling._formats._records import Entry, Naming, tidy
+
+_LOCAL_FILE = re.compile(r"(?:https?://[^/]+)?/data/local-files/?\?d=(.*)")
+_UPLOAD = re.compile(r"(?:https?://[^/]+)?(?:/data/|/)?upload/\d+/[0-9a-f]{8}-(.*)")
+_URL = re.compile(r"(?:https?|file)://[^/]*(/[^?#]*)")
+# A storage writes its objects' keys as they are, unquoted. Its proxy wraps them in base 64.
+_BUCKET = re.compile(r"(?:s3|gs|azure-blob)://(.*)")
+_PROXIED = re.compile(r"(?:https?://[^/]+)?/\w+/\d+/(?:presign|resolve)/?\?fileuri=([^&]*)")
+
+# The columns of a flat export that no Choices tag made, without their underscores.
+_BOOKKEEPING = {"annotationid", "annotator", "createdat", "updatedat", "id", "leadtime"}
+_BOOKKEEPING |= {"agreement", "rank", "weight", "checksum", "current", ""}
+
+
+def locate(text: str, naming: Naming) -> tuple[str, Naming]:
+    """Return the file that a URL stands for, and any other text as it is."""
+    if "/" not in text:
+        return text, naming
+    if found := _PROXIED.fullmatch(text.strip()):
+        with suppress(ValueError):
+            text = base64.urlsafe_b64decode(unquote(found[1]) + "==").decode()
+    if found := _BUCKET.fullmatch(text.strip()):
+        return f"/{found[1]}", Naming.FREE
+    if found := _UPLOAD.fullmatch(text.strip()):
+        return unquote(found[1]), Naming.UPLOADED
+    if found := _LOCAL_FILE.fullmatch(text.strip()) or _URL.match(text.strip()):
+        return unquote(found[1]), Naming.FREE
+    return text, naming
+
+
+def is_flat_export(keys: Sequence[str]) -> bool:
+    """Whether these headers, in lower case and without underscores, are of a CSV or TSV export."""
+    return "annotationid" in keys and "annotator" in keys
+
+
+def choices_columns(names: Iterable[str]) -> list[str]:
+    """Return those of a flat export's columns, or of a project's tags, that may hold the class."""
+    unknown = [name for name in names if name.replace("_", "") not in _BOOKKEEPING]
+    # Our config says "label", and Label Studio's own template "choice".
+    return next(([name] for name in ("label", "choice") if name in unknown), unknown)
+
+
+def flat_entries(place: str, name: str, answer: Any, column: str) -> Iterator[Entry]:
+    """Yield the entries of one annotation in a flat export: one for each choice ticked."""
+    if isinstance(answer, str) and answer.startswith('{"choices"'):
+        with suppress(RecursionError, ValueError):
+            answer = json.loads(answer)
+    choices = answer.get("choices") if isinstance(answer, dict) else [answer]
+    name, naming = locate(name, _naming(column))
+    for label in _labels(place, choices) or [""]:
+        yield Entry(place, name, label, naming=naming)
+
+
+def json_entries(file: Path, tasks: Any) -> list[Entry]:
+    """Return the entries of a JSON or JSON_MIN export, or of tasks not yet imported."""
+    entries: list[Entry] = []
+    for number, task in enumerate(tasks if isinstance(tasks, list) else [tasks], start=1):
+        place = f"{file}, task {number}"
+        try:
+            place += f" (id {task['id']})" if "id" in task else ""
+            found = _full_task(place, task) if "data" in task else _min_task(place, task)
+            data = task.get("data", task)
+            extras = {key: str(data[key]) for key in ("weight", "checksum") if key in data}
+            entries.extend(replace(entry, **extras) for entry in found)  # type: ignore[arg-type]
+        except (AttributeError, KeyError, TypeError) as error:
+            raise ValueError(
+                f"{place} is not laid out as a Label Studio task. Export it as JSON again."
+            ) from error
+    return entries
+
+
+def _full_task(place: str, task: dict[str, Any]) -> Iterator[Entry]:
+    column = _image_key(place, task["data"])
+    name, naming = locate(task["data"][column], _naming(column))
+    yield Entry(place, name, naming=naming)
+    for annotation in task.get("annotations") or []:
+        cancelled = annotation.get("was_cancelled") or False
+        if not isinstance(cancelled, int):
+            raise TypeError(cancelled)
+        if cancelled:  # Its result is the prediction, still ticked.
+            yield Entry(place, name, skipped=True, naming=naming)
+            continue
+        answers = {
+            result["from_name"]: result["value"]["choices"]
+            for result in annotation["result"] or []
+            if result["type"] == "choices"
+        }
+        answer = next(iter(answers.values())) if len(answers) == 1 else _the_answer(place, answers)
+        for label in _labels(place, answer or []):
+            yield Entry(place, name, label, naming=naming)
+
+
+def _min_task(place: str, task: dict[str, Any]) -> Iterator[Entry]:
+    column = _image_key(place, task)
+    answers = {key: value for key, value in task.items() if key not in (column, "image")}
+    return flat_entries(place, task[column], _the_answer(place, answers), column)
+
+
+def _naming(column: str) -> Naming:
+    return Naming.RELATIVE if column == "path" else Naming.FREE
+
+
+def _image_key(place: str, data: dict[str, Any]) -> str:
+    """Return the key under which a task names its image."""
+    urls = [key for key, value in data.items() if locate(str(value), Naming.FREE)[0] != str(value)]
+    for key in ("path", "image", *urls):
+        if data.get(key) and not data[key].startswith("data:"):
+            return key
+    raise ValueError(f"{place} does not say which file it shows: its data needs a 'path'.")
+
+
+def _the_answer(place: str, answers: dict[str, Any]) -> Any:
+    """Of the answers to several questions, return the one that is the class."""
+    tags = choices_columns(answers)
+    if len(tags) > 1:
+        raise ValueError(
+            f"{place}: {' and '.join(map(repr, tags))} could each hold the label. "
+            "Name the right Choices tag 'label'."
+        )
+    return answers[tags[0]] if tags else None
+
+
+def _labels(place: str, choices: Any) -> list[str]:
+    if not isinstance(choices, list) or any(isinstance(each, list | dict) for each in choices):
+        raise ValueError(f"{place}: the answer is not from a Choices tag, so it is not a class.")
+    return [tidy(str(choice)) for choice in choices if choice is not None]

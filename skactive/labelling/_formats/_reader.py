@@ -1,0 +1,207 @@
+"""Reading all of a job's files, so that every row is either used or accounted for."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+from skactive._utils.files import FilePath, as_paths
+from skactive._utils.messages import warn
+from skactive.labelling._formats._class_folders import class_folder_rows
+from skactive.labelling._formats._classes import check_classes, classes_of
+from skactive.labelling._formats._entries import Formats
+from skactive.labelling._formats._matching import Matched, Matcher
+from skactive.labelling._formats._records import Entry, tidy
+from skactive.labelling._formats._table import OUTSIDE, TABLE, Columns
+from skactive.labelling._formats._text import DELIMITERS, is_image_name
+
+MAX_WARNINGS = 10  # Of one kind, for one file.
+USED, NO_LABEL = "used", "with no label"
+_SEPARATORS = re.compile(rf"[\s:{DELIMITERS}]+")
+
+
+@dataclass(frozen=True)
+class LabelRows:
+    """The rows of each label file, the corrections last, and of each audit."""
+
+    files: list[list[Matched]]
+    audits: list[list[Matched]]
+    corrected: set[str]
+
+    def counts(self) -> dict[str, int]:
+        """Count the label files' rows by what became of them."""
+        outcomes: dict[str, str] = {}
+        for entry, _ in chain(*self.files):  # A task has an entry for each of its annotations.
+            outcome = entry.left_out or (USED if entry.label or entry.skipped else NO_LABEL)
+            if outcomes.get(entry.place, NO_LABEL) == NO_LABEL:
+                outcomes[entry.place] = outcome
+        return dict(Counter(outcomes.values()).most_common())
+
+
+class Reader:
+    """Reads files about one folder, with the options of :func:`read_labels`."""
+
+    def __init__(
+        self,
+        folder: FilePath,
+        *,
+        classes: Iterable[str] | None = None,
+        corrections: FilePath | Iterable[FilePath] = (),
+        rename: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        path_column: str | None = None,
+        label_column: str | None = None,
+    ) -> None:
+        self.rename = {tidy(str(old)): tidy(str(new)) for old, new in (rename or {}).items()}
+        if "" in (*self.rename, *self.rename.values()):
+            raise ValueError(f"A class cannot be renamed from or to nothing: {rename}.")
+        self._declared = check_classes(classes)
+        self.classes = check_classes(
+            self._declared and [self.rename.get(name, name) for name in self._declared]
+        )
+        self.corrections = as_paths(corrections)
+        self.formats = Formats(encoding, Columns(path_column, label_column))
+        self.matcher = Matcher(Path(folder))
+
+    def read_all(self, label_files: Sequence[Path], audits: Sequence[Path] = ()) -> LabelRows:
+        """Return the files' rows, renamed and corrected, with each label a class."""
+        files = [self.read(file) for file in (*label_files, *self.corrections)]
+        samples = [self.read(file) for file in audits]
+        if files:  # A job's first round has the same options, and no file yet.
+            self.formats.columns.check_all_seen()
+        for rows in files:
+            if kept_inside := [row for row in rows if row[0].is_audit]:
+                samples.append(kept_inside)
+                rows[:] = [row for row in rows if not row[0].is_audit]
+        self._rename([*files, *samples])
+        corrected = set[str]()
+        for number in range(len(label_files), len(files)):
+            answered = {images[0] for entry, images in files[number] if is_used(entry)}
+            for rows in files[:number]:
+                _leave_out(rows, answered, "corrected")
+            corrected |= answered
+        self.settle_classes([*files, *samples])
+        return LabelRows(files, samples, corrected)
+
+    def listed_in(self, files: Sequence[Path]) -> set[str]:
+        """Return every image that these files name, labelled or not."""
+        rows = (row for file in files for row in self.read(file, need_labels=False))
+        return {path for _, images in rows for path in images}
+
+    def read(self, file: Path, *, need_labels: bool = True) -> list[Matched]:
+        if file.is_dir() and need_labels:
+            return class_folder_rows(file, self.matcher)
+        entries = self.formats.entries(file, need_labels=need_labels)
+        rows = self.match(file, entries, need_labels=need_labels)
+        if not any(_is_wanted(entry, need_labels) for entry in entries):
+            kind = "labels" if need_labels else "paths"
+            warn(f"{file} holds no {kind}. Was it filled in and saved?")
+        return rows
+
+    def match(self, file: Path, entries: list[Entry], *, need_labels: bool = True) -> list[Matched]:
+        """Match a file's entries to images, with a warning for each that fails."""
+        wanted = [entry for entry in entries if _is_wanted(entry, need_labels) or entry.weight]
+        matches = dict(zip(map(id, wanted), self.matcher.match(file, wanted), strict=True))
+        rows, problems = [], dict[str, list[str]]()
+        for entry in entries:
+            images = matches.get(id(entry), [])
+            reason, problem = self._fault(entry, images, need_labels)
+            rows.append((replace(entry, left_out=reason) if reason else entry, images))
+            if problem:
+                problems.setdefault(reason, []).append(problem)
+        if (
+            need_labels
+            and (lost := problems.get("matching no image"))
+            and not any(matches.values())
+        ):
+            raise ValueError(
+                f"{lost[0]} No row of this file does: is it for another folder, or does it need "
+                "--path-column?"
+            )
+        for reason, messages in problems.items():
+            for message in messages[:MAX_WARNINGS]:
+                warn(f"{message} The row is left out.")
+            if rest := messages[MAX_WARNINGS:]:
+                warn(f"{file}: {len(rest)} more rows are left out, {reason}.")
+        return rows
+
+    def settle_classes(self, files: list[list[Matched]]) -> None:
+        """Make each label a class, or leave its row out."""
+        places: dict[str, str] = {}
+        for entry, _ in chain(*files):
+            if entry.label and not entry.left_out:
+                places.setdefault(entry.label, entry.place)
+        _relabel(files, classes_of(places, self.classes))
+
+    def _rename(self, files: list[list[Matched]]) -> None:
+        present = {entry.label for entry, _ in chain(*files)}.union(self._declared or ()) - {""}
+        for old in self.rename.keys() - present:
+            raise ValueError(
+                f"There is no class {old!r} to rename. The labels have: "
+                f"{', '.join(sorted(present)) or 'none'}."
+            )
+        _relabel(files, self.rename)
+
+    def _fault(self, entry: Entry, images: list[str], need_labels: bool) -> tuple[str, str]:
+        """Return why an entry is left out, and what to tell the user; either may be nothing."""
+        if len(images) == 1:
+            return "", ""
+        if entry.cells:
+            if not any(self._names_an_image(cell) or self._is_joined(cell) for cell in entry.cells):
+                return TABLE, ""
+            return OUTSIDE, f"{entry.place} names an image, but has no header above it. Add one."
+        if not _is_wanted(entry, need_labels):
+            if not self._is_joined(entry.name):
+                return "", ""
+            return "not split into cells", (
+                f"{entry.place}: {entry.name[:200]!r} is one cell. Separate it as the header is."
+            )
+        if len(options := images or self.matcher.namesakes(entry.name)) > 1:
+            could_be = " or ".join(options[:3]) + " or others" * (len(options) > 3)
+            problem = f"{entry.place}: {entry.name!r} is ambiguous, and could be {could_be}."
+            return (
+                ("ambiguous", problem * need_labels) if images else ("matching no image", problem)
+            )
+        hint = f" (did you mean {options[0]}?)" if options else ""
+        if entry.label and self._names_an_image(entry.label):
+            hint = " (its columns seem to be in another order than the header's)"
+        return "matching no image", (
+            f"{entry.place}: {entry.name[:200]!r} matches no image in {self.matcher.folder}{hint}."
+        )
+
+    def _names_an_image(self, text: str) -> bool:
+        return bool(self.matcher.namesakes(text.replace("\\", "/").rpartition("/")[2]))
+
+    def _is_joined(self, cell: str) -> bool:
+        """Whether a cell has an image's name and more besides, as in "a.jpg cat"."""
+        parts = _SEPARATORS.split(cell.strip())
+        if len(parts) < 2 or self.matcher.knows(cell):
+            return False
+        return any(is_image_name(part) and self._names_an_image(part) for part in parts)
+
+
+def is_used(entry: Entry) -> bool:
+    """Whether an entry labels or skips exactly one image."""
+    return bool(entry.label or entry.skipped) and not entry.left_out
+
+
+def _is_wanted(entry: Entry, need_labels: bool) -> bool:
+    return not entry.left_out and bool(
+        entry.label or entry.skipped or (entry.name and not need_labels)
+    )
+
+
+def _leave_out(rows: list[Matched], images: set[str], reason: str) -> None:
+    for index, (entry, found) in enumerate(rows):
+        if is_used(entry) and found[0] in images:
+            rows[index] = replace(entry, left_out=reason), found
+
+
+def _relabel(files: list[list[Matched]], names: Mapping[str, str]) -> None:
+    for rows in files:
+        for index, (entry, images) in enumerate(rows):
+            if (name := names.get(entry.label, entry.label)) != entry.label:
+                reason = entry.left_out or ("" if name else "with no class")
+                rows[index] = replace(entry, label=name, left_out=reason), images

@@ -1,0 +1,251 @@
+"""Finding the header of a table, and the images and labels under it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from skactive._utils.messages import warn
+from skactive.labelling._formats import _label_studio
+from skactive.labelling._formats._csv import unprotect
+from skactive.labelling._formats._records import Entry, Naming, tidy
+from skactive.labelling._formats._text import DELIMITERS, Row, is_image_name
+
+# Headers in lower case without spaces or punctuation. Of two path columns, the earlier one wins.
+_PATH_HEADERS = (
+    *("path", "filepath", "imagepath", "relativepath", "file", "filename", "imagefile"),
+    *("imagename", "image", "img", "photo", "picture", "imagefilename", "imgpath", "imgname"),
+    *("imageid", "imgid", "photoid", "fileid", "id", "name"),
+)
+# The second kind counts only where there is none of the first.
+_LABEL_HEADERS = (
+    {"label", "labels", "class", "classname", "category"},
+    {"species", "taxon", "breed", "diagnosis", "dx", "target", "tag", "labelname", "categoryname"},
+    {"classid", "labelid", "categoryid", "speciesid"},
+)
+_ANY_PATH_HEADER = frozenset(_PATH_HEADERS)
+_OUR_COLUMNS = (
+    {"confidence"},
+    {"skipped"},
+    {"path", "weight", "checksum"},
+    {"path", "current", "predicted"},
+)
+_NO_CLASSES = {"unnamed0", "index", "id", "skipped", "confidence"}
+# Delimiters stay, or the unsplit line "image;path" would pass for one header.
+_NOT_IN_KEYS = re.compile(rf"[^\w{DELIMITERS}]|_")
+_MARK = re.compile(r"(?P<yes>yes|y|x|true|1([.,]0+)?(e\+0+)?)|no|n|false|0([.,]0+)?(e\+0+)?|", re.I)
+
+TABLE, OUTSIDE = "headers and titles", "under no header"
+
+
+def key_of(cell: str) -> str:
+    return _NOT_IN_KEYS.sub("", cell[:100].strip()).casefold()
+
+
+@dataclass(frozen=True)
+class Header:
+    """The columns' names, and the positions of those that matter."""
+
+    row: Row
+    keys: list[str]
+    path: int
+    label: int | None = None
+    class_columns: tuple[int, ...] = ()
+
+    @cached_property
+    def is_flat_export(self) -> bool:
+        return _label_studio.is_flat_export(self.keys)
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {*map(tidy, self.row.cells)} - {""}
+
+    @cached_property
+    def naming(self) -> Naming:
+        is_ours = any(keys <= self.columns.keys() for keys in _OUR_COLUMNS)
+        return Naming.RELATIVE if is_ours else Naming.FREE
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {key: column for column, key in reversed([*enumerate(self.keys)])}
+
+    def cell(self, cells: list[str], key: str) -> str:
+        return cells[self.columns[key]] if key in self.columns else ""
+
+
+@dataclass
+class Columns:
+    """The columns that the user named. A table that lacks them is read by the usual names."""
+
+    path: str | None = None
+    label: str | None = None
+    seen: set[str | None] = field(default_factory=set)
+
+    def check_all_seen(self) -> None:
+        for name in filter(None, {self.path, self.label} - self.seen):
+            raise ValueError(f"No label file has a column {name!r}.")
+
+    def find(self, name: str | None, keys: list[str]) -> int | None:
+        if name is None or key_of(name) not in keys:
+            return None
+        self.seen.add(name)
+        return keys.index(key_of(name))
+
+    def path_header(self, row: Row) -> Header | None:
+        """Return the row as a header if it names a column of paths."""
+        if any("." in cell for cell in row.cells if key_of(cell) != key_of(self.path or "")):
+            return None  # A data row's label may be "photo", but a header names no file.
+        return self._with_path(row)
+
+    def wide_header(self, row: Row) -> Header | None:
+        """Return the row as a header if it has room for a column for each class."""
+        return self._with_path(row) if sum(map(bool, row.cells)) > 2 else None
+
+    def header(self, row: Row) -> Header | None:
+        """Return the row as a header if it names a column of paths and one of labels."""
+        if (header := self._with_path(row)) is None:
+            return None
+        keys = header.keys
+        if (named := self.find(self.label, keys)) is not None:
+            return replace(header, label=named)
+        kinds = _LABEL_HEADERS[:1] if header.is_flat_export else _LABEL_HEADERS
+        found = ([at for at, key in enumerate(keys) if key in kind] for kind in kinds)
+        labels = next(filter(None, found), [])
+        if not labels and header.is_flat_export:
+            tags = _label_studio.choices_columns(key for key in keys if key not in _PATH_HEADERS)
+            if not (labels := [keys.index(tag) for tag in tags]):
+                return header  # Nothing has been annotated yet.
+        if len(labels) > 1:
+            names = " and ".join(repr(row.cells[column].strip()) for column in labels)
+            raise ValueError(
+                f"{row.place}: the columns {names} could each hold the labels. "
+                "Name the right one with --label-column."
+            )
+        return replace(header, label=labels[0]) if labels else None
+
+    def _with_path(self, row: Row) -> Header | None:
+        keys = [key_of(cell) if cell else "" for cell in row.cells]
+        path = self.find(self.path, keys)
+        if path is None and not _ANY_PATH_HEADER.isdisjoint(keys):
+            path = next(keys.index(key) for key in _PATH_HEADERS if key in keys)
+        if path is None or any(map(is_image_name, row.cells)):  # As in "a.jpg,target,photo".
+            return None
+        return Header(row, keys, path)
+
+
+RowSource = Callable[[Callable[[Row], object]], Iterable[Row]]
+"""Gives a table's rows, once told how to know a header."""
+
+
+def table_entries(rows: RowSource, columns: Columns, *, need_labels: bool) -> list[Entry] | None:
+    """Return an entry for each row that is not empty, or ``None`` if no row is a header."""
+    as_header = columns.header if need_labels else columns.path_header
+    if (found := entries_under(rows(as_header), as_header)) is not None or not need_labels:
+        return found
+    table = [*rows(columns.wide_header)]
+    header = next(filter(None, map(columns.wide_header, table)), None)
+    if header is None or "predicted" in header.keys:  # Our own predictions are no labels.
+        return None
+    if len(classes := _class_names(header, table)) < 2:
+        return None
+
+    def as_wide_header(row: Row) -> Header | None:
+        if (again := columns.wide_header(row)) is None or not _is_repeat(row, header):
+            return None
+        order = (column for column, name in enumerate(row.cells) if tidy(name) in classes)
+        return replace(again, class_columns=tuple(order))
+
+    entries = entries_under(table, as_wide_header) or []
+    if unmarked := [
+        entry for entry in entries if not (entry.label or entry.left_out or entry.cells)
+    ]:
+        warn(f"{unmarked[0].place} marks no class, so has no label. In all, {len(unmarked)} do so.")
+    return entries
+
+
+def entries_under(
+    rows: Iterable[Row], as_header: Callable[[Row], Header | None]
+) -> list[Entry] | None:
+    entries, above, header = list[Entry](), list[Row](), None
+    for row in rows:
+        # A header may come again, even in another order, where files were joined.
+        if found := as_header(row):
+            entries += [entry for each in above for entry in _above_header(each, found)]
+            entries.append(Entry(row.place, "", left_out=TABLE))
+            above, header = [], found
+        elif any(cell and tidy(cell) for cell in row.cells):
+            if header is None:
+                above.append(row)
+            else:
+                entries.extend(row_entries(row, header))
+    return None if header is None else entries
+
+
+def outside_any_table(row: Row) -> Entry:
+    return Entry(row.place, "", cells=tuple(filter(None, row.cells)))
+
+
+def _above_header(row: Row, header: Header) -> list[Entry]:
+    """Read a row that sorting has put above its header, or else a title.
+
+    The name needs its extension here, or a legend's "1,cat" would label 1.jpg.
+    """
+    with suppress(ValueError):
+        if is_image_name((entries := [*row_entries(row, header)])[0].name):
+            return entries
+    return [outside_any_table(row)]
+
+
+def _is_repeat(row: Row, header: Header) -> bool:
+    """Whether a row has the header's names, in any order."""
+    return header.names == {*map(tidy, row.cells)} - {""}
+
+
+def _class_names(header: Header, table: list[Row]) -> set[str]:
+    """Return the names of the columns in which most of what is filled in is a yes or a no."""
+    balance, names = Counter[str](), [*map(tidy, header.row.cells)]
+    path = names[header.path]
+    for row in table:
+        if _is_repeat(row, header):
+            names = [*map(tidy, row.cells)]
+            continue
+        for name, cell in zip(names, row.cells, strict=False):
+            if cell := cell.strip():
+                balance[name] += 1 if _MARK.fullmatch(cell) else -1
+    return {name for name in +balance if key_of(name) not in _NO_CLASSES} - {"", path}
+
+
+def row_entries(row: Row, header: Header) -> Iterator[Entry]:
+    place, width = row.place, len(header.keys)
+    if header.label is not None and row.delimiter and any(map(tidy, row.cells[width:])):
+        raise ValueError(
+            f"{place} has more cells than the header's {width}. "
+            "Put quotes round a name or a label that contains the separator."
+        )
+    cells = row.cells + [""] * (width - len(row.cells))
+    name = cells[header.path]
+    label = "" if header.label is None else cells[header.label]
+    weight, checksum = (header.cell(cells, key).strip() for key in ("weight", "checksum"))
+    if header.is_flat_export:
+        entries = _label_studio.flat_entries(place, name, label, header.keys[header.path])
+        yield from (replace(entry, weight=weight, checksum=checksum) for entry in entries)
+        return
+
+    def is_marked(column: int) -> bool:
+        if not (mark := _MARK.fullmatch(text := tidy(cells[column]))):
+            raise ValueError(
+                f"{place}: the column {header.row.cells[column].strip()!r} says {text!r}. "
+                "Write yes or 1, or nothing."
+            )
+        return bool(mark["yes"])
+
+    skipped = "skipped" in header.columns and is_marked(header.columns["skipped"])
+    name, naming = _label_studio.locate(unprotect(name), header.naming)
+    labels = [header.row.cells[column] for column in header.class_columns if is_marked(column)]
+    for each in labels or [label]:
+        yield Entry(place, name, unprotect(tidy(each)), skipped, naming, weight, checksum)
+    if weight := header.cell(cells, "auditweight").strip():
+        answer = unprotect(tidy(header.cell(cells, "auditlabel")))
+        yield Entry(place, name, answer, skipped, naming, weight, is_audit=True)

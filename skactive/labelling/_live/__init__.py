@@ -1,1 +1,0 @@
-"""``skactive label``: labelling in the browser while the model learns."""

@@ -1,1 +1,0 @@
-"""Reading label files of every kind, and matching their rows to a folder's images."""

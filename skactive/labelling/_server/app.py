@@ -1,0 +1,139 @@
+"""The routes, and the guard in front of them."""
+
+import io
+import secrets
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Response
+from starlette.routing import Route
+
+from skactive._vision.images import UnreadableImageError, is_deep, open_image, opened
+from skactive.labelling._formats import tidy
+from skactive.labelling._project import Edit, RefusedError
+from skactive.labelling._server._session import Session
+from skactive.labelling._web import PAGE_SIDE, TILE_SIDE, live_page, thumbnail
+
+HOST = "127.0.0.1"
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+_BROWSER_FORMATS = {
+    "JPEG": "image/jpeg",
+    "MPO": "image/jpeg",
+    "PNG": "image/png",
+    "WEBP": "image/webp",
+}
+
+Values = dict[str, Any]
+
+
+def make_app(session: Session, token: str) -> Starlette:
+    job = session.job
+
+    def page(_: Values) -> Response:
+        is_fixed = job.reader.classes is not None
+        return HTMLResponse(live_page(job.folder, session.labels.file.name, is_fixed))
+
+    def edits(values: Values) -> Values:
+        try:
+            session.apply([*map(_edit, values["edits"])])
+        except RefusedError:
+            raise
+        except ValueError as error:  # The file is at fault, so the page should keep trying.
+            raise OSError(str(error)) from error
+        return session.state()
+
+    def audit(values: Values) -> Values:
+        session.start_audit(values["size"])
+        return session.state()
+
+    def offer(values: Values) -> list[Values]:
+        return session.offer(values["view"], values["name"], {*values["passed"]}, values["tab"])
+
+    def preview(values: Values) -> Response:
+        side = TILE_SIDE if "tile" in values else PAGE_SIDE
+        jpeg = thumbnail(session.file_of(values["path"]), side, job.backbone.pixel_range)
+        return Response(jpeg, media_type="image/jpeg")
+
+    def original(values: Values) -> Response:
+        with opened(file := session.file_of(values["path"])) as image:
+            if image.format in _BROWSER_FORMATS and not is_deep(image):
+                return FileResponse(file, media_type=_BROWSER_FORMATS[image.format])
+        whole = open_image(file, None, job.backbone.pixel_range)
+        whole.save(png := io.BytesIO(), "PNG", compress_level=1)
+        return Response(png.getvalue(), media_type="image/png")
+
+    def model(values: Values) -> Response:
+        return Response(session.model_file(values["kind"]), media_type="application/octet-stream")
+
+    routes = [
+        _route("GET", "/", page),
+        _route("GET", "/state", lambda _: session.state()),
+        _route("GET", "/preview", preview),
+        _route("GET", "/original", original),
+        _route("GET", "/report", lambda _: HTMLResponse(session.report())),
+        _route("GET", "/model", model),
+        _route("POST", "/offer", offer),
+        _route("POST", "/answered", lambda values: session.answered(values["answer"])),
+        _route("POST", "/edits", edits),
+        _route("POST", "/audit", audit),
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, _guard(token))])
+
+
+def _route(method: str, path: str, answer: Callable[[Values], Any]) -> Route:
+    """Answer from a worker thread. Only a status of 503 is worth trying again."""
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            values = await request.json() if method == "POST" else dict(request.query_params)
+            result = await run_in_threadpool(answer, values)
+        except (KeyError, TypeError) as error:
+            return _plain(f"The request is malformed: {error!r}.", 400)
+        except (ValueError, ImportError, UnreadableImageError) as error:
+            return _plain(str(error), 400)
+        except OSError as error:
+            return _plain(error.strerror or str(error), 503)
+        return result if isinstance(result, Response) else JSONResponse(result)
+
+    return Route(path, endpoint, methods=[method])
+
+
+def _guard(token: str) -> Callable[[Request, RequestResponseEndpoint], Awaitable[Response]]:
+    async def guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
+        host, given = request.headers.get("host", ""), request.query_params.get("token", "")
+        # Any port will do, since an SSH tunnel may use another.
+        is_local = host.partition(":")[0] in (HOST, "localhost")
+        if not is_local or request.headers.get("origin", f"http://{host}") != f"http://{host}":
+            response = _plain("This server answers only its own page.", 403)
+        elif not secrets.compare_digest(given.encode(), token.encode()):
+            response = _plain("Open the address that `skactive label` printed last.", 403)
+        else:
+            response = await call_next(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    return guard
+
+
+def _plain(text: str, status: int) -> Response:
+    return Response(text.encode(errors="replace"), status, media_type="text/plain")
+
+
+def _edit(values: Values) -> Edit:
+    edit = Edit(**values)
+    if not (
+        edit.answer is None or edit.answer is False or tidy(f"{edit.answer}") == edit.answer != ""
+    ):
+        raise RefusedError(f"{edit.answer!r} cannot be the name of a class.")
+    return edit

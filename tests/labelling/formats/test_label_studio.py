@@ -1,0 +1,149 @@
+import base64
+import json
+import warnings
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from skactive.labelling import read_labels
+from skactive.labelling._formats._entries import Formats
+from skactive.labelling._formats._records import Pick
+from skactive.labelling._formats._tasks import to_config, to_tasks
+
+SAMPLES = Path(__file__).parent / "label_studio"
+EXPECTED = json.loads((SAMPLES / "expected.json").read_bytes())["exports"]
+
+
+@pytest.fixture(autouse=True)
+def photos(make_folder):
+    return make_folder((SAMPLES / "photo_paths.txt").read_text(encoding="utf-8").splitlines())
+
+
+def read_json(tasks):
+    Path("export.json").write_text(json.dumps(tasks))
+    return read_labels("photos", "export.json")
+
+
+def task(*results):
+    return {"id": 9, "data": {"path": "plain.jpg"}, "annotations": [{"result": list(results)}]}
+
+
+def choices(tag, *ticked):
+    return {"from_name": tag, "type": "choices", "value": {"choices": list(ticked)}}
+
+
+@pytest.mark.parametrize("export", EXPECTED)
+def test_a_real_export_reads_as_expected(export):
+    expected = EXPECTED[export]
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = read_labels("photos", SAMPLES / export)
+    assert result.labels == expected["labels"]
+    assert result.skipped == set(expected["skipped"])
+    assert result.conflicting == expected["conflicting"]
+    assert result.ambiguous == set(expected["ambiguous"])
+    assert len(caught) == len(expected["conflicting"]) + len(expected["ambiguous"])
+    assert all(export in str(warning.message) for warning in caught)
+
+
+def test_a_large_embedded_image_does_not_stop_a_flat_export():
+    image = "data:image/jpeg;base64," + "A" * 300_000
+    Path("export.csv").write_text(
+        f'annotation_id,annotator,image,label,path\n1,1,"{image}",\'=1,plain.jpg\n'
+    )
+    # Label Studio adds no apostrophes, so this one is the label's own.
+    assert read_labels("photos", "export.csv").labels == {"plain.jpg": "'=1"}
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        [task(choices("animal", "cat", "dog"))],
+        [{"path": "plain.jpg", "annotator": 1, "animal": {"choices": ["cat", "dog"]}}],
+    ],
+)
+def test_two_ticked_choices_are_a_conflict(tasks):
+    with pytest.warns(UserWarning, match="Conflicting labels"):
+        assert read_json(tasks).conflicting == {"plain.jpg": ["cat", "dog"]}
+
+
+@pytest.mark.parametrize("scheme", ["s3", "gs", "azure-blob"])
+@pytest.mark.parametrize("proxy", ["", "/tasks/9/presign/", "https://example.org/tasks/9/resolve/"])
+def test_images_in_a_bucket_are_matched_by_their_keys(scheme, proxy, make_folder):
+    make_folder([path := "day1/50%20 off #1?.jpg"])
+    url = f"{scheme}://survey/2024/photos/{path}"
+    if proxy:
+        url = f"{proxy}?fileuri={base64.urlsafe_b64encode(url.encode()).decode()}"
+    full = task(choices("label", "cat")) | {"data": {"scan": url}}
+    for tasks in ([full], [{"image": url, "choice": "cat"}]):
+        assert read_json(tasks).labels == {path: "cat"}
+    Path("export.csv").write_text(f"annotation_id,annotator,choice,image\n1,1,cat,{url}\n")
+    assert read_labels("photos", "export.csv").labels == {path: "cat"}
+
+
+def test_the_commas_of_a_mask_are_not_columns():
+    mask = "1," * 30_000
+    Path("export.csv").write_text(
+        f'annotation_id,annotator,label,mask,path\n1,1,cat,"{mask}",plain.jpg\n'
+    )
+    assert read_labels("photos", "export.csv").labels == {"plain.jpg": "cat"}
+
+
+def test_an_extra_column_does_not_hide_the_default_choices_column():
+    Path("export.csv").write_text(
+        "annotation_id,annotator,choice,image,site\n1,1,cat,/data/local-files/?d=plain.jpg,north\n"
+    )
+    assert read_labels("photos", "export.csv").labels == {"plain.jpg": "cat"}
+
+
+def test_the_only_question_is_the_class_whatever_its_name():
+    assert read_json([task(choices("weight", "heavy"))]).labels == {"plain.jpg": "heavy"}
+
+
+def test_of_several_questions_the_one_named_label_is_the_class():
+    tasks = [task(choices("quality", "blurred"), choices("label", "cat"))]
+    assert read_json(tasks).labels == {"plain.jpg": "cat"}
+
+
+@pytest.mark.parametrize(
+    ("tasks", "message"),
+    [
+        ([task(choices("a", "x"), choices("b", "y"))], r"task 1 \(id 9\): 'a' and 'b' could each"),
+        ([{"data": {"image": "data:image/png;base64,AA"}}], "task 1 does not say which file"),
+        ([task(), {"data": 3}], "task 2 is not laid out"),
+        ([{"path": "plain.jpg", "label": [{"x": 1}]}], "not from a Choices tag"),
+    ],
+)
+def test_a_task_that_cannot_be_read_is_named(tasks, message):
+    with pytest.raises(ValueError, match=message):
+        read_json(tasks)
+
+
+def test_a_truncated_export_is_refused():
+    Path("export.json").write_bytes((SAMPLES / "A_export.json").read_bytes()[:5000])
+    with pytest.raises(ValueError, match=r"export\.json, line 1: the JSON is damaged"):
+        read_labels("photos", "export.json")
+
+
+def test_a_dollar_sign_is_kept_out_of_label_studios_variables():
+    (choice,) = ElementTree.fromstring(to_config(["$5 note"])).iter("Choice")
+    assert "$" not in choice.get("value")
+    assert choice.get("alias") == "$5 note"
+
+
+def test_predictions_refer_to_the_config_and_are_not_labels():
+    names = ['<b>"a"&', "=1+1"]
+    picks = [Pick("plain.jpg", names[0], 0.75, 2.0), Pick("day1/img.jpg", None, None, 1.0)]
+    Path("tasks.json").write_bytes(to_tasks(picks, ["data:a", "data:b"]))
+    first, second = json.loads(Path("tasks.json").read_bytes())
+    config = ElementTree.fromstring(to_config(names))
+
+    (prediction,) = first["predictions"]
+    (result,) = prediction["result"]
+    assert (prediction["score"], result["value"]) == (0.75, {"choices": [names[0]]})
+    assert result["from_name"] == config.find("Choices").get("name")
+    assert result["to_name"] == config.find("Image").get("name")
+    assert [choice.get("value") for choice in config.iter("Choice")] == names
+    assert second == {"data": {"image": "data:b", "path": "day1/img.jpg", "rank": 2}}
+    entries = Formats().entries(Path("tasks.json"))
+    assert [(e.name, e.label) for e in entries] == [("plain.jpg", ""), ("day1/img.jpg", "")]

@@ -1,0 +1,69 @@
+"""A live server on a free port, for tests to talk to."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlencode
+
+import uvicorn
+
+from skactive.labelling import Backbone
+from skactive.labelling._commands.label import _listen
+from skactive.labelling._project._job import Job
+from skactive.labelling._server._session import Session
+from skactive.labelling._server.app import HOST, make_app
+
+SIZES = {"red": 24, "green": 10, "blue": 6}
+PATHS = [f"{colour}/{number:02}.png" for colour, size in SIZES.items() for number in range(size)]
+
+
+class Client:
+    def __init__(self, port, token, session=None):
+        self.port, self.token, self.session = port, token, session
+        self.address = f"http://{HOST}:{port}/?token={token}"
+
+    def request(self, route, body=None, headers=(), **values):
+        connection = HTTPConnection(HOST, self.port)
+        url = f"/{route}?{urlencode({'token': self.token} | values)}"
+        method, data = ("GET", None) if body is None else ("POST", json.dumps(body))
+        connection.request(method, url, data, dict(headers))
+        with connection.getresponse() as response:
+            content = response.read()
+        connection.close()
+        return response.status, content
+
+    def ask(self, route, body=None):
+        status, content = self.request(route, body)
+        assert status == 200, content
+        return json.loads(content)
+
+    def label(self, answers, **more):
+        edits = [{"path": path, "answer": answer, **more} for path, answer in answers.items()]
+        return self.ask("edits", {"edits": edits})
+
+    def offer(self, view="label", name="", tab="one"):
+        return self.ask("offer", {"view": view, "name": name, "passed": [], "tab": tab})
+
+
+@contextmanager
+def serving(weights, is_trained=True, port=0, token="secret", **reading):
+    """Serve `photos`. Unless `is_trained`, the trainer waits for the test to start it."""
+    job = Job("photos", [], Backbone(weights, image_size=16), None, 0, **reading)
+    session = Session(job, Path("labels.csv"))
+    server = uvicorn.Server(uvicorn.Config(make_app(session, token), log_level="error"))
+    with _listen(HOST, port) as listener:
+        client = Client(listener.getsockname()[1], token, session)
+        (thread := threading.Thread(target=server.run, args=[[listener]])).start()
+        try:
+            if is_trained:
+                session.trainer.start()
+                while session.trainer.model is None and session.trainer.is_alive():
+                    session.trainer.join(0.02)
+            yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+            if session.trainer.is_alive():
+                session.trainer.stop()
