@@ -98,8 +98,6 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
     10
     """
 
-    missing_label: Any = None  # For a learner that was pickled before it had one.
-
     def __init__(
         self,
         estimator: Any,
@@ -229,25 +227,24 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
             Only if `return_scores`.
         """
         self._check_parameters()
-        n_instances, learnt = (
-            check_count(n_instances, "n_instances"),
-            self._with_seed(self._current()),
-        )
-        seed, strategy = self._query_seed(learnt), carrying(self._strategy(), learnt.strategy)
+        n_instances = check_count(n_instances, "n_instances")
+        learnt = self._with_seed(self._current())
+        seed = self._query_seed(learnt)
+        strategy = carrying(self._strategy(), learnt.strategy)
         pool = open_pool(X_pool, "X_pool", self.estimator, learnt.rows)
         selection = select_rows(pool, n_instances, exclude, self.subsample, seed)
         learnt = self._ready_for(learnt, pool)
         if learnt.estimator is not None:
-            answer = self._query(learnt, strategy, pool, selection).pick(n_instances, self.rescaler)
+            result = self._query(learnt, strategy, pool, selection).pick(n_instances, self.rescaler)
         elif isinstance(strategy, RandomSampling):
-            answer = at_random(selection, n_instances, seed)
+            result = at_random(selection, n_instances, seed)
         else:
-            answer = spread_over(
+            result = spread_over(
                 self.estimator, strategy, pool, selection, learnt.rows, n_instances, seed
             )
         carried = carrying(self._strategy(), strategy)
-        self._note(learnt, LastQuery(learnt.round, answer.info, answer.rescaler, carried))
-        return (answer.positions, answer.scores) if return_scores else answer.positions
+        self._note(learnt, LastQuery(learnt.round, result.info, result.rescaler, carried))
+        return (result.positions, result.scores) if return_scores else result.positions
 
     def score_samples(self, X_pool: Any) -> np.ndarray:
         """Return the strategy's raw score for each row; higher is more worth labelling.
@@ -312,9 +309,9 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         predicted = self.predict(X)
         rows, labels = known_labels(y, len(predicted), self.missing_label)
         weights = check_weights(sample_weight, len(predicted))
-        return accuracy_score(
-            labels, predicted[rows], sample_weight=weights if weights is None else weights[rows]
-        )
+        if weights is not None:
+            weights = weights[rows]
+        return accuracy_score(labels, predicted[rows], sample_weight=weights)
 
     def _with_labels(self, learnt: Learnt, X: Any, y: Any, sample_weight: Any) -> Learnt:
         """Return the round that follows `learnt`, with these labels added."""
@@ -322,9 +319,9 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         pool = open_pool(X, "X", self.estimator, learnt.rows)
         rows, labels = known_labels(y, len(pool), self.missing_label)
         weights = check_weights(sample_weight, len(pool))
-        labelled = LabelledSet(
-            pool.read_all(rows), labels, None if weights is None else weights[rows]
-        )
+        if weights is not None:
+            weights = weights[rows]
+        labelled = LabelledSet(pool.read_all(rows), labels, weights)
         if learnt.labelled is not None:
             labelled = learnt.labelled.extended(labelled, self.estimator)
         if self.missing_label is None and self.classes is None:
@@ -332,38 +329,38 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         try:
             return self._next_round(learnt, labelled, restart=False)
         except NonFiniteRowError as error:
-            if (row := error.args[0] - (len(labelled.y) - len(rows))) >= 0:
-                error.args = rows[row], "X", *error.args[2:]  # As the caller counts.
+            new_row = error.args[0] - (len(labelled.y) - len(rows))
+            if new_row >= 0:
+                error.args = rows[new_row], "X", *error.args[2:]  # As the caller counts.
             raise
 
     def _next_round(self, learnt: Learnt, labelled: LabelledSet, *, restart: bool) -> Learnt:
         """Return the round after `learnt`. With `restart`, not even a warm net remembers it."""
         self._check_parameters()
-        learnt, number = self._with_seed(learnt), learnt.round + 1
-        seed, earlier = (
-            derive(self._seed(learnt), "training", number),
-            Learnt() if restart else learnt,
-        )
+        learnt = self._with_seed(learnt)
+        number = learnt.round + 1
+        seed = derive(self._seed(learnt), "training", number)
+        earlier = Learnt() if restart else learnt
         estimator, classes = train(
             self.estimator, labelled, self.classes, earlier, seed, self.verbose
         )
-        strategy, features = (
-            carrying(self._strategy(), learnt.strategy),
-            feature_attributes(labelled.X),
-        )
+        strategy = carrying(self._strategy(), learnt.strategy)
+        features = feature_attributes(labelled.X)
         return Learnt(learnt.drawn_seed, strategy, labelled, classes, estimator, number, features)
 
     def _strategy(self) -> str | Strategy:
         return for_rescaler(self.strategy, self.rescaler)
 
     def _labelled(self) -> LabelledSet:
-        if (labelled := self._current().labelled) is None:
+        labelled = self._current().labelled
+        if labelled is None:
             raise NotFittedError("This ActiveLearner has no labels yet. Call fit or teach first.")
         return labelled
 
     def _only_class(self, learnt: Learnt) -> Any:
         """Return what is predicted with no model, if the labels leave no doubt."""
-        if len(classes := (learnt.labelled or self._labelled()).counted_classes()) != 1:
+        classes = (learnt.labelled or self._labelled()).counted_classes()
+        if len(classes) != 1:
             raise NotFittedError("There is no model yet, as the labels are too few. Teach more.")
         return classes.item(0)
 
@@ -374,14 +371,14 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
                 f"There are no scores yet: the only class labelled is {self._only_class(learnt)!r},"
                 " so nothing is trained. Use query to find another class, and teach it."
             )
-        strategy, everything = (
-            carrying(self._strategy(), learnt.strategy),
-            Selection(range(len(pool))),
-        )
+        strategy = carrying(self._strategy(), learnt.strategy)
+        everything = Selection(range(len(pool)))
         return self._query(learnt, strategy, pool, everything).score_all(with_labels=with_labels)
 
     def _query(self, learnt: Learnt, strategy: Strategy, pool: Pool, selection: Selection) -> Query:
-        labelled, labels, seed = pool, np.empty(0, dtype=np.int64), self._query_seed(learnt)
+        seed = self._query_seed(learnt)
+        labelled = pool  # None of its rows is read while there are no labels.
+        labels = np.empty(0, dtype=np.int64)
         if learnt.labelled is not None and len(learnt.labelled.y):
             labelled = Pool(learnt.labelled.X, "the labelled set")
             labels = encode(learnt.labelled.y, learnt.classes)
@@ -393,7 +390,8 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This ActiveLearner is not fitted yet. Call fit or teach first.")
         learnt = self._with_seed(self._current())
-        learnt = self._ready_for(learnt, pool := open_pool(X, name, self.estimator, learnt.rows))
+        pool = open_pool(X, name, self.estimator, learnt.rows)
+        learnt = self._ready_for(learnt, pool)
         self._note(learnt)
         return learnt, pool
 
@@ -423,17 +421,15 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         check_classifier(self.estimator)
         get_strategy(self.strategy)
         draw_seed(self.random_state)
-        declared = np.array(
-            [] if self.classes is None else list(off_the_gpu(self.classes)), dtype=object
-        )
-        if are_missing(declared, self.missing_label).any():
+        declared = [] if self.classes is None else list(off_the_gpu(self.classes))
+        if are_missing(np.array(declared, dtype=object), self.missing_label).any():
             raise ValueError(f"classes must not list missing_label, {self.missing_label!r}.")
         if self.subsample is not None:
             check_count(self.subsample, "subsample")
         if self.rescaler is not None and not isinstance(self.rescaler, EVTRescaler):
             raise ValueError(f"rescaler must be an EVTRescaler() or None, not {self.rescaler!r}.")
         if self.rescaler is not None:
-            self.rescaler._bound(None)
+            self.rescaler.check_parameters()
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._learnt is not None or is_frozen(self.estimator)

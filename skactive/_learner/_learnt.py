@@ -12,7 +12,6 @@ from skactive._learner._labelled import LabelledSet
 from skactive._rescaling import EVTRescaler
 from skactive.strategies import Strategy, get_strategy
 
-_FEATURES = ("n_features_in_", "feature_names_in_")
 _TEACHING_LOCKS: WeakKeyDictionary[Any, threading.RLock] = WeakKeyDictionary()
 
 
@@ -46,12 +45,17 @@ class LastQuery:
     next_strategy: Strategy | None = None
     """The strategy, with what it carries into the next round."""
 
+    def strategy_after(self, learnt: Learnt) -> Strategy | None:
+        """Return `next_strategy`, if this query was of the round `learnt`."""
+        return self.next_strategy if self.round == learnt.round else None
+
 
 def carrying(strategy: str | Strategy, source: Strategy | None) -> Strategy:
     """Return a new strategy, with the state of `source` if that has the same parameters."""
     fresh = get_strategy(strategy)
-    state = (source if source and _are_alike(source, fresh) else fresh).carried_state()
-    fresh.__dict__.update(copy.deepcopy(state))
+    if source is None or not _are_alike(source, fresh):
+        source = fresh
+    vars(fresh).update(copy.deepcopy(source.carried_state()))
     return fresh
 
 
@@ -68,12 +72,13 @@ class _Fitted:
     def __get__(self, learner: Any, owner: type | None = None) -> Any:
         if learner is None:
             return self
-        if self.name not in (attributes := learner._attributes()):
+        attributes = fitted_attributes(*records_of(learner))
+        if self.name not in attributes:
             raise AttributeError(f"{type(learner).__name__!r} has no attribute {self.name!r} yet")
         return attributes[self.name]
 
     def __set__(self, learner: Any, value: Any) -> None:
-        learner._restore(learner._attributes() | {self.name: value})
+        raise AttributeError(f"{self.name} is set only by fit, teach, relabel, forget and query.")
 
 
 class HoldsLearnt(BaseEstimator):
@@ -85,18 +90,25 @@ class HoldsLearnt(BaseEstimator):
     """Stands in until then, with the seed and the classes of a frozen model."""
     _last_query = LastQuery()
 
-    X_, y_, classes_, estimator_, strategy_ = _Fitted(), _Fitted(), _Fitted(), _Fitted(), _Fitted()
-    sample_weight_, rescaler_, query_info_ = _Fitted(), _Fitted(), _Fitted()
-    n_features_in_, feature_names_in_ = _Fitted(), _Fitted()
+    X_ = _Fitted()
+    y_ = _Fitted()
+    sample_weight_ = _Fitted()
+    classes_ = _Fitted()
+    estimator_ = _Fitted()
+    strategy_ = _Fitted()
+    rescaler_ = _Fitted()
+    query_info_ = _Fitted()
+    n_features_in_ = _Fitted()
+    feature_names_in_ = _Fitted()
 
     def _current(self) -> Learnt:
         return self._learnt or self._untaught
 
     def _carried(self) -> Learnt:
         """Return the present round, with what its last query left for the strategy to carry."""
-        learnt, last = self._current(), self._last_query
-        is_current = last.round == learnt.round and last.next_strategy is not None
-        return replace(learnt, strategy=last.next_strategy) if is_current else learnt
+        learnt = self._current()
+        pending = self._last_query.strategy_after(learnt)
+        return replace(learnt, strategy=pending) if pending else learnt
 
     def _teaching(self) -> threading.RLock:
         """Return this learner's lock, so that of two threads' labels neither is lost."""
@@ -109,54 +121,37 @@ class HoldsLearnt(BaseEstimator):
         if query is not None and self._current().labelled is learnt.labelled:
             self._last_query = query
 
-    def _attributes(self) -> dict[str, Any]:
-        """Return the records as plain attributes. Users' pickles fix these names."""
-        learnt, last = self._current(), self._last_query
-        found = {"_drawn_seed": learnt.drawn_seed, "strategy_": learnt.strategy, **learnt.features}
-        found |= {"rescaler_": last.rescaler, "query_info_": last.info}
-        if last.round == learnt.round and last.next_strategy is not None:
-            found["_pending"] = last.next_strategy.carried_state()
-            if not _are_alike(learnt.strategy, last.next_strategy):  # It was set since `teach`.
-                found["strategy_"] = carrying(last.next_strategy, None)
-        found = {name: value for name, value in found.items() if value is not None}
-        if (labelled := learnt.labelled) is not None:
-            found |= {"X_": labelled.X, "y_": labelled.y, "sample_weight_": labelled.weights}
-            found["_round"] = learnt.round
-        if learnt.classes is not None:
-            found |= {"classes_": learnt.classes, "estimator_": learnt.estimator}
-        return found
-
-    def _restore(self, attributes: dict[str, Any]) -> None:
-        """Build the records from what :meth:`_attributes` gave, taking it out of `attributes`."""
-
-        def pop(name: str) -> Any:
-            return attributes.pop(name, None)
-
-        labelled = (
-            LabelledSet(pop("X_"), pop("y_"), pop("sample_weight_")) if "y_" in attributes else None
-        )
-        learnt = Learnt(
-            drawn_seed=pop("_drawn_seed"),
-            strategy=pop("strategy_"),
-            labelled=labelled,
-            classes=pop("classes_"),
-            estimator=pop("estimator_"),
-            round=attributes.pop("_round", -1),
-            features={name: pop(name) for name in _FEATURES if name in attributes},
-        )
-        next_strategy = None
-        if (pending := pop("_pending")) and learnt.strategy is not None:
-            next_strategy = get_strategy(learnt.strategy)
-            next_strategy.__dict__.update(pending)
-        self._learnt, self._untaught = (learnt, Learnt()) if labelled else (None, learnt)
-        self._last_query = LastQuery(
-            learnt.round, pop("query_info_"), pop("rescaler_"), next_strategy
-        )
-
-    def __getstate__(self) -> dict[str, Any]:
-        records = "_learnt", "_untaught", "_last_query"
-        return {k: v for k, v in vars(self).items() if k not in records} | self._attributes()
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._restore(rest := dict(state))
-        self.__dict__.update(rest)
+        if "y_" in state:  # It would look untaught, and the next `teach` would lose its labels.
+            raise ValueError(
+                "This ActiveLearner was pickled by an earlier release of skactive. Open it with "
+                "that release and write it with skactive.save, whose files every release reads."
+            )
+        super().__setstate__(state)
+
+
+def records_of(learner: HoldsLearnt) -> tuple[Learnt, LastQuery]:
+    return learner._current(), learner._last_query
+
+
+def set_records(learner: HoldsLearnt, learnt: Learnt, last: LastQuery) -> None:
+    if learnt.labelled is None:
+        learner._untaught = learnt
+    else:
+        learner._learnt = learnt
+    learner._last_query = last
+
+
+def fitted_attributes(learnt: Learnt, last: LastQuery) -> dict[str, Any]:
+    """Return those of the learner's public attributes that it has so far."""
+    strategy = learnt.strategy
+    pending = last.strategy_after(learnt)
+    if pending and not _are_alike(strategy, pending):  # It was set since `teach`.
+        strategy = carrying(pending, None)
+    optional = {"strategy_": strategy, "rescaler_": last.rescaler, "query_info_": last.info}
+    found = {name: value for name, value in optional.items() if value is not None}
+    if labelled := learnt.labelled:
+        found |= {"X_": labelled.X, "y_": labelled.y, "sample_weight_": labelled.weights}
+    if learnt.classes is not None:
+        found |= {"classes_": learnt.classes, "estimator_": learnt.estimator}
+    return found | learnt.features

@@ -10,26 +10,11 @@ from scipy import sparse
 
 from skactive._learner import ActiveLearner
 from skactive._persistence._saved_names import saved_class, saved_name
+from skactive._persistence._state import restore, state_of
 from skactive._pool import is_polars, is_table
 from skactive._rescaling import EVTRescaler, Fits
 from skactive._utils.validation import is_gap
 from skactive.strategies import Strategy
-
-# The format's name for each attribute. When an attribute is renamed, change only the right side.
-_STATE = {
-    "X": "X_",
-    "y": "y_",
-    "sample_weight": "sample_weight_",
-    "classes": "classes_",
-    "round": "_round",
-    "drawn_seed": "_drawn_seed",
-    "pending_strategy_state": "_pending",
-    "query_info": "query_info_",
-    "n_features_in": "n_features_in_",
-    "feature_names_in": "feature_names_in_",
-    "estimator": "estimator_",
-    "strategy": "strategy_",
-}
 
 
 @dataclass
@@ -40,36 +25,24 @@ class Codec:
     pickled: list[Any] = field(default_factory=list)
 
     def describe(self, learner: ActiveLearner) -> dict[str, Any]:
-        attributes = learner.__getstate__()
-        state = {key: attributes[name] for key, name in _STATE.items() if name in attributes}
-        if strategy := state.get("strategy"):
-            state["strategy_state"] = strategy.carried_state()
-        if (rescaler := attributes.get("rescaler_")) and type(rescaler) is not EVTRescaler:
-            state["rescaler"] = [rescaler]  # A subclass is pickled as it is.
-        elif rescaler:
-            fits, labels = rescaler._fits, list(rescaler.class_counts_)
-            state["rescaler"] = [rescaler, labels, fits.upper, fits.count, fits.parameters]
         parameters = learner.get_params(deep=False)
         if learner.missing_label is not None and is_gap(learner.missing_label):
             parameters["missing_label"] = np.nan  # pandas' NA means the same.
-        sections = {"parameters": parameters, "state": state}
+        state = state_of(learner)
+        if "rescaler" in state:
+            state["rescaler"] = _rescaler_parts(state["rescaler"])
         return {
-            section: {key: self.encode(value) for key, value in values.items()}
-            for section, values in sections.items()
+            "parameters": {key: self.encode(value) for key, value in parameters.items()},
+            "state": {key: self.encode(value) for key, value in state.items()},
         }
 
     def rebuild(self, manifest: dict[str, Any]) -> ActiveLearner:
-        parameters, state = (
-            {key: self.decode(node) for key, node in manifest[section].items()}
-            for section in ("parameters", "state")
-        )
-        attributes = {name: state[key] for key, name in _STATE.items() if key in state}
-        if "strategy_state" in state:
-            vars(state["strategy"]).update(state["strategy_state"])
+        parameters = {key: self.decode(node) for key, node in manifest["parameters"].items()}
+        state = {key: self.decode(node) for key, node in manifest["state"].items()}
         if "rescaler" in state:
-            attributes["rescaler_"] = _fitted_rescaler(*state["rescaler"])
+            state["rescaler"] = _fitted_rescaler(*state["rescaler"])
         learner = ActiveLearner(**parameters)
-        learner.__setstate__(attributes)
+        restore(learner, state)
         return learner
 
     def encode(self, value: Any) -> Any:
@@ -120,6 +93,9 @@ class Codec:
             categories = self._encode_pandas(table.cat.categories.to_series())
             node |= {"categories": categories, "ordered": bool(table.cat.ordered)}
             table = table.cat.codes
+        if getattr(table.dtype, "tz", None):  # Else each time would be an object to pickle.
+            node["is_utc"] = True
+            table = table.dt.tz_convert(None)
         is_plain = isinstance(table.dtype, np.dtype)
         values = table.to_numpy() if is_plain else table.to_numpy(object, na_value=None)
         return node | {"series": self.encode(values)}
@@ -169,10 +145,20 @@ class Codec:
             frame = pd.concat([self._decode_pandas(column) for column in node["frame"]], axis=1)
             return frame.set_axis(self.decode(node["names"]), axis=1)
         values = self.decode(node["series"])
+        if "is_utc" in node:
+            values = pd.Series(values).dt.tz_localize("UTC")
         if "categories" in node:
             categories = pd.Index(self._decode_pandas(node["categories"]))
             values = pd.Categorical.from_codes(values, categories.rename(None), node["ordered"])
         return pd.Series(values, dtype=node["dtype"], name=self.decode(node["name"]))
+
+
+def _rescaler_parts(rescaler: EVTRescaler) -> list[Any]:
+    """Return what `_fitted_rescaler` takes."""
+    if type(rescaler) is not EVTRescaler:
+        return [rescaler]  # A subclass is pickled as it is.
+    fits = rescaler._fits
+    return [rescaler, list(rescaler.class_counts_), fits.upper, fits.count, fits.parameters]
 
 
 def _fitted_rescaler(rescaler: EVTRescaler, labels: Any = None, *fitted: Any) -> EVTRescaler:

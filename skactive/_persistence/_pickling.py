@@ -14,6 +14,7 @@ from skorch import NeuralNet
 from torch import Tensor, nn
 
 from skactive._inference import move_to_present_devices
+from skactive._persistence._migrations import migrating
 from skactive._persistence._saved_names import saved_name
 from skactive._persistence._trust import admit
 
@@ -130,7 +131,7 @@ class _Unpickler(pickle.Unpickler):
         found = self._admit(f"{module}.{name}")
         if isinstance(found, type) and issubclass(found, NeuralNet):
             raise pickle.UnpicklingError("a skorch net is stored with a pickle of its own")
-        return found
+        return migrating(found)
 
     def _admit(self, name: str) -> Any:
         found = admit(name, self.trusted)

@@ -25,6 +25,9 @@ HOMES = {
     },
     "skactive.EncodedLabels": "skactive._inference._label_codes:EncodedLabels",
     "skactive.Fits": "skactive._rescaling._fitting:Fits",
+    "skactive.LabelledSet": "skactive._learner._labelled:LabelledSet",
+    "skactive.LastQuery": "skactive._learner._learnt:LastQuery",
+    "skactive.Learnt": "skactive._learner._learnt:Learnt",
     "skactive.inspection.LabelledBlocks": "skactive.inspection._novelty:LabelledBlocks",
     "skactive.labelling.Packed": "skactive.labelling._backbones._weights:Packed",
     "skactive.models.PretrainedCNN": "skactive.models._fine_tuning:PretrainedCNN",
@@ -43,3 +46,9 @@ def saved_name(kind: type) -> str:
         if home.endswith(f":{kind.__qualname__}") and saved_class(name) is kind:
             return name
     return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def class_called(bare_name: str) -> type | None:
+    """Return our class that is saved under this name, in whichever package."""
+    names = (name for name in HOMES if name.endswith(f".{bare_name}"))
+    return saved_class(next(names, ""))

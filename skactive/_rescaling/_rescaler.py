@@ -77,7 +77,8 @@ class EVTRescaler(TransformerMixin, BaseEstimator):
         -------
         self
         """
-        upper = self._bound(None)
+        self.check_parameters()
+        upper = self._bound()
         scores, labels = self._columns(X)
         classes, codes = np.unique(labels, return_inverse=True)
         if upper is None and self.distribution == "beta":
@@ -140,19 +141,26 @@ class EVTRescaler(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return {label: self._fits.distribution(code) for label, code in self._codes.items()}
 
-    def _bound(self, strategy_bound: float | None) -> float | None:
-        """Check the parameters, and return beta's bound if it is known before the scores are."""
+    def check_parameters(self) -> None:
+        """Raise a ``ValueError`` if a parameter is invalid, without waiting for any scores."""
         if not isinstance(self.distribution, str) or self.distribution not in FAMILIES:
             raise ValueError(
                 f"Unknown distribution {self.distribution!r}. Choose from {', '.join(FAMILIES)}."
             )
-        upper = strategy_bound if self.upper is None else check_between(self.upper, "upper", 0)
-        return upper if self.distribution == "beta" else None
+        if self.upper is not None:
+            check_between(self.upper, "upper", 0)
+
+    def _bound(self, strategy_bound: float | None = None) -> float | None:
+        """Return beta's bound, if it is known before the scores are."""
+        if self.distribution != "beta":
+            return None
+        return strategy_bound if self.upper is None else float(self.upper)
 
     def _adopt(self, fits: Fits, codes: dict[Any, int]) -> Self:
         """Become fitted. `codes` gives each pseudo-label's place in `fits`."""
         self.__dict__.pop("distributions_", None)
-        self._fits, self._codes = fits, codes
+        self._fits = fits
+        self._codes = codes
         self.class_counts_ = {label: int(fits.count[code]) for label, code in codes.items()}
         self.n_features_in_ = 2
         return self
@@ -160,15 +168,13 @@ class EVTRescaler(TransformerMixin, BaseEstimator):
     def _keys(self, X: Any) -> Any:
         check_is_fitted(self)
         has_numbers = not isinstance(next(iter(self._codes)), str)
-        if not (
-            stays_on_gpu(X, self._fits.family) and has_numbers and self._fits.parameters is not None
-        ):
+        is_fitted = self._fits.parameters is not None
+        if not (stays_on_gpu(X, self._fits.family) and has_numbers and is_fitted):
             return self._keys_on_host(X)
         scores, labels = _checked_table(X).detach().double().T.contiguous()
         validate_data(self, X, skip_check_array=True, reset=False)
-        names, codes = to_device(
-            np.array([*zip(*sorted(self._codes.items()), strict=True)], float), X.device
-        )
+        pairs = np.array(sorted(self._codes.items()), float)
+        names, codes = to_device(pairs.T.copy(), X.device)
         places = torch.searchsorted(names, labels).clamp(max=len(names) - 1)
         # Bad rows become NaN, and so reach the host's checks.
         scores = scores.where(names[places] == labels, torch.nan)
@@ -195,7 +201,8 @@ class EVTRescaler(TransformerMixin, BaseEstimator):
 
     def _columns(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         table = to_host(_checked_table(X))
-        scores, labels = as_float64(table[:, 0]), table[:, 1]
+        scores = as_float64(table[:, 0])
+        labels = table[:, 1]
         if len(bad := np.flatnonzero(~np.isfinite(scores))):
             raise ValueError(f"The score of row {bad[0]} is NaN or infinity.")
         if labels.dtype.kind in "OU":
@@ -224,7 +231,8 @@ def _checked_table(X: Any) -> Any:
             f"pseudo-label, not an input of shape {tuple(table.shape)}. Reshape your data "
             "with np.column_stack([scores, pseudo_labels])."
         )
-    if np.iscomplexobj(table) if isinstance(table, np.ndarray) else table.is_complex():
+    is_complex = np.iscomplexobj(table) if isinstance(table, np.ndarray) else table.is_complex()
+    if is_complex:
         raise ValueError("Complex data not supported.")
     return table
 

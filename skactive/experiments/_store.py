@@ -24,6 +24,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from skactive._persistence import read_checkpoint
 from skactive._utils.files import atomic_write
 from skactive.experiments._describe import first_difference, has_head_without_class_weight
 
@@ -45,7 +46,7 @@ class RunFiles:
         if not (self._record.exists() and self._checkpoint.exists()):
             return None
         try:
-            return pickle.loads(self._checkpoint.read_bytes())
+            return read_checkpoint(self._checkpoint.read_bytes())
         except Exception as error:  # Unpickling can raise anything, and a rerun gives the same.
             warnings.warn(f"Starting {self._checkpoint} again: {error}", stacklevel=2)
             return None

@@ -85,12 +85,6 @@ class LabelledBlocks(TransformerMixin, BaseEstimator):
         self.scenes_ = scenes_to_judge_by(known, codes)
         return self
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Migrate a step of format 2, which took each image for a scene of its own."""
-        if "known_" in state and "scenes_" not in state:
-            state = state | {"scenes_": np.arange(len(state["known_"]))}
-        super().__setstate__(state)
-
     def transform(self, X: Any) -> Any:
         return X
 

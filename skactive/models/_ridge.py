@@ -164,15 +164,6 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
         positions = self.predict_proba(X).argmax(axis=1)
         return self.classes_[positions]
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Migrate a head of format 2, which had no intercept and weighed all classes alike."""
-        if "class_weight" not in state:
-            state = state | {"class_weight": "balanced"}
-            if "weights_" in state:
-                state["intercept_"] = np.zeros(len(state["classes_"]))
-                state["class_weight_"] = np.ones(len(state["classes_"]))
-        super().__setstate__(state)
-
     def _as_model(self, setup: Setup) -> Model:
         if overrides(self, "predict_proba"):
             return SklearnModel(self, setup)

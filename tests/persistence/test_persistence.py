@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from datetime import timedelta, timezone
 from pathlib import Path
 
 import joblib
@@ -30,6 +31,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from skactive import ActiveLearner, Ensemble, EVTRescaler, load, save
+from skactive.labelling import Backbone
 from skactive.models import CNNClassifier, ResNet18, SmallCNN, WideResNet
 from skactive.strategies import LPDR, Strategy
 from tests.nets import MLP, as_net, lazy, mean_colours
@@ -287,3 +289,34 @@ def test_what_cannot_be_saved_is_named(path):
     with pytest.raises(ValueError, match="lambda"):
         save(ActiveLearner(as_net(lambda: MLP())), path)
     assert not path.exists()
+
+
+@pytest.mark.parametrize("zone", ["Europe/Oslo", "UTC", timezone(timedelta(hours=5, minutes=30))])
+def test_a_column_with_a_time_zone_needs_no_trust(zone, path):
+    times = pd.to_datetime(["2024-10-27 00:30", "2024-10-27 01:30", None], utc=True)
+    frame = pd.DataFrame({"size": [1.0, 2.0, 3.0], "when": times.tz_convert(zone)})
+    columns = make_column_transformer(("passthrough", ["size"]))
+    save(ActiveLearner(make_pipeline(columns, LogisticRegression())).fit(frame, [0, 1, 0]), path)
+    pd.testing.assert_frame_equal(load(path).X_, frame)
+
+
+def test_a_backbone_of_format_1_gains_the_later_parameters():
+    backbone = load(FORMAT_1.with_name("format1_backbone.skactive")).estimator[0]
+    assert type(backbone) is Backbone
+    assert vars(backbone) == vars(Backbone(image_size=64))
+
+
+def test_a_learner_inside_a_learner_opens_from_format_2_and_again_once_saved(path):
+    save(load(FORMAT_1.with_name("format2_nested.skactive")), path)
+    inner = load(path).estimator.estimator
+    assert type(inner) is ActiveLearner
+    assert inner.y_.tolist() == ["a", "a", "b", "b"]
+    as_it_gave_then = [[0.904096, 0.095904]]
+    assert_allclose(inner.predict_proba([[2.0]]), as_it_gave_then, atol=1e-5)
+    assert len(inner.teach([[6.0]], ["b"]).y_) == 5
+
+
+def test_an_earlier_releases_plain_pickle_is_refused_and_not_taken_for_untaught():
+    checkpoint = next(FORMAT_1.parent.glob("stopped_head_simulation/runs/*/*.pickle"))
+    with pytest.raises(ValueError, match="pickled by an earlier release"):
+        pickle.loads(checkpoint.read_bytes())

@@ -1,0 +1,72 @@
+"""Bringing the objects that an earlier release pickled up to date. No class does this itself."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from skactive._persistence._saved_names import saved_name
+from skactive._persistence._state import restore
+
+Attributes = dict[str, Any]
+
+# Until format 3, a pickled learner had its records as attributes: these, and the public ones.
+_PRIVATE_RECORDS = {
+    "_round": "round",
+    "_drawn_seed": "drawn_seed",
+    "_pending": "pending_strategy_state",
+}
+
+
+def _learner(learner: Any, attributes: Attributes) -> None:
+    attributes.setdefault("missing_label", None)  # Format 1 had none.
+    public = (name for name in dir(type(learner)) if name.endswith("_"))
+    names = {name: name.removesuffix("_") for name in public} | _PRIVATE_RECORDS
+    state = {key: attributes.pop(name) for name, key in names.items() if name in attributes}
+    if state:
+        restore(learner, state)
+
+
+def _backbone(_: Any, attributes: Attributes) -> None:
+    """Format 1 lacked three parameters."""
+    attributes.setdefault("blocks", False)
+    attributes.setdefault("mixed_precision", False)
+    attributes.setdefault("pixel_range", None)
+
+
+def _head(_: Any, attributes: Attributes) -> None:
+    """In format 2 it had no intercept, and weighed all classes alike."""
+    attributes.setdefault("class_weight", "balanced")
+    if "weights_" in attributes:
+        n_classes = len(attributes["classes_"])
+        attributes.setdefault("intercept_", np.zeros(n_classes))
+        attributes.setdefault("class_weight_", np.ones(n_classes))
+
+
+def _labelled_blocks(_: Any, attributes: Attributes) -> None:
+    """In format 2, each image was a scene of its own."""
+    if "known_" in attributes:
+        attributes.setdefault("scenes_", np.arange(len(attributes["known_"])))
+
+
+_MIGRATIONS: dict[str, Callable[[Any, Attributes], None]] = {
+    "skactive.ActiveLearner": _learner,
+    "skactive.inspection.LabelledBlocks": _labelled_blocks,
+    "skactive.labelling.Backbone": _backbone,
+    "skactive.models.BlockRidge": _head,
+}
+
+
+def migrating(found: Any) -> Any:
+    """Return what a pickle is to build in place of the class `found`, so that it is migrated."""
+    bases = map(saved_name, getattr(found, "__mro__", ()))
+    migration = next((_MIGRATIONS[name] for name in bases if name in _MIGRATIONS), None)
+    if migration is None:
+        return found
+
+    def set_state(self: Any, attributes: Attributes) -> None:
+        self.__class__ = found
+        migration(self, attributes)
+        self.__setstate__(attributes)
+
+    return type(found.__name__, (found,), {"__setstate__": set_state})
