@@ -13,14 +13,20 @@ from skactive.strategies._similarity import (
     one_hot_rows,
 )
 
-_NEIGHBOURS, _NEIGHBOURS_WEIGHT = 10, 0.75
+_NEIGHBOURS = 10
+_NEIGHBOURS_WEIGHT = 0.75  # With few labels, they are right more often than the row's own belief.
 MIN_EXPLORATION = 0.05  # Of the batch.
 # Above 5%, outliers of known classes crowd out the rows of an unseen class.
 _FAR_SHARE = 0.05  # Of the pool.
+MAX_SET_ASIDE = 0.5  # Of the far rows. The rest may be what their class needs most.
+FAR_MARGIN = 1e-5  # Keeps rounding from deciding which of two equal rows is far.
+MIN_WEIGHT = 1e-9  # Still spreads the picks where a forest or a tree is sure of every row.
 MIN_SHORTLIST = 200
 
 # These bound time and memory.
-MAX_SAMPLE_ROWS, MAX_SAMPLE_NUMBERS = 6000, 2**23
+MIN_SAMPLE_ROWS = 64
+MAX_SAMPLE_ROWS = 6000
+MAX_SAMPLE_NUMBERS = 2**23
 MAX_LANDMARKS = 256
 
 
@@ -78,10 +84,10 @@ class BalancedSampling(Strategy):
         unseen = np.setdiff1d(np.flatnonzero(self._counts == 0), predicted)
         self._exploration = max(MIN_EXPLORATION, len(unseen) / context.n_classes / 2)
         familiarity = self._familiarity(sample).sort().values
-        # The margin keeps rounding from deciding which of two equal rows is far.
-        self._far_below = familiarity[int(_FAR_SHARE * len(sample))] - 1e-5
-        # Some far rows are set aside for the search. The rest may be what their class needs most.
-        self._set_aside = min(0.5, context.n_shortlist / (_FAR_SHARE * context.n_pool))
+        self._far_below = familiarity[int(_FAR_SHARE * len(sample))] - FAR_MARGIN
+        # Enough of the far rows are set aside to fill the search's shortlist.
+        n_far = _FAR_SHARE * context.n_pool
+        self._set_aside = min(MAX_SET_ASIDE, context.n_shortlist / n_far)
 
     def score(self, chunk: Rows) -> Tensor:
         belief, classes = self._beliefs(chunk).max(dim=1, keepdim=True)
@@ -90,7 +96,7 @@ class BalancedSampling(Strategy):
     def select(self, candidates: Candidates, n_instances: int, context: Context) -> np.ndarray:
         distinct = np.flatnonzero(~candidates.copies)
         if len(distinct) <= n_instances:
-            return np.argsort(candidates.copies, kind="stable")[:n_instances]
+            return copies_last(candidates)[:n_instances]
         groups = candidates.groups[distinct]
         turns = self._take_turns(groups, n_instances, context.rng)
         shares = np.bincount(turns, minlength=context.n_classes + 1)
@@ -99,7 +105,8 @@ class BalancedSampling(Strategy):
         room = shares * (self.shortlist or len(groups))
         room[-1] = len(groups) if shares[-1] else 0
         competing = _rank_within(groups) < room[groups]
-        indices, groups = distinct[competing], groups[competing]
+        indices = distinct[competing]
+        groups = groups[competing]
         rows = candidates[indices]
         points = self._space(rows.embeddings)
         missed = self._with_neighbours(rows, points, context) * (1 - rows.probs.float())
@@ -108,16 +115,14 @@ class BalancedSampling(Strategy):
         for group in np.flatnonzero(shares).tolist():
             members = to_device(np.flatnonzero(groups == group), points.device)
             if group < context.n_classes:
-                # The floor still spreads the picks where a forest or a tree is sure of every row.
-                weights = missed[members, group] + 1e-9
-                known = self._known[
-                    to_device(np.flatnonzero(self._known_labels == group), points.device)
-                ]
+                weights = missed[members, group] + MIN_WEIGHT
+                of_class = np.flatnonzero(self._known_labels == group)
+                known = self._known[to_device(of_class, points.device)]
             else:
-                weights, known = points.new_ones(len(members)), self._known
-            chosen.append(
-                members[self._space.cover(points[members], weights, known, shares[group])]
-            )
+                weights = points.new_ones(len(members))
+                known = self._known
+            covering = self._space.cover(points[members], weights, known, shares[group])
+            chosen.append(members[covering])
         picks = np.empty(n_instances, dtype=np.int64)
         picks[np.argsort(turns, kind="stable")] = indices[torch.cat(chosen).cpu().numpy()]
         return picks
@@ -153,7 +158,8 @@ class BalancedSampling(Strategy):
 
     def _with_neighbours(self, rows: Rows, points: Tensor, context: Context) -> Tensor:
         """A weighted geometric mean of each row's beliefs and its neighbours'."""
-        sample = context.sample(size := _sample_size(context))
+        size = _sample_size(context)
+        sample = context.sample(size)
         others = sample[~np.isin(sample.positions, rows.positions[:size])]
         own = self._beliefs(rows).float()
         labels = one_hot_rows(to_device(self._known_labels, own.device), context.n_classes)
@@ -164,9 +170,13 @@ class BalancedSampling(Strategy):
         return normalize(own ** (1 - _NEIGHBOURS_WEIGHT) * around**_NEIGHBOURS_WEIGHT, p=1, dim=1)
 
 
+def copies_last(candidates: Candidates) -> np.ndarray:
+    return np.argsort(candidates.copies, kind="stable")
+
+
 def _sample_size(context: Context) -> int:
     width = context.sample(1).embeddings.shape[1]
-    return int(np.clip(MAX_SAMPLE_NUMBERS // width, 64, MAX_SAMPLE_ROWS))
+    return int(np.clip(MAX_SAMPLE_NUMBERS // width, MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS))
 
 
 def _evenly_by_class(context: Context) -> np.ndarray:

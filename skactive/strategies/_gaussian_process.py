@@ -8,7 +8,10 @@ from skactive.strategies._similarity import CosineSpace, nearest_cosine
 
 NOISE = 0.3  # A label's variance, where the prior's is 1.
 NEAR = 0.1  # Of the usual distance between two rows.
-MAX_KNOWN_ROWS = 1500
+NOVELTY_POWER = 3  # How steeply a row's gain falls as it comes nearer than that to a label.
+MIN_NOVELTY = 1e-5  # Copies still rank among themselves.
+MIN_REACH = 1e-9  # Rounding can leave it below zero.
+MAX_KNOWN_ROWS = 1500  # The work is cubic in them.
 
 
 class GaussianProcess:
@@ -19,36 +22,53 @@ class GaussianProcess:
     """
 
     def __init__(self, space: CosineSpace, points: Tensor, known: Tensor) -> None:
-        self.space, self.points = space, points
-        self.nearest, known = nearest_cosine(points, known), known[:MAX_KNOWN_ROWS]
+        self.space = space
+        self.points = points
+        self.nearest = nearest_cosine(points, known)
+        known = known[:MAX_KNOWN_ROWS]
         prior = (known @ known.T).cpu() + NOISE * torch.eye(len(known), device="cpu")
         factor = to_device(torch.linalg.cholesky(prior), points.device)
         explained = torch.linalg.solve_triangular(factor, known @ points.T, upper=False)
         self.covariance = (points @ points.T).addmm_(explained.T, explained, alpha=-1)
         self.variance = self.covariance.diagonal().clone()
         self.is_picked = torch.zeros_like(self.variance, dtype=torch.bool)
-        # The covariance after the picks is `covariance - steps.T @ steps`, which is never formed.
-        self.steps = points.new_empty(0, len(points))
+        self.updates = points.new_empty(0, len(points))
+        """Each pick's u, of :meth:`_observe`. `covariance` stays as it was before any pick."""
 
     def aim_at(self, weights: Tensor) -> None:
         """Say how much each point's variance matters."""
         self.weights = weights
-        self.reach = self.covariance.addmm(self.steps.T, self.steps, alpha=-1).square_() @ weights
+        covariance = self.covariance.addmm(self.updates.T, self.updates, alpha=-1)
+        self.reach = covariance.square_() @ weights
+        """For each point i, Σⱼ wⱼ Cᵢⱼ²."""
 
     def pick(self, worth: Tensor | float = 1.0) -> Tensor:
-        """Take the point whose label, times its `worth`, removes most variance from the others."""
-        others = (self.reach - self.weights * self.variance.square()).clamp(min=1e-9)
-        novelty = ((1 - self.nearest) / (NEAR * self.space.width)).clamp(1e-5, 1) ** 3
-        gains = worth * novelty * others / (self.variance + NOISE)
-        row = gains.masked_fill(self.is_picked, -1).argmax(dim=0, keepdim=True)
+        """Take the point whose label, times its `worth`, removes most variance from the others.
 
-        step = self.covariance[row][0] - self.steps[:, row][:, 0] @ self.steps
-        step /= (self.variance[row] + NOISE).sqrt()
-        weighted = step * self.weights
-        product = self.covariance @ weighted - self.steps @ weighted @ self.steps
-        self.reach += step * (step * (step @ weighted) - 2 * product)
-        self.variance -= step.square()
-        self.steps = torch.cat([self.steps, step[None]])
+        A label at i takes Cᵢⱼ² / (Cᵢᵢ + noise) from the variance at j.
+        """
+        others = (self.reach - self.weights * self.variance.square()).clamp(min=MIN_REACH)
+        gains = worth * self._novelty() * others / (self.variance + NOISE)
+        row = gains.masked_fill(self.is_picked, -1).argmax(dim=0, keepdim=True)
+        self._observe(row)
+        return row
+
+    def _novelty(self) -> Tensor:
+        """1 for most points, and near 0 for a near-copy of a known or picked one."""
+        distance = (1 - self.nearest) / (NEAR * self.space.width)
+        return distance.clamp(MIN_NOVELTY, 1) ** NOVELTY_POWER
+
+    def _observe(self, row: Tensor) -> None:
+        """Condition on a label: C ← C − u uᵀ, where u = C[row] / √(C[row, row] + noise)."""
+        c_row = self.covariance[row][0] - self.updates[:, row][:, 0] @ self.updates
+        u = c_row / (self.variance[row] + NOISE).sqrt()
+
+        # Σⱼ wⱼ (Cᵢⱼ − uᵢ uⱼ)² = reachᵢ + uᵢ² (u · wu) − 2 uᵢ (C wu)ᵢ, so C is never formed again.
+        wu = self.weights * u
+        c_wu = self.covariance @ wu - self.updates @ wu @ self.updates
+        self.reach += u * (u * (u @ wu) - 2 * c_wu)
+        self.variance -= u.square()
+        self.updates = torch.cat([self.updates, u[None]])
+
         self.nearest = self.nearest.maximum(self.points @ self.points[row][0])
         self.is_picked.index_fill_(0, row, True)
-        return row

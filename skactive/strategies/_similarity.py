@@ -9,10 +9,24 @@ from torch.nn.functional import normalize, pad
 
 from skactive.strategies import to_device
 
-CPU_BLOCK_NUMBERS, GPU_BLOCK_NUMBERS = 2**21, 2**25
+# Angles suit wide embeddings best, but would flatten two features to a circle. So rows are lifted
+# into one more dimension, by this over their own dimensions. The higher, the more length counts.
+LIFT_DIMENSIONS = 6
+MIN_LIFT = 0.5
+MAX_DIMENSIONS = 1000
+MIN_WIDTH = 1e-3  # For a sample whose rows are all alike.
+# Whitening in full would blow up the noise, so only axes of this many mean variances lose much.
+LONG_VARIANCE = 3
+
+# These bound time and memory.
+CPU_BLOCK_NUMBERS = 2**21
+GPU_BLOCK_NUMBERS = 2**25
+BLOCK_ROWS = 2000
 PICKS_PER_BLOCK = 64
 MAX_COVERED_ROWS = 1024
-MAX_AXES, MAX_ROWS_FOR_AXES = 64, 1024
+MAX_AXES = 64
+MAX_ROWS_FOR_AXES = 1024
+MAX_ROWS_FOR_DIMENSIONS = 256
 
 
 class CosineSpace:
@@ -24,22 +38,24 @@ class CosineSpace:
     """
 
     def __init__(self, sample: Tensor, *, shorten: bool = True) -> None:
-        device, sample = sample.device, sample.cpu()  # One wait, and MPS has no SVD.
+        device = sample.device
+        sample = sample.cpu()  # One wait, and MPS has no SVD.
         self.centre = sample.mean(dim=0)
-        self.radius = _radius(centred := sample - self.centre)
-        self.axes, self.cuts = centred[:0].float(), centred[:0, 0].float()
+        centred = sample - self.centre
+        self.radius = _radius(centred)
+        self.axes = centred[:0].float()
+        self.cuts = centred[:0, 0].float()
         if shorten:
             self.axes, self.cuts = _long_axes((centred / self.radius).float())
-        self.radius *= _radius(shortened := self._shortened(sample))
-        # Angles suit wide embeddings best, but would flatten two features to a circle. So rows are
-        # lifted into one more dimension, and the higher they are, the more length counts too.
-        directions = normalize(shortened[:: 1 + len(sample) // 256])
-        dimensions = 1 / max(float((directions @ directions.T).square().mean()), 1e-3)
-        self.lift = max(0.5, 6 / dimensions)
-        self.width = max(1 - float(self(sample).mean(dim=0).square().sum()), 1e-3)
-        self.centre, self.axes, self.cuts = (
-            to_device(t, device) for t in (self.centre, self.axes, self.cuts)
-        )
+        shortened = self._shortened(sample)
+        self.radius *= _radius(shortened)
+        self.lift = max(MIN_LIFT, LIFT_DIMENSIONS / _dimensions(shortened))
+        mean_cosine = float(self(sample).mean(dim=0).square().sum())
+        self.width = max(1 - mean_cosine, MIN_WIDTH)
+        """One minus the cosine of two random rows."""
+        self.centre = to_device(self.centre, device)
+        self.axes = to_device(self.axes, device)
+        self.cuts = to_device(self.cuts, device)
 
     def __call__(self, embeddings: Tensor) -> Tensor:
         return normalize(pad(self._shortened(embeddings), (0, 1), value=self.lift), dim=1)
@@ -57,9 +73,9 @@ class CosineSpace:
         return (1 + (cosines - 1) / self.width).clamp(min=0).square()
 
     def cover(self, points: Tensor, weights: Tensor, known: Tensor, n_picks: int) -> Tensor:
-        """Keep picking the point that most raises the weighted likeness of all to their nearest.
+        """Return the `points` that best cover their `weights`, where the `known` ones don't.
 
-        The `known` points count as picked already. `points` are in order of preference.
+        `points` are in order of preference.
         """
         # A large batch is dealt into blocks, as the work in one is cubic in its size.
         n_blocks = math.ceil(n_picks / PICKS_PER_BLOCK)
@@ -70,13 +86,43 @@ class CosineSpace:
             worth = weights[block::n_blocks][:MAX_COVERED_ROWS]
             likeness = self.kernel(rows @ targets.T)
             covered = self.kernel(nearest_cosine(targets, torch.cat([known, points[picks]])))
-            chosen = picks[:0]
-            for _ in range(block, n_picks, n_blocks):
-                gains = ((likeness - covered).clamp_(min=0) @ worth).index_fill_(0, chosen, -1)
-                chosen = torch.cat([chosen, gains.argmax(dim=0, keepdim=True)])
-                covered = covered.maximum(likeness[chosen[-1:]])
+            share = len(range(block, n_picks, n_blocks))
+            chosen = greedy_cover(likeness, covered, worth, share)
             picks = torch.cat([picks, block + chosen * n_blocks])
         return picks
+
+
+def greedy_cover(
+    likeness: Tensor, covered: Tensor, weights: Tensor, n_picks: int, credit: Tensor | None = None
+) -> Tensor:
+    """Keep picking the row that most raises the targets' weighted likeness to their nearest pick.
+
+    `likeness` is (rows, targets), and `covered` is what each target has already. A row's gain is
+    reckoned by `credit`, if that is given.
+    """
+    credit = likeness if credit is None else credit
+    picks = likeness.new_empty(0, dtype=torch.long)
+    for _ in range(n_picks):
+        gains = (credit - covered).clamp_(min=0) @ weights
+        pick = gains.index_fill_(0, picks, -1).argmax(dim=0, keepdim=True)
+        covered = covered.maximum(likeness[pick])
+        picks = torch.cat([picks, pick])
+    return picks
+
+
+def deal(n_rows: int, n_picks: int) -> list[tuple[np.ndarray, int]]:
+    """Deal rows and picks into blocks, as the work in one is quadratic in its size."""
+    n_blocks = min(n_picks, math.ceil(n_rows / BLOCK_ROWS))
+    return [
+        (np.arange(first, n_rows, n_blocks)[:BLOCK_ROWS], len(range(first, n_picks, n_blocks)))
+        for first in range(n_blocks)
+    ]
+
+
+def _dimensions(centred: Tensor) -> float:
+    """Roughly how many dimensions the rows fill: a cosine's mean square is one over that."""
+    directions = normalize(centred[:: 1 + len(centred) // MAX_ROWS_FOR_DIMENSIONS])
+    return 1 / max(float((directions @ directions.T).square().mean()), 1 / MAX_DIMENSIONS)
 
 
 def _radius(centred: Tensor) -> float:
@@ -88,8 +134,7 @@ def _long_axes(centred: Tensor) -> tuple[Tensor, Tensor]:
     rows = normalize(centred[:: math.ceil(len(centred) / MAX_ROWS_FOR_AXES)])
     _, lengths, axes = torch.linalg.svd(rows, full_matrices=False)
     variances = lengths.square() / lengths.square().mean().clamp(min=1e-12)
-    # Whitening in full would blow up the noise, so only axes well above the mean lose much.
-    cuts = 1 - (1 + variances / 3).rsqrt()
+    cuts = 1 - (1 + variances / LONG_VARIANCE).rsqrt()
     return axes[:MAX_AXES], cuts[:MAX_AXES]
 
 
@@ -106,7 +151,8 @@ def near_copies(points: Tensor, known: Tensor, distance: float) -> np.ndarray:
     for block in points.split(MAX_COVERED_ROWS):
         cosines = torch.cat([nearest_cosine(block, known)[None], block @ block.T])
         near = (cosines > 1 - distance).cpu().numpy()
-        is_copy, is_near = near[0], np.triu(near[1:], 1)
+        is_copy = near[0]
+        is_near = np.triu(near[1:], 1)
         for row in np.flatnonzero(is_near.any(axis=1)):
             if not is_copy[row]:
                 is_copy |= is_near[row]

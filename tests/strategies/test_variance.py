@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from skactive import ActiveLearner, EVTRescaler
 from skactive.models import BlockRidge
-from skactive.strategies import VarianceReduction, _variance, get_strategy
+from skactive.strategies import VarianceReduction, _least_variance, get_strategy
 from skactive.strategies._gaussian_process import NOISE, GaussianProcess
 from skactive.strategies._named import AUTO_WITH_RESCALER
 from skactive.strategies._similarity import CosineSpace
@@ -61,7 +61,7 @@ def test_each_pick_removes_most_variance_from_the_other_rows():
 
 
 def test_a_batch_is_what_the_stated_objective_gives(monkeypatch):
-    monkeypatch.setattr(_variance, "SEARCH_SHARE", 1 / 16)
+    monkeypatch.setattr(_least_variance, "SEARCH_SHARE", 1 / 16)
     X, y = blobs([140, 40, 30], 200, apart=3)
     learner, pool = fitted(X[:20], y[:20], BlockRidge()), X[20:]
     context = context_of(learner, pool)
@@ -98,7 +98,9 @@ def test_a_shortlisted_row_stands_for_those_that_were_not_drawn():
     odds = torch.tensor([0.1, 1, 5])
     noise = torch.rand(20_000, 3, generator=torch.Generator().manual_seed(0))
     drawn = (odds / (odds - noise.log()) > 0.7).float().mean(dim=0)
-    torch.testing.assert_close(_variance.inclusion_probability(odds, 0.7), drawn, atol=0.01, rtol=0)
+    torch.testing.assert_close(
+        _least_variance.inclusion_probability(odds, 0.7), drawn, atol=0.01, rtol=0
+    )
 
 
 @pytest.mark.filterwarnings("error")
