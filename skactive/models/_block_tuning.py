@@ -1,5 +1,7 @@
 """Choosing the blocks' shares and the penalty, by how well each label is predicted by the rest."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,14 +13,23 @@ from skactive.models._regression import inverse
 
 MAX_ROWS = 600  # A step is cubic in the rows.
 MAX_CLASSES = 100  # So that each has several of those rows, to predict one another.
-N_STEPS, FIRST_STEP = 8, 0.4
 # A smaller penalty lets in faint directions, such as a scratch on one of several backgrounds. It
 # also flatters the labels, so it must cut their loss by a share, and by more than chance could.
 ALPHAS = 3.0, 0.5, 0.08, 0.013
-MIN_GAIN, MIN_GAIN_NATS = 0.3, 5
+MIN_GAIN = 0.3
+MIN_GAIN_NATS = 5
 # The priors' precisions, on the logs. The penalty matters less than the blocks, and overfits.
-SHARES_PRIOR, ALPHA_PRIOR = 0.25, 30
+SHARES_PRIOR = 0.25
+ALPHA_PRIOR = 30
 USUAL_SHARPNESS = 1.5  # For scores of unit size.
+SHARPNESS_FACTORS = np.geomspace(1 / 3, 3, 7)  # Each of `ALPHAS` is judged at the best of these.
+
+# Adam's settings. Its memory is short, as the steps are few.
+N_STEPS = 8
+FIRST_STEP = 0.4
+MEAN_RATE = 0.4
+SQUARE_RATE = 0.1
+FLAT_GRADIENT = 0.1  # A smaller one is mostly noise, and gets a shorter step.
 
 
 def rows_to_tune_on(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -36,36 +47,44 @@ def tune(
     """Descend the leave-one-out log loss in whichever of `shares` and `alpha` is ``None``."""
     loss_of = LeaveOneOutLoss(blocks, labels)
     usual_alpha = _usual_alpha(loss_of) if alpha is None else alpha
-    logs = loss_of.grams.new_zeros(len(blocks) + 2)  # Of the penalty, the sharpness and the shares.
 
-    def values() -> tuple[Tensor, Tensor]:
+    def values(logs: Tensor) -> tuple[Tensor, Tensor]:
+        """`logs` are those of the penalty's factor, the sharpness's, and then the shares."""
         return (
             logs[2:].softmax(dim=0) if shares is None else logs.new_tensor(shares),
             usual_alpha * logs[0].exp() if alpha is None else logs.new_tensor(alpha),
         )
 
-    # Adam, by hand: importing torch's optimisers takes longer than all of this.
-    mean = square = torch.zeros_like(logs)
-    for step in range(N_STEPS):
-        logs.requires_grad_()
+    def loss_with_priors(logs: Tensor) -> Tensor:
         prior = SHARES_PRIOR * (logs[2:] - logs[2:].mean()).square().sum()
         prior = prior + ALPHA_PRIOR * logs[0] ** 2
-        loss = loss_of(*values(), USUAL_SHARPNESS * logs[1].exp()) + prior / 2
-        (gradient,) = torch.autograd.grad(loss, logs)
-        mean = mean.lerp(gradient, 0.4)
-        square = square.lerp(gradient.square(), 0.1)
-        size = (square / (1 - 0.9 ** (step + 1))).sqrt() + 0.1
-        direction = mean / (1 - 0.6 ** (step + 1)) / size
-        logs = (logs - FIRST_STEP * (1 - step / N_STEPS) * direction).detach()
-    found_shares, found_alpha = values()
+        return loss_of(*values(logs), USUAL_SHARPNESS * logs[1].exp()) + prior / 2
+
+    start = loss_of.grams.new_zeros(len(blocks) + 2)
+    found_shares, found_alpha = values(_descend(loss_with_priors, start))
     return to_host(found_shares).astype(float), float(found_alpha)
+
+
+def _descend(loss_at: Callable[[Tensor], Tensor], point: Tensor) -> Tensor:
+    """Adam, with shrinking steps. Importing torch's optimisers takes longer than all the tuning."""
+    mean = square = torch.zeros_like(point)
+    for step in range(N_STEPS):
+        point.requires_grad_()
+        (gradient,) = torch.autograd.grad(loss_at(point), point)
+        mean = mean.lerp(gradient, MEAN_RATE)
+        square = square.lerp(gradient.square(), SQUARE_RATE)
+        unbiased_mean = mean / (1 - (1 - MEAN_RATE) ** (step + 1))
+        unbiased_square = square / (1 - (1 - SQUARE_RATE) ** (step + 1))
+        direction = unbiased_mean / (unbiased_square.sqrt() + FLAT_GRADIENT)
+        point = (point - FIRST_STEP * (1 - step / N_STEPS) * direction).detach()
+    return point
 
 
 @torch.no_grad()
 def _usual_alpha(loss_of: "LeaveOneOutLoss") -> float:
     """Return the first of `ALPHAS`, unless the labels clearly call for another."""
     shares = loss_of.grams.new_ones(len(loss_of.grams)) / len(loss_of.grams)
-    factors = USUAL_SHARPNESS * np.geomspace(1 / 3, 3, 7)
+    factors = USUAL_SHARPNESS * SHARPNESS_FACTORS
     held_out = (loss_of.held_out(shares, shares.new_tensor(alpha)) for alpha in ALPHAS)
     table = [[loss_of.of_scores(scores * factor) for factor in factors] for scores in held_out]
     losses = to_host(torch.stack([torch.stack(row).min() for row in table]))

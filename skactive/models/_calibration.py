@@ -14,8 +14,13 @@ OFFSET_SPREAD = 0.12  # A class's own offset.
 COMMONNESS_SPREAD = 0.28  # The offset that goes with the log of its label count.
 
 # What one label of each class calls for, on six sets of images and on Gaussian classes.
-LEAST_SHARPNESS, USUAL_SIGNAL, USUAL_NOISE = 6, 0.014, 0.04
-NOISE_PRIOR_SCORES = 2
+LEAST_SHARPNESS = 6
+USUAL_SIGNAL = 0.014
+USUAL_NOISE = 0.04
+NOISE_PRIOR_SCORES = 2  # How many scores `USUAL_NOISE` counts as.
+NORMAL_KURTOSIS = 3
+
+MAX_SPREADS = 15  # Of the sharpness from its prior. Else a long step may overflow.
 
 
 class Calibration(NamedTuple):
@@ -38,7 +43,8 @@ def calibrate(
     Rows are picked by their features alone, so the chance of a class *given the features* is the
     same among the labels as in the pool, however many of the labels are of rare classes.
     """
-    is_lone, shares = in_lone_scenes(scenes, codes), share_of_scene(scenes)
+    is_lone = in_lone_scenes(scenes, codes)
+    shares = share_of_scene(scenes)
     counts = np.bincount(codes, shares)
     # Uneven weights add up to their effective number of rows (Kish), so a heavy row is one witness.
     evidence = shares * weights * weights.sum() / np.square(weights).sum()
@@ -64,7 +70,9 @@ def expected_sharpness(scores: np.ndarray, codes: np.ndarray) -> float:
     """
     wrong = np.delete(scores, np.arange(len(codes)) * scores.shape[1] + codes)
     # By the fourth moment, since it is the few large scores that cause mistakes.
-    total = np.square(np.square(wrong)).sum() / 3 + NOISE_PRIOR_SCORES * USUAL_NOISE**4
+    total = (
+        np.square(np.square(wrong)).sum() / NORMAL_KURTOSIS + NOISE_PRIOR_SCORES * USUAL_NOISE**4
+    )
     variance = np.sqrt(total / (len(wrong) + NOISE_PRIOR_SCORES))
     lead = USUAL_SIGNAL * np.sqrt(np.log(scores.shape[1]))
     return float(LEAST_SHARPNESS + lead / variance)
@@ -102,8 +110,7 @@ def most_probable(
         ]
         return loss, z + gradient
 
-    bounds = [(-15, 15)] + [(None, None)] * (n_classes + 1)  # Else a long step may overflow.
+    bounds = [(-MAX_SPREADS, MAX_SPREADS)] + [(None, None)] * (n_classes + 1)
     start = np.zeros(n_classes + 2)
-    return calibration(
-        minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    )
+    found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds)
+    return calibration(found.x)

@@ -21,7 +21,22 @@ from skactive._utils.validation import check_count
 BLOCK_WIDTH = 128
 WHITENING = 0.75  # 1 would make every axis as long as the first, noise included.
 MAX_AXIS_ROWS = 3000
-CPU_CHUNK_ROWS, GPU_CHUNK_ROWS = 256, 2048
+CPU_CHUNK_ROWS = 256
+GPU_CHUNK_ROWS = 2048
+ROWS_PER_NEIGHBOUR = 100  # More neighbours would reach beyond a rare class.
+
+# Floors keep quiet features and short axes from becoming as loud as the rest. They are higher in a
+# pool that is not far above `SMALL_POOL`, where those are mostly noise.
+MIN_DEVIATION = 0.1  # Of the features' mean.
+MIN_VARIANCE = 1e-4  # Of the first axis's.
+SMALL_POOL = 30
+SMALL_POOL_DEVIATION = 10
+# With nearly as many axes as rows, whitening would put all rows equally far apart.
+ROWS_PER_AXIS = 8
+MIN_AXES = 4
+# Subspace iteration, as a whole decomposition of 2,048 features takes longer than a round.
+SPARE_AXES = 32
+N_ITERATIONS = 2
 
 
 class PoolFeatures(TransformerMixin, BaseEstimator):
@@ -97,8 +112,10 @@ class PoolFeatures(TransformerMixin, BaseEstimator):
         """Fit on a pool of which only the rows that are kept need to be `read`."""
         rng = np.random.default_rng(draw_seed(self.random_state))
         kept = rng.permutation(n_pool)[: check_count(self.max_samples, "max_samples")]
-        self.n_neighbors_ = min(check_count(self.n_neighbors, "n_neighbors", 0), len(kept) // 100)
-        sample = read(in_order := np.sort(kept))
+        n_neighbors = check_count(self.n_neighbors, "n_neighbors", 0)
+        self.n_neighbors_ = min(n_neighbors, len(kept) // ROWS_PER_NEIGHBOUR)
+        in_order = np.sort(kept)
+        sample = read(in_order)
         for_axes = np.searchsorted(in_order, kept[:MAX_AXIS_ROWS])
         self.whiteners_ = {
             name: [to_host(part) for part in _whitener(self._tensor(rows[for_axes]), rng)]
@@ -123,7 +140,8 @@ class PoolFeatures(TransformerMixin, BaseEstimator):
         start = 0
         for points in self._whitened(blocks):
             rows = smoothed(points, samples, self.n_neighbors_)
-            features[start : (start := start + len(points))] = to_host(rows)
+            features[start : start + len(rows)] = to_host(rows)
+            start += len(rows)
         return features
 
     def __sklearn_tags__(self) -> Any:
@@ -148,33 +166,42 @@ class PoolFeatures(TransformerMixin, BaseEstimator):
         else:
             blocks = {"X": validate_data(self, to_host(X), reset=reset)}
         widths = {name: rows.shape[1] for name, rows in blocks.items()}
-        if not reset and widths != (known := {k: len(v[0]) for k, v in self.whiteners_.items()}):
+        if reset:
+            return blocks
+        known = {name: len(mean) for name, (mean, *_) in self.whiteners_.items()}
+        if widths != known:
             raise ValueError(f"X has the blocks and widths {widths}, but the pool had {known}.")
         return blocks
 
 
 def _whitener(rows: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Return a block's mean and scale, and the centre and whitening axes of its unit vectors."""
-    mean, deviation = rows.mean(dim=0), rows.std(dim=0, correction=0)
-    # These floors keep quiet features and short axes from becoming as loud as the rest. In a small
-    # pool they are mostly noise.
-    doubt = (30 / len(rows)) ** 2
-    scale = (deviation + deviation.mean() * max(0.1, 10 * doubt)).clamp(min=1e-30)
+    doubt = (SMALL_POOL / len(rows)) ** 2
+    mean = rows.mean(dim=0)
+    deviation = rows.std(dim=0, correction=0)
+    least_deviation = deviation.mean() * max(MIN_DEVIATION, SMALL_POOL_DEVIATION * doubt)
+    scale = (deviation + least_deviation).clamp(min=1e-30)
     points = normalize((rows - mean) / scale)
-    points -= (centre := points.mean(dim=0))
-    # With nearly as many axes as rows, whitening would put all rows equally far apart.
-    n_axes = min(BLOCK_WIDTH, max(4, len(rows) // 8), *rows.shape)
-    # Subspace iteration: a whole decomposition of 2,048 features takes longer than a round.
-    basis = points.new_tensor(rng.standard_normal((rows.shape[1], min(n_axes + 32, *rows.shape))))
-    for _ in range(2):
-        basis = torch.linalg.qr((points.T @ (points @ basis)).cpu()).Q.to(rows.device)
-    projected = (points @ basis).cpu().double()
-    variances, axes = (
-        part.flip(-1)[..., :n_axes] for part in torch.linalg.eigh(projected.T @ projected)
-    )
-    floor = variances[0] * max(1e-4, doubt)
-    axes = axes / (variances + floor).clamp(min=1e-12) ** (WHITENING / 2)
+    centre = points.mean(dim=0)
+
+    n_axes = min(BLOCK_WIDTH, max(MIN_AXES, len(rows) // ROWS_PER_AXIS), *rows.shape)
+    basis, variances, axes = _main_axes(points - centre, n_axes, rng)
+    least_variance = variances[0] * max(MIN_VARIANCE, doubt)
+    axes = axes / (variances + least_variance).clamp(min=1e-12) ** (WHITENING / 2)
     return mean, scale, centre, pad(basis @ axes.float().to(rows.device), (0, BLOCK_WIDTH - n_axes))
+
+
+def _main_axes(
+    centred: Tensor, n_axes: int, rng: np.random.Generator
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Return a basis, and the variances and axes within it, longest first."""
+    shape = centred.shape[1], min(n_axes + SPARE_AXES, *centred.shape)
+    basis = centred.new_tensor(rng.standard_normal(shape))
+    for _ in range(N_ITERATIONS):
+        basis = torch.linalg.qr((centred.T @ (centred @ basis)).cpu()).Q.to(centred.device)
+    projected = (centred @ basis).cpu().double()
+    variances, axes = torch.linalg.eigh(projected.T @ projected)
+    return basis, variances.flip(0)[:n_axes], axes.flip(1)[:, :n_axes]
 
 
 def whitened(rows: Tensor, mean: Tensor, scale: Tensor, centre: Tensor, axes: Tensor) -> Tensor:
@@ -186,9 +213,8 @@ def smoothed(points: Tensor, samples: Tensor, n_neighbors: int) -> Tensor:
     if n_neighbors == 0:
         return points.flatten(1)
     cosines = points.transpose(0, 1) @ samples.mT
-    own, joint = (
-        each.topk(n_neighbors, sorted=False).indices for each in (cosines, cosines.sum(dim=0))
-    )
+    own = cosines.topk(n_neighbors, sorted=False).indices
+    joint = cosines.sum(dim=0).topk(n_neighbors, sorted=False).indices
     means = [
         _mean_of_rows(block, torch.cat([near, joint], dim=1))
         for near, block in zip(own, samples, strict=True)
@@ -197,7 +223,6 @@ def smoothed(points: Tensor, samples: Tensor, n_neighbors: int) -> Tensor:
 
 
 def _mean_of_rows(matrix: Tensor, rows: Tensor) -> Tensor:
-    # A bag needs no copy of the rows, but in ONNX it becomes a loop.
-    return (
-        matrix[rows].mean(dim=1) if torch.compiler.is_exporting() else embedding_bag(rows, matrix)
-    )
+    if torch.compiler.is_exporting():  # A bag needs no copy of the rows, but is a loop in ONNX.
+        return matrix[rows].mean(dim=1)
+    return embedding_bag(rows, matrix)

@@ -6,14 +6,15 @@ from torch import Tensor
 
 from skactive._utils.devices import to_device
 
+# Under a smaller penalty, the errors that all else here comes from are lost in rounding.
 MIN_ALPHA_IN_EPS = 10_000
+MIN_SLACK = 1e-6  # One minus a leverage, which for a very heavy row rounds to 0.
 
 
 class Regression:
     """A ridge regression of `targets` on `points`, with an intercept that has no penalty."""
 
     def __init__(self, points: Tensor, targets: Tensor, weights: Tensor, alpha: float) -> None:
-        # Under a smaller penalty, the errors that all else here comes from are lost in rounding.
         alpha = max(alpha, MIN_ALPHA_IN_EPS * torch.finfo(points.dtype).eps)
         self.points, self.weights, self.alpha = points, weights, alpha
         self.solver = _solver(points, weights, alpha)
@@ -47,9 +48,8 @@ class Regression:
         """Return a draw from the posterior, for targets that have this much `noise`."""
 
         def normal(like: Tensor) -> Tensor:
-            return noise * to_device(
-                rng.standard_normal(like.shape, np.float32), like.device, like.dtype
-            )
+            draws = rng.standard_normal(like.shape, np.float32)
+            return noise * to_device(draws, like.device, like.dtype)
 
         # A draw from the prior, corrected by the labels with fresh noise, is a posterior draw.
         prior = normal(self.slopes) / self.alpha**0.5
@@ -75,8 +75,8 @@ def _solver(points: Tensor, weights: Tensor, alpha: float) -> Tensor:
 def _without_own_pull(points: Tensor, solver: Tensor, errors: Tensor) -> Tensor:
     """Return (I − H)⁻¹ `errors` for each group, where H = `points @ solver` is its leverage."""
     _, n_rows, width = points.shape
-    if n_rows == 1:  # A very heavy row's leverage rounds to 1.
-        return errors / (1 - points @ solver).clamp(min=1e-6)
+    if n_rows == 1:
+        return errors / (1 - points @ solver).clamp(min=MIN_SLACK)
     if n_rows <= width:
         return inverse(_identity(n_rows, points) - points @ solver) @ errors
     return errors + points @ inverse(_identity(width, points) - solver @ points) @ (solver @ errors)

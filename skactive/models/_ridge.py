@@ -17,12 +17,13 @@ from skactive._utils.scenes import find_scenes, share_of_scene, split_lone_scene
 from skactive._utils.seeds import draw_seed
 from skactive._utils.validation import check_between, check_class_weight, check_count, check_weights
 from skactive.models._block_tuning import rows_to_tune_on, tune
-from skactive.models._calibration import calibrate
+from skactive.models._calibration import Calibration, calibrate
 from skactive.models._pool_features import BLOCK_WIDTH
 from skactive.models._regression import Regression
 from skactive.models._ridge_model import RidgeModel
 
-N_MEMBERS = 25
+N_MEMBERS = 25  # As many as the dropout passes that a strategy asks for by default.
+ROUNDING = 1e-7  # Of the widest block's spread. A block with no more is constant.
 # How far the regression evens out the classes, from 0 to 1. At 0, a rare class's scores would be
 # too faint to share one sharpness with a common class's.
 EVENNESS = 0.85
@@ -119,25 +120,23 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
         assert weights is not None
         if not weights.any():
             raise ValueError("Every sample_weight is zero, so there is nothing to train on.")
-        X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+        is_used = weights > 0
+        X, y, weights = X[is_used], y[is_used], weights[is_used]
         self.classes_, codes = np.unique(y, return_inverse=True)
         rng = np.random.default_rng(draw_seed(self.random_state))
 
-        width = (
-            X.shape[1] if self.block_width is None else check_count(self.block_width, "block_width")
-        )
-        block_of = np.arange(X.shape[1]) // width
-        self.mean_, self.scale_ = _standardiser(X, block_of)
-        tuning = rows_to_tune_on(codes, rng)
-        scenes = find_scenes(self._embed(X[tuning]), codes[tuning])
-        tuning = tuning[np.unique(scenes, return_index=True)[1]]
-        blocks = self._embed(X[tuning]).split(width, dim=1)
-        self.block_weights_, self.alpha_ = self._tuned(blocks, codes[tuning])
-        self.scale_ *= np.sqrt(self.block_weights_)[block_of]
-
+        self._learn_scaling(X, codes, rng)
         scenes = find_scenes(self._embed(X), codes)
-        self.mean_ = np.average(X, axis=0, weights=share_of_scene(scenes))
-        self._solve(self._embed(X), codes, weights, scenes, rng)
+        shares = share_of_scene(scenes)
+        self.mean_ = np.average(X, axis=0, weights=shares)
+        self.class_weight_ = self._class_weights(np.bincount(codes, shares))
+
+        regression = _regress(self._embed(X), codes, weights, scenes, self.alpha_)
+        held_out = regression.held_out(scenes)
+        calibration = self._calibrate(regression, held_out, codes, weights, scenes)
+        self.weights_, self.intercept_ = _calibrated_layer(regression, calibration)
+        self.held_out_ = _held_out_probs(regression, held_out, calibration, codes, scenes)
+        self.member_weights_ = _draw_members(regression, held_out, calibration.sharpness, rng)
         return self
 
     @full_precision()
@@ -183,6 +182,20 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
         points = (X - self.mean_.astype(X.dtype)) * self.scale_.astype(X.dtype)
         return to_device(points, resolve_device(self.device))
 
+    def _learn_scaling(self, X: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> None:
+        """Scale each block to its share, which is tuned with the penalty on one row a scene."""
+        width = X.shape[1]
+        if self.block_width is not None:
+            width = check_count(self.block_width, "block_width")
+        block_of = np.arange(X.shape[1]) // width
+        self.mean_, self.scale_ = _standardiser(X, block_of)
+        sample = rows_to_tune_on(codes, rng)
+        scenes = find_scenes(self._embed(X[sample]), codes[sample])
+        first_shots = sample[np.unique(scenes, return_index=True)[1]]
+        blocks = self._embed(X[first_shots]).split(width, dim=1)
+        self.block_weights_, self.alpha_ = self._tuned(blocks, codes[first_shots])
+        self.scale_ *= np.sqrt(self.block_weights_)[block_of]
+
     def _tuned(self, blocks: tuple[Tensor, ...], codes: np.ndarray) -> tuple[np.ndarray, float]:
         """Return the blocks' shares and the penalty: those given, or those that predict best."""
         shares = alpha = None
@@ -200,35 +213,20 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
             return tune(blocks, codes, shares, alpha)
         return shares, alpha
 
-    def _solve(
+    def _calibrate(
         self,
-        points: Tensor,
+        regression: Regression,
+        held_out: Tensor,
         codes: np.ndarray,
         weights: np.ndarray,
         scenes: np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
-        regression = _regress(points, codes, weights, scenes, self.alpha_)
-        held_out, intercept = regression.held_out(scenes), to_host(regression.intercept)
-        scores, rigidity = to_host(held_out).astype(float), regression.rigidity()
+    ) -> Calibration:
+        """Return what makes true probabilities of the scores, and then weighs the classes."""
+        scores = to_host(held_out).astype(float)
+        intercept = to_host(regression.intercept)
+        rigidity = regression.rigidity()
         sharpness, offsets = calibrate(scores, intercept, codes, weights, scenes, rigidity)
-        self.class_weight_ = self._class_weights(np.bincount(codes, share_of_scene(scenes)))
-        offsets += np.log(self.class_weight_)
-
-        if (judged := split_lone_scenes(scenes, codes)).max() > scenes.max():
-            scores = to_host(regression.held_out(judged))
-        self.held_out_ = softmax(sharpness * (scores + intercept) + offsets, axis=1)
-
-        # The last column of the regression's points is a constant.
-        slopes, constant = to_host(regression.slopes), float(regression.points[0, -1])
-        self.weights_ = sharpness * slopes[:-1]
-        self.intercept_ = sharpness * (intercept + constant * slopes[-1]) + offsets
-
-        noise = float((held_out - regression.targets).square().mean().sqrt())
-        self.member_weights_ = np.empty((len(self.weights_), N_MEMBERS, len(offsets)), np.float32)
-        for member in range(N_MEMBERS):  # One at a time, as each needs (rows, classes) numbers.
-            draw = to_host(regression.draw_slopes(noise, rng))
-            self.member_weights_[:, member] = sharpness * draw[:-1]
+        return Calibration(sharpness, offsets + np.log(self.class_weight_))
 
     def _class_weights(self, counts: np.ndarray) -> np.ndarray:
         if self.class_weight == "balanced":
@@ -240,7 +238,7 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
 def _standardiser(X: np.ndarray, block_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean, and the scale that gives each block a mean squared length of 1."""
     spreads = np.sqrt(np.bincount(block_of, X.var(axis=0, dtype=float)))
-    is_constant = spreads <= 1e-7 * spreads.max()
+    is_constant = spreads <= ROUNDING * spreads.max()
     return X.mean(axis=0, dtype=float), 1 / np.where(is_constant, np.inf, spreads)[block_of]
 
 
@@ -256,3 +254,42 @@ def _regress(
     weights = evened / evened.mean() * weights / np.median(weights)
     targets = one_hot(to_device(codes, points.device)).to(points.dtype)
     return Regression(points, targets - 1 / targets.shape[1], points.new_tensor(weights), alpha)
+
+
+def _calibrated_layer(
+    regression: Regression, calibration: Calibration
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the logits' weights and their intercept, which takes in the constant column."""
+    sharpness, offsets = calibration
+    slopes = to_host(regression.slopes)
+    constant = float(regression.points[0, -1])
+    intercept = to_host(regression.intercept) + constant * slopes[-1]
+    return sharpness * slopes[:-1], sharpness * intercept + offsets
+
+
+def _held_out_probs(
+    regression: Regression,
+    held_out: Tensor,
+    calibration: Calibration,
+    codes: np.ndarray,
+    scenes: np.ndarray,
+) -> np.ndarray:
+    """Return each label's probabilities without its scene; or in a lone scene, without its row."""
+    sharpness, offsets = calibration
+    scores = to_host(held_out).astype(float)
+    judged = split_lone_scenes(scenes, codes)
+    if judged.max() > scenes.max():
+        scores = to_host(regression.held_out(judged))
+    return softmax(sharpness * (scores + to_host(regression.intercept)) + offsets, axis=1)
+
+
+def _draw_members(
+    regression: Regression, held_out: Tensor, sharpness: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Return (features, members, classes). The noise is that of the held-out errors."""
+    noise = float((held_out - regression.targets).square().mean().sqrt())
+    width, n_classes = regression.slopes[:-1].shape
+    members = np.empty((width, N_MEMBERS, n_classes), np.float32)
+    for member in range(N_MEMBERS):  # One at a time, as each needs (rows, classes) numbers.
+        members[:, member] = sharpness * to_host(regression.draw_slopes(noise, rng))[:-1]
+    return members
