@@ -18,14 +18,17 @@ from skactive._utils.devices import to_device
 from skactive._utils.seeds import derive
 from skactive._utils.thread_generator import DROPOUTS, argument, scale_and_shift
 
-CPU_CACHE_BYTES, MAX_FOLDED_BYTES = 4 * 2**20, 256 * 2**20
+CPU_CACHE_BYTES = 4 * 2**20
+MAX_FOLDED_BYTES = 256 * 2**20
 
 
 class Masks:
     """Each dropout site's masks, drawn from the seed alone."""
 
     def __init__(self, sites: list[DropoutCall], n_passes: int, seed: int) -> None:
-        self.sites, self.n_passes, self.seed = sites, n_passes, seed
+        self.sites = sites
+        self.n_passes = n_passes
+        self.seed = seed
         self._kept: dict[tuple, np.ndarray] = {}
         self._factors: dict[tuple, tuple[Tensor, Tensor | None]] = {}
 
@@ -68,16 +71,18 @@ def _scale_and_shift(site: DropoutCall, kept: np.ndarray) -> tuple[np.ndarray, n
     """Return each pass's factors, from pass 0 on."""
     scale, shift = scale_and_shift(kept.astype(np.float32), site.rate, site.is_alpha)
     plain = np.ones_like(scale[:1])
-    return np.concatenate([plain, scale]), shift if shift is None else np.concatenate(
-        [0 * plain, shift]
-    )
+    if shift is not None:
+        shift = np.concatenate([np.zeros_like(plain), shift])
+    return np.concatenate([plain, scale]), shift
 
 
 class FoldedLinear:
     """A linear layer with the dropout before it folded into its weights, for every pass at once."""
 
     def __init__(self, call: LinearCall, site: DropoutCall, masks: Masks) -> None:
-        self.index, self.weight, self.bias = call.index, call.weight.detach(), call.bias
+        self.index = call.index
+        self.weight = call.weight.detach()
+        self.bias = call.bias
         kept = np.broadcast_to(masks.kept(0, site.shape), (masks.n_passes, 1, *site.shape[1:]))
         self.kept = to_device(kept.reshape(masks.n_passes, -1), self.weight.device)
         self.rate = site.rate
@@ -108,7 +113,8 @@ class FoldedLinear:
             by_unit = self.weight.T.contiguous()
             units = [torch.where(kept != subtract)[0] for kept in self.kept]
             self._parts = [(chosen, by_unit.index_select(0, chosen)) for chosen in units]
-        plain, by_unit = F.linear(inputs, self.weight), inputs.T.contiguous()
+        plain = F.linear(inputs, self.weight)
+        by_unit = inputs.T.contiguous()
         sums = torch.stack([by_unit.index_select(0, units).T @ part for units, part in self._parts])
         return torch.cat([plain[None], (plain - sums if subtract else sums) / (1 - self.rate)])
 
@@ -128,7 +134,10 @@ class DropoutPass(TorchFunctionMode):
     ) -> None:
         """`head` is the number of the linear call that classifies; ``None`` is the last."""
         super().__init__()
-        self.head, self.masks, self.number, self.folded = head, masks, number, folded
+        self.head = head
+        self.masks = masks
+        self.number = number
+        self.folded = folded
         self.n_sites = self.n_linears = 0
         self.embeddings: Tensor | None = None
 
@@ -139,7 +148,8 @@ class DropoutPass(TorchFunctionMode):
         if func in DROPOUTS:
             return self._drop(argument(args, kwargs, 0, "input"), args, kwargs)
         if func is F.linear:
-            inputs, index = argument(args, kwargs, 0, "input"), self.n_linears
+            inputs = argument(args, kwargs, 0, "input")
+            index = self.n_linears
             self.n_linears += 1
             if self.head in (None, index):
                 self.embeddings = inputs

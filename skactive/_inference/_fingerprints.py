@@ -31,7 +31,8 @@ def fingerprints(rows: Batch, features: Batch) -> Any:
         hashed.data = _bits(torch.from_numpy(hashed.data)).numpy()
         return hashed @ _multipliers(rows.shape[1])
     has_text = is_table(rows) and numeric_columns(rows).shape != rows.shape
-    if not has_text and (matrix := as_matrix(rows, exact=True)) is not None:
+    matrix = None if has_text else as_matrix(rows, exact=True)
+    if matrix is not None:
         return _hashed(torch.from_numpy(matrix)).numpy()
     if features is not rows:  # Such as paths, which differ even for copies.
         return fingerprints(features, features)

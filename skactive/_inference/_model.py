@@ -18,6 +18,7 @@ from skactive._utils.validation import encode
 
 MAX_SPARSE_COLUMNS = 2**15
 """Embeddings are dense, so wider sparse rows are projected down."""
+SKETCH_COLUMNS = 1024
 
 Need = str | int
 """An output's name, or a number of passes for that many members' probabilities."""
@@ -142,16 +143,8 @@ def features_as_embeddings(features: Batch, probs: Callable[[], Tensor]) -> Tens
         return features.reshape(len(features), -1).nan_to_num(0, 0, 0)
     if sparse.issparse(features):
         features = features.astype(np.float32)
-        if (width := features.shape[1]) > MAX_SPARSE_COLUMNS:
-            # Adding columns together with random signs keeps distances, roughly.
-            rng = np.random.default_rng(0)
-            signs, targets = (
-                rng.choice([-1, 1], width).astype(np.int8),
-                rng.integers(1024, size=width),
-            )
-            features = features @ sparse.csr_array(
-                (signs, targets, np.arange(width + 1)), (width, 1024)
-            )
+        if features.shape[1] > MAX_SPARSE_COLUMNS:
+            features = _sketched(features)
     matrix = as_matrix(features)
     if matrix is None:
         return probs()
@@ -160,3 +153,12 @@ def features_as_embeddings(features: Batch, probs: Callable[[], Tensor]) -> Tens
         return embeddings
     # The model says whether it takes these rows: if not, it raises or its NaN is passed on.
     return embeddings.nan_to_num(0, 0, 0) + 0 * probs().sum(dim=1, keepdim=True).cpu()
+
+
+def _sketched(rows: Any) -> Any:
+    """Add sparse columns together with random signs, which keeps distances, roughly."""
+    width = rows.shape[1]
+    rng = np.random.default_rng(0)
+    signs = rng.choice([-1, 1], width).astype(np.int8)
+    targets = rng.integers(SKETCH_COLUMNS, size=width)
+    return rows @ sparse.csr_array((signs, targets, np.arange(width + 1)), (width, SKETCH_COLUMNS))

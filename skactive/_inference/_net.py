@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,9 @@ from skactive._utils.validation import encode
 
 CPU_BATCH_BYTES = 8 * 2**20  # A batch's widest activation should stay in the processor's cache.
 MAX_PASS_BYTES = 256 * 2**20
-MIN_BATCH_ROWS = 4
+MIN_BATCH_ROWS = 4  # Smaller batches round differently, and one row loses its axis to `squeeze()`.
+HALF_PRECISION_TOLERANCE = 0.1
+GPU_TOLERANCE = 5e-3  # CUDA convolutions round to TF32 by default.
 MIN_ROWS_TO_TUNE = 128  # For fewer, making a quicker copy of a net costs more than it saves.
 
 
@@ -71,7 +74,8 @@ class NetModel(Model):
         self.seed = setup.seed
         self.outputs = outputs_for(self.reader.width)
         # Autocast is per thread, so note the user's choice for the workers.
-        self.autocast, on_cpu = autocast_dtype(self.device), self.device.type == "cpu"
+        self.autocast = autocast_dtype(self.device)
+        on_cpu = self.device.type == "cpu"
         self.batch_bytes = CPU_BATCH_BYTES if on_cpu else working_bytes(self.device)
         weight_bytes = sum(p.nbytes for p in net.module_.parameters() if not is_lazy(p))
         if on_cpu and weight_bytes > 4 * self.batch_bytes:
@@ -86,26 +90,35 @@ class NetModel(Model):
         trace, expected = self._trace(self.probe)
         if any(list(site.shape).count(PROBE_ROWS) > 1 for site in trace.dropouts):
             trace.settle_row_axes(self._trace(rows_of(self.probe, slice(1, None)))[0])
-        self.sites, self.row_bytes = trace.dropouts, trace.row_bytes
+        self.sites = trace.dropouts
+        self.row_bytes = trace.row_bytes
         # A loader of the user's own may augment, and any DataLoader draws a seed.
         self.is_random = trace.is_random or not self.reader.is_plain
         self.foldable = trace.linear_after_first_dropout()
         last = trace.head(expected)
         self.head = last.index if last and last is not trace.linears[-1] else None
         self.last = last if last and last.input.shape[:-1] == expected.shape[:1] else None
-        # CUDA convolutions round to TF32 by default.
-        self.tolerance = 0.1 if trace.is_reduced else 1e-4 if self.device.type == "cpu" else 5e-3
+        if trace.is_reduced:
+            self.tolerance = HALF_PRECISION_TOLERANCE
+        elif self.device.type != "cpu":
+            self.tolerance = GPU_TOLERANCE
         if tune and any(type(layer) is nn.Conv2d for layer in self.reader.net.module_.modules()):
-            self.reader = copy.copy(self.reader)
-            self.reader.net = inference_copy(self.reader.net)
-            with torch.no_grad():
-                fold_batch_norm(self.reader.net.module_, trace.convolutions_before_batch_norm())
-                if takes_channels_last(self.device):
-                    put_channels_last(self.reader.net.module_)
-            if not self._matches(
-                expected, lambda: self._one_pass(self._probe_inputs(), DropoutPass(self.head))[0]
-            ):
-                self.reader = self._untuned
+            self._tune(trace, expected)
+
+    def _tune(self, trace: ForwardTrace, expected: Tensor) -> None:
+        """Go over to a quicker copy of the net, if that gives the `expected` output."""
+        self.reader = copy.copy(self.reader)
+        self.reader.net = inference_copy(self.reader.net)
+        with torch.no_grad():
+            fold_batch_norm(self.reader.net.module_, trace.convolutions_before_batch_norm())
+            if takes_channels_last(self.device):
+                put_channels_last(self.reader.net.module_)
+
+        def output() -> Tensor:
+            return self._one_pass(self._probe_inputs(), DropoutPass(self.head))[0]
+
+        if not self._matches(expected, output):
+            self.reader = self._untuned
 
     def _trace(self, rows: Batch) -> tuple[ForwardTrace, Tensor]:
         with seeded(self.seed, self.device):
@@ -160,39 +173,41 @@ class NetModel(Model):
         return outputs, embeddings[0].clone()
 
     def _plan(self, n_passes: int) -> _Passes:
-        """Choose the quickest way to run the passes that gives the plain loop's result."""
         if not self.sites:
             raise self.identical_members_error(n_passes)
         if n_passes not in self._passes:
-            masks, numbers = Masks(self.sites, n_passes, self.seed), range(min(n_passes, 2) + 1)
-            plain, choices = _Passes(masks, shared=False), [_Passes(masks, shared=True)]
-            if self.foldable and FoldedLinear.fits(self.foldable, self.sites[0], n_passes):
-                choices.insert(
-                    0, _Passes(masks, True, FoldedLinear(self.foldable, self.sites[0], masks))
-                )
-
-            def run(passes: _Passes) -> Tensor:
-                return self._many_passes(self._probe_inputs(), passes, numbers)[0]
-
-            with self._running():
-                expected = run(plain)
-            right = (each for each in choices if self._matches(expected, lambda: run(each)))  # noqa: B023
-            self._passes[n_passes] = next(right, plain)
+            self._passes[n_passes] = self._quickest_passes(n_passes)
         return self._passes[n_passes]
+
+    def _quickest_passes(self, n_passes: int) -> _Passes:
+        """Return the quickest way to run the passes that gives the plain loop's result."""
+        masks = Masks(self.sites, n_passes, self.seed)
+        plain = _Passes(masks, shared=False)
+        short_cuts = [_Passes(masks, shared=True)]
+        if self.foldable and FoldedLinear.fits(self.foldable, self.sites[0], n_passes):
+            folded = FoldedLinear(self.foldable, self.sites[0], masks)
+            short_cuts.insert(0, _Passes(masks, shared=True, folded=folded))
+
+        def first_passes(passes: _Passes) -> Tensor:
+            return self._many_passes(self._probe_inputs(), passes, range(min(n_passes, 2) + 1))[0]
+
+        with self._running():
+            expected = first_passes(plain)
+        for short_cut in short_cuts:
+            if self._matches(expected, partial(first_passes, short_cut)):
+                return short_cut
+        return plain
 
     def on_device(self, features: Batch) -> Batch:
         reader = self.reader
         is_direct = reader.is_plain and reader.has_stock_probabilities
         if self.device.type == "cpu" or not is_direct or not isinstance(features, np.ndarray):
             return features
-        dtypes = [np.uint8, np.float32] + [np.float64] * (
-            widest_float(self.device) == torch.float64
-        )
-        if (
-            features.dtype not in dtypes
-            or reader.as_array(features[:1]).shape != features[:1].shape
-        ):
-            return features  # The host must convert or resize them first.
+        widest = np.float64 if widest_float(self.device) == torch.float64 else np.float32
+        if features.dtype not in (np.uint8, np.float32, widest):
+            return features  # The host must convert them first.
+        if reader.as_array(features[:1]).shape != features[:1].shape:
+            return features  # Or resize them.
         return to_device(np.ascontiguousarray(features), self.device)
 
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
@@ -228,26 +243,22 @@ class NetModel(Model):
 
     def _batch_rows(self, n_passes: int) -> int:
         trunk, head = self.row_bytes
-        rows = max(MIN_BATCH_ROWS, self.batch_bytes // max(trunk, head))
-        if n_passes and (passes := self._plan(n_passes)).shared:
+        widest = max(trunk, head)
+        passes = self._plan(n_passes) if n_passes else None
+        if passes and passes.shared:  # After the first dropout, a row is there once for each pass.
             unfolded = 0 if passes.folded else 4 * self.sites[0].shape[1:].numel()
-            rows = min(
-                rows,
-                max(MIN_BATCH_ROWS, self.batch_bytes // ((n_passes + 1) * max(head, unfolded))),
-            )
-        return rows
+            widest = max(widest, (n_passes + 1) * max(head, unfolded))
+        return max(MIN_BATCH_ROWS, self.batch_bytes // widest)
 
     def _run(self, features: Batch, n_passes: int, embed: bool) -> Outputs:
-        raw, embedded = [], []
+        raw = []
+        embedded = []
         with self._running():
             for inputs in self.reader.batches(features, self._batch_rows(n_passes)):
-                # Tiny batches round differently, and one row loses its axis to `squeeze()`.
                 real = slice(None)
                 if isinstance(inputs, Tensor) and len(inputs) < MIN_BATCH_ROWS:
-                    real, inputs = (
-                        slice(len(inputs)),
-                        torch.cat([inputs] * MIN_BATCH_ROWS)[:MIN_BATCH_ROWS],
-                    )
+                    real = slice(len(inputs))
+                    inputs = torch.cat([inputs] * MIN_BATCH_ROWS)[:MIN_BATCH_ROWS]
                 if n_passes:
                     passes = self._plan(n_passes)
                     output, embeddings = self._many_passes(inputs, passes, range(n_passes + 1))
@@ -255,7 +266,8 @@ class NetModel(Model):
                     output, embeddings = self._one_pass(inputs, DropoutPass(self.head))
                     output = output[None]
                 raw.append(output[:, real])
-                embedded += [embeddings[real]] if embed else []
+                if embed:
+                    embedded.append(embeddings[real])
         probs = self.spread(self.reader.probabilities(torch.cat(raw, dim=1), self.outputs))
         outputs: Outputs = {"probs": probs[0]}
         if n_passes:
@@ -276,9 +288,8 @@ class NetModel(Model):
         return self.columns[encode(np.ravel(chosen), self.outputs)]
 
     def last_layer(self) -> LastLayer:
-        if self.last is None or len(self.last.weight) != (
-            1 if self.reader.is_binary else self.reader.width
-        ):
+        n_outputs = 1 if self.reader.is_binary else self.reader.width
+        if self.last is None or len(self.last.weight) != n_outputs:
             raise self.no_last_layer_error()
         weight, bias = self.last.weight.detach(), self.last.bias
         used = slice(None) if self.reader.is_binary else to_device(self.outputs, weight.device)

@@ -30,7 +30,8 @@ class OutputKinds(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None
     ) -> Any:
-        result, name = func(*args, **(kwargs or {})), getattr(func, "__name__", "").rstrip("_")
+        result = func(*args, **(kwargs or {}))
+        name = getattr(func, "__name__", "").rstrip("_")
         if isinstance(result, Tensor):
             source = self._known.get(id(args[0])) if args and name in _KEEP_VALUES else None
             if kind := source[1] if source else _KINDS.get(name):

@@ -97,5 +97,6 @@ def inherit_tags(tags: Tags, estimator: Any) -> Tags:
         tags.input_tags.sparse = True
     elif hasattr(estimator, "__sklearn_tags__"):
         inner = get_tags(estimator).input_tags
-        tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
+        tags.input_tags.sparse = inner.sparse
+        tags.input_tags.allow_nan = inner.allow_nan
     return tags

@@ -39,7 +39,8 @@ def _device_of_part(part: Any) -> torch.device:
     if part.device is not None:
         return torch.device(resolve_device(part.device))
     # skorch leaves such a net's module where it is. One that is not built yet may move itself.
-    if isinstance(module := getattr(part, "module_", part.module), nn.Module):
+    module = getattr(part, "module_", part.module)
+    if isinstance(module, nn.Module):
         return next((weights.device for weights in module.parameters()), torch.device("cpu"))
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 

@@ -19,7 +19,8 @@ from skactive._pool import Pool, to_host
 
 def predict_labels(estimator: Any, classes: np.ndarray, pool: Pool) -> np.ndarray:
     """Return a label for each row of `pool`."""
-    final, model = final_step(estimator), make_model(estimator, classes, pool, len(pool), 0)
+    final = final_step(estimator)
+    model = make_model(estimator, classes, pool, len(pool), 0)
     if isinstance(model, SklearnModel):
         final = model.estimator  # A pipeline with methods of its own stays whole.
     if not _has_own_rule(final):

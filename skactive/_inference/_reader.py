@@ -146,7 +146,8 @@ class NetReader:
         ) from errors[1]
 
     def _kind(self, probe: Batch, training: bool) -> Kind:
-        inputs, module = self.whole(probe), self.net.module_
+        inputs = self.whole(probe)
+        module = self.net.module_
         buffers = [(buffer, buffer.clone()) for buffer in module.buffers()] if training else []
         is_compiled = hasattr(module, "_orig_mod")
         eager = torch.compiler.set_stance("force_eager") if is_compiled else nullcontext()
@@ -225,7 +226,8 @@ class NetReader:
 
     def first_refused_row(self, rows: Batch) -> int | None:
         """Return a row with infinity, or with NaN that the module does not deal with."""
-        infinite, any_kind = first_non_finite(rows, allow_nan=True), first_non_finite(rows)
+        infinite = first_non_finite(rows, allow_nan=True)
+        any_kind = first_non_finite(rows)
         if infinite is not None or any_kind is None:
             return infinite
         inputs = self.whole(rows_of(rows, slice(any_kind, any_kind + 1)))

@@ -49,7 +49,8 @@ class SklearnModel(Model):
         self._holds_net = holds_net(estimator)
 
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
-        X, self._saw_sparse = to_host(features), sparse.issparse(features)
+        X = to_host(features)
+        self._saw_sparse = sparse.issparse(features)
 
         @cache
         def probs() -> Tensor:
@@ -83,7 +84,8 @@ class SklearnModel(Model):
         return probs
 
     def _hidden(self, X: Batch) -> Tensor:
-        mlp, values = self.estimator, X if sparse.issparse(X) else as_matrix(X)
+        mlp = self.estimator
+        values = X if sparse.issparse(X) else as_matrix(X)
         for weight, bias in zip(mlp.coefs_[:-1], mlp.intercepts_[:-1], strict=True):
             values = _ACTIVATIONS[mlp.activation](values @ weight + bias)
         return torch.from_numpy(as_matrix(values))

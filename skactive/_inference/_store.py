@@ -24,7 +24,8 @@ from skactive._utils.devices import full_precision, working_bytes
 from skactive._utils.validation import NonFiniteRowError, encode
 
 STORE_BYTES = 128 * 2**20
-CPU_CHUNK_BYTES, MAX_GPU_BLOCK_BYTES = 8 * 2**20, 512 * 2**20
+CPU_CHUNK_BYTES = 8 * 2**20
+MAX_GPU_BLOCK_BYTES = 512 * 2**20
 MAX_CHUNK_ROWS = 8192
 # The first chunk shows how large a row's outputs are. A smaller one would round differently.
 TRIAL_ROWS = 32
@@ -44,7 +45,9 @@ class OutputStore:
     """
 
     def __init__(self, model: Model, pool: Pool, needs: Set[Need]) -> None:
-        self.model, self.pool, self._chunk_bytes = model, pool, CPU_CHUNK_BYTES
+        self.model = model
+        self.pool = pool
+        self._chunk_bytes = CPU_CHUNK_BYTES
         if model.device.type != "cpu":
             self._chunk_bytes = min(working_bytes(model.device) // 2, MAX_GPU_BLOCK_BYTES)
             self.pool = pool.in_blocks_of(self._chunk_bytes)
@@ -52,9 +55,11 @@ class OutputStore:
         self._start(needs)
 
     def _start(self, needs: Set[Need]) -> None:
-        self.needs, self.capacity = needs, 0
+        self.needs = needs
+        self.capacity = 0
         self._chunk_rows = MAX_CHUNK_ROWS if needs <= {"probs"} else TRIAL_ROWS
-        self._positions, self._n_kept = np.empty(0, dtype=np.int64), 0
+        self._positions = np.empty(0, dtype=np.int64)
+        self._n_kept = 0
         self._buffers: Outputs = {}
 
     @property
@@ -72,11 +77,9 @@ class OutputStore:
         parts = [(kept, rows_of(self._buffers, slots))] if len(kept) else []
         parts += self.run(self.pool.blocks(np.setdiff1d(wanted, kept, True)), keep=True)
         found, outputs = (concatenate(each) for each in zip(*parts, strict=True))
-        return (
-            outputs
-            if np.array_equal(found, positions)
-            else rows_of(outputs, encode(positions, found))
-        )
+        if np.array_equal(found, positions):
+            return outputs
+        return rows_of(outputs, encode(positions, found))
 
     def run(
         self, blocks: Iterable[np.ndarray], *, keep: bool
@@ -113,14 +116,16 @@ class OutputStore:
             self.capacity = min(len(self.pool), STORE_BYTES // (8 + _row_bytes(outputs)))
             self._buffers = {need: empty_rows(v, self.capacity) for need, v in outputs.items()}
             self._positions = empty_rows(positions, self.capacity)
-        start, n_new = self._n_kept, min(len(positions), self.capacity - self._n_kept)
+        start = self._n_kept
+        n_new = min(len(positions), self.capacity - self._n_kept)
         self._positions[start : start + n_new] = positions[:n_new]
         for need, buffer in self._buffers.items():
             buffer[start : start + n_new] = outputs[need][:n_new]
         self._n_kept += n_new
 
     def _run(self, block: np.ndarray, loaded: Batch, part: slice) -> tuple[np.ndarray, Outputs]:
-        positions, rows = block[part], rows_of(loaded, part)
+        positions = block[part]
+        rows = rows_of(loaded, part)
         with naming_bad_rows(rows, positions, self.pool.name):
             features = self.model.on_device(self.model.features(rows))
             outputs = self.model.run(features, self.needs - {"features", "fingerprints"})

@@ -38,7 +38,8 @@ def fold_batch_norm(module: nn.Module, pairs: list[tuple[Tensor, Tensor]]) -> No
     convolutions = {id(m.weight): m for m in module.modules() if type(m) is nn.Conv2d}
     norms = {id(m.running_mean): m for m in module.modules() if type(m) is nn.BatchNorm2d}
     for weight, mean in pairs:
-        convolution, norm = convolutions.get(id(weight)), norms.get(id(mean))
+        convolution = convolutions.get(id(weight))
+        norm = norms.get(id(mean))
         if convolution is not None and norm is not None and norm.running_var is not None:
             convolution.weight, convolution.bias = fuse_conv_bn_weights(
                 weight, convolution.bias, mean, norm.running_var, norm.eps, norm.weight, norm.bias

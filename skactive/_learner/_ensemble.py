@@ -91,7 +91,8 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee, BaseEstimator):
         self
         """
         pool = open_pool(X, "X", self)
-        labels, weights = check_labels(y, len(pool)), check_weights(sample_weight, len(pool))
+        labels = check_labels(y, len(pool))
+        weights = check_weights(sample_weight, len(pool))
         if weights is not None:
             check_takes_weights(self, weights)
         return self._fit_members(pool.read_all(), labels, np.unique(labels), weights, verbose=0)
@@ -100,7 +101,8 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee, BaseEstimator):
         self, X: Batch, y: np.ndarray, classes: np.ndarray, weights: np.ndarray | None, verbose: int
     ) -> Self:
         check_classifier(self.estimator)
-        n_members, seed = check_count(self.n_members, "n_members", 2), draw_seed(self.random_state)
+        n_members = check_count(self.n_members, "n_members", 2)
+        seed = draw_seed(self.random_state)
         job = _Job(self.estimator, X, y, classes, weights)
         indices = tqdm(
             range(n_members), "Training", unit="member", leave=False, disable=not verbose
@@ -108,7 +110,8 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee, BaseEstimator):
         jobs = (partial(job.run, derive(seed, index)) for index in indices)
         members = run_jobs(call, jobs, self.n_jobs, device_of(self.estimator))
         self.estimators_ = [map_final(member, lambda step: step.estimator) for member in members]
-        self.classes_, self._first_row = classes, rows_of(X, np.arange(1))
+        self.classes_ = classes
+        self._first_row = rows_of(X, np.arange(1))
         if holds_images(X):  # All that matters is that they are objects.
             self._first_row = np.array([None])
         record_features(self, X)
@@ -161,7 +164,8 @@ class _Job:
     def __init__(
         self, estimator: Any, X: Batch, y: np.ndarray, classes: np.ndarray, weights: Any
     ) -> None:
-        self.packed, self.data = map_final(estimator, Portable), (X, y, classes)
+        self.packed = map_final(estimator, Portable)
+        self.data = (X, y, classes)
         self.weights = weights
 
     def run(self, seed: int) -> Any:

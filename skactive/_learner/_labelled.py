@@ -69,10 +69,12 @@ def known_labels(y: Any, n_rows: int, missing_label: Any) -> tuple[np.ndarray, n
     """Return the positions and the labels of the rows whose label is not `missing_label`."""
     labels = flat_labels(y, n_rows)
     missing = are_missing(labels, missing_label)
-    if missing.any() and not missing.all():
-        # A stand-in for each, so that an error names the row as the caller counts.
-        labels = labels[np.where(missing, missing.argmin(), np.arange(n_rows))]
-    return np.flatnonzero(~missing), labels[:0] if missing.all() else check_labels(labels)[~missing]
+    known = np.flatnonzero(~missing)
+    if len(known) == 0:
+        return known, labels[:0]
+    # A stand-in for each missing one, so that an error names the row as the caller counts.
+    labels = labels[np.where(missing, known[0], np.arange(n_rows))]
+    return known, check_labels(labels)[known]
 
 
 def are_missing(labels: np.ndarray, missing_label: Any) -> np.ndarray:
@@ -80,15 +82,15 @@ def are_missing(labels: np.ndarray, missing_label: Any) -> np.ndarray:
         return np.zeros(len(labels), dtype=bool)
     if not np.isscalar(missing_label) and not is_gap(missing_label):
         raise ValueError(f"missing_label must be one value, such as -1, not {missing_label!r}.")
-    # NumPy makes text of a -1 or NaN that stands among names.
-    text, wants_gaps = str(missing_label), is_gap(missing_label)
-    found = (
-        wants_gaps
-        if is_gap(label)
-        else label == text or (not wants_gaps and label == missing_label)
-        for label in labels.tolist()
-    )
-    return np.fromiter(found, bool, len(labels))
+    wants_gaps = is_gap(missing_label)
+    as_text = str(missing_label)  # NumPy makes text of a -1 or NaN that stands among names.
+
+    def is_missing(label: Any) -> bool:
+        if is_gap(label):
+            return wants_gaps
+        return label == as_text or (not wants_gaps and label == missing_label)
+
+    return np.fromiter(map(is_missing, labels.tolist()), bool, len(labels))
 
 
 def warn_of_minus_one(labels: np.ndarray) -> None:

@@ -55,7 +55,7 @@ def carrying(strategy: str | Strategy, source: Strategy | None) -> Strategy:
     fresh = get_strategy(strategy)
     if source is None or not _are_alike(source, fresh):
         source = fresh
-    vars(fresh).update(copy.deepcopy(source.carried_state()))
+    fresh.__dict__.update(copy.deepcopy(source.carried_state()))
     return fresh
 
 
@@ -149,7 +149,7 @@ def fitted_attributes(learnt: Learnt, last: LastQuery) -> dict[str, Any]:
     if pending and not _are_alike(strategy, pending):  # It was set since `teach`.
         strategy = carrying(pending, None)
     optional = {"strategy_": strategy, "rescaler_": last.rescaler, "query_info_": last.info}
-    found = {name: value for name, value in optional.items() if value is not None}
+    found: dict[str, Any] = {name: value for name, value in optional.items() if value is not None}
     if labelled := learnt.labelled:
         found |= {"X_": labelled.X, "y_": labelled.y, "sample_weight_": labelled.weights}
     if learnt.classes is not None:

@@ -74,7 +74,8 @@ class AcquisitionScorer(TransformerMixin, MetaEstimatorMixin, HoldsStrategy):
         else:
             learner.fit(X, y)
         self._learner = learner
-        self.estimator_, self.classes_ = learner.estimator_, learner.classes_
+        self.estimator_ = learner.estimator_
+        self.classes_ = learner.classes_
         record_features(self, Pool(X).first_row)
         return self
 

@@ -43,12 +43,14 @@ def train(
     `earlier` is the round that this one only adds labels to; else an empty record.
     """
     X, y, weights = labelled.X, labelled.y, labelled.weights
-    classes, n_counted = _classes(estimator, declared, y), len(labelled.counted_classes())
+    classes = _classes(estimator, declared, y)
+    n_counted = len(labelled.counted_classes())
     if weights is not None:
         check_takes_weights(estimator, weights)
     if len(y) == 0:
         return None, classes
-    pool, keeps_columns = Pool(X), is_frozen(estimator, wholly=False)
+    pool = Pool(X)
+    keeps_columns = is_frozen(estimator, wholly=False)
     if is_frozen(estimator):
         classes = columns_of_frozen(estimator, declared, y, pool)
         predict_probs(make_model(estimator, classes, pool, len(y), 0), pool)  # Refuses bad rows.
@@ -58,21 +60,16 @@ def train(
         check_finite_rows(estimator, X, "the labelled set", np.arange(len(y)))
         return None, classes
 
-    if earlier.estimator is None and (loss := _lost_training(estimator, classes)):
-        warnings.warn(f"warm_start will not keep the model's training: {loss}", stacklevel=5)
+    reason = _lost_training(estimator, classes) if earlier.estimator is None else None
+    if reason:
+        warnings.warn(f"warm_start will not keep the model's training: {reason}", stacklevel=5)
     previous = earlier.estimator if np.array_equal(earlier.classes, classes) else None
     try:
         trained = fit_clone(
             estimator, X, y, classes, seed, weights=weights, previous=previous, verbose=verbose
         )
     except ValueError as error:
-        # If fewer labels of the same classes were enough, their number is not the cause.
-        before = earlier.labelled if earlier.estimator is not None else None
-        may_lack = before is None or not np.isin(y, before.y).all()
-        if not (
-            isinstance(error, TooFewLabelsError)
-            or (may_lack and needs_more_labels(estimator, X, y, weights))
-        ):
+        if not _are_too_few(error, estimator, labelled, earlier):
             raise
         warnings.warn(
             f"{len(y)} labels are too few for the estimator ({error}). They are kept, but there is "
@@ -80,7 +77,19 @@ def train(
             stacklevel=5,  # The user's call to `fit` or `teach`.
         )
         return None, classes
-    return trained, columns_of_frozen(trained, declared, y, pool) if keeps_columns else classes
+    if keeps_columns:
+        classes = columns_of_frozen(trained, declared, y, pool)
+    return trained, classes
+
+
+def _are_too_few(error: ValueError, estimator: Any, labelled: LabelledSet, earlier: Learnt) -> bool:
+    """Whether the number of labels is why training raised `error`."""
+    if isinstance(error, TooFewLabelsError):
+        return True
+    before = None if earlier.estimator is None else earlier.labelled
+    if before is not None and np.isin(labelled.y, before.y).all():
+        return False  # Fewer labels of the same classes were enough.
+    return needs_more_labels(estimator, labelled.X, labelled.y, labelled.weights)
 
 
 def _lost_training(estimator: Any, classes: np.ndarray) -> str | None:
@@ -88,9 +97,8 @@ def _lost_training(estimator: Any, classes: np.ndarray) -> str | None:
     steps, final = split_template(estimator)
     if not comes_trained(final):
         is_warm = getattr(final, "warm_start", False) and not isinstance(final, NeuralNet)
-        return (
-            "only a skorch net goes on from it." if is_warm and hasattr(final, "classes_") else None
-        )
+        is_trained = hasattr(final, "classes_")
+        return "only a skorch net goes on from it." if is_warm and is_trained else None
     if any(not isinstance(s, FrozenEstimator) and get_tags(s).requires_fit for s in steps):
         return "the steps before it are fitted again. Wrap each in a FrozenEstimator."
     known = getattr(final, "classes_", classes)

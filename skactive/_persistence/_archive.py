@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 import torch
+from numpy.lib import format as npy
 from sklearn.pipeline import Pipeline
 
 from skactive._learner import ActiveLearner
@@ -21,7 +22,9 @@ from skactive._utils.limits import LimitError, parse_json
 from skactive._version import __version__
 
 FORMAT = 3  # Each only adds to the one before, so one reader serves all.
-MAX_GROWTH, FREE_BYTES = 20, 2**27  # Only the pickle is compressed, so a real file barely grows.
+# Only the pickle is compressed, so a real file barely grows.
+MAX_GROWTH = 20
+FREE_BYTES = 2**27
 
 
 def save(learner: ActiveLearner | Pipeline, path: str | os.PathLike[str]) -> None:
@@ -53,7 +56,8 @@ def save(learner: ActiveLearner | Pipeline, path: str | os.PathLike[str]) -> Non
             "save takes an ActiveLearner, or a Pipeline that ends in one, and then a path; not a "
             f"{type(learner).__name__}."
         )
-    codec, tensors = Codec(), list[torch.Tensor]()
+    codec = Codec()
+    tensors = list[torch.Tensor]()
     versions = {name: version(name) for name in ("numpy", "scikit-learn", "skorch", "torch")}
     manifest = {"format": FORMAT, "versions": {"skactive": __version__, **versions}}
     manifest |= codec.describe(learner)
@@ -121,7 +125,8 @@ def _read(path: Any) -> tuple[dict[str, Any], list[np.ndarray], list[torch.Tenso
                 # `read` checks each member against its checksum.
                 members = (archive.read(f"arrays/{i}.npy") for i in range(manifest["n_arrays"]))
                 arrays = [*map(_array, members)]
-                _unzip(weights := io.BytesIO(archive.read("tensors.pt")), path)
+                weights = io.BytesIO(archive.read("tensors.pt"))
+                _unzip(weights, path)  # It is a zip file too, and has the same limit.
                 weights.seek(0)
                 tensors = torch.load(weights, map_location="cpu", weights_only=True)
                 return manifest, arrays, tensors, archive.read("objects.pickle")
@@ -150,7 +155,7 @@ def _unzip(file: IO[bytes], path: Any) -> zipfile.ZipFile:
 
 def _array(data: bytes) -> np.ndarray:
     """Read an ``.npy`` file, for which NumPy would set aside whatever its header asks."""
-    stream, npy = io.BytesIO(data), np.lib.format
+    stream = io.BytesIO(data)
     is_first_version = npy.read_magic(stream) == (1, 0)
     read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
     shape, _, dtype = read_header(stream)

@@ -19,6 +19,10 @@ from skactive._persistence._saved_names import saved_name
 from skactive._persistence._trust import admit
 
 _LAZY_HOOKS = ("_infer_parameters", "_lazy_load_hook")
+_LAZY_KINDS: dict[str, Any] = {
+    "lazy_parameter": nn.UninitializedParameter,
+    "lazy_tensor": nn.UninitializedBuffer,
+}
 
 
 def _same(value: Any) -> Any:
@@ -56,7 +60,8 @@ _HELPER_NAMES = {id(helper): name for name, helper in _HELPERS.items()}
 class _Pickler(pickle.Pickler):
     def __init__(self, file: io.BytesIO, arrays: list[np.ndarray], tensors: list[Tensor]) -> None:
         super().__init__(file, protocol=5)
-        self.arrays, self.tensors = arrays, tensors
+        self.arrays = arrays
+        self.tensors = tensors
         self.known: dict[int, tuple[Any, tuple]] = {}
 
     def persistent_id(self, value: Any) -> tuple | None:
@@ -122,7 +127,9 @@ class _Unpickler(pickle.Unpickler):
         self, data: bytes, arrays: list[np.ndarray], tensors: list[Tensor], trusted: Collection[str]
     ) -> None:
         super().__init__(io.BytesIO(data))
-        self.arrays, self.tensors, self.trusted = arrays, tensors, trusted
+        self.arrays = arrays
+        self.tensors = tensors
+        self.trusted = trusted
         self.refused: set[str] = set()
         self.nets: list[tuple[Any, type]] = []
         self.parameters: dict[tuple, Any] = {}
@@ -167,12 +174,7 @@ class _Unpickler(pickle.Unpickler):
             if kind == "parameter":
                 self.parameters[reference] = nn.Parameter(tensor, learns)
             else:
-                lazy = (
-                    nn.UninitializedParameter
-                    if kind == "lazy_parameter"
-                    else nn.UninitializedBuffer
-                )
-                self.parameters[reference] = lazy(learns, dtype=tensor.dtype)  # type: ignore[call-arg]
+                self.parameters[reference] = _LAZY_KINDS[kind](learns, dtype=tensor.dtype)
         return self.parameters[reference]
 
 

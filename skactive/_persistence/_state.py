@@ -40,7 +40,7 @@ def restore(learner: ActiveLearner, state: State) -> None:
     next_strategy = None
     if state.get("pending_strategy_state"):
         next_strategy = get_strategy(strategy)
-        vars(next_strategy).update(state["pending_strategy_state"])
+        next_strategy.__dict__.update(state["pending_strategy_state"])
     labelled = None
     if "y" in state:
         labelled = LabelledSet(state["X"], state["y"], state.get("sample_weight"))

@@ -33,10 +33,15 @@ from skactive._pool._sources import (
     mapped_file,
     open_hugging_face,
 )
-from skactive._utils.prefetch import prefetch
+from skactive._utils.parts import in_parts, prefetch
 from skactive._utils.validation import check_positions
 
 BLOCK_BYTES = 16 * 2**20
+MAX_BLOCK_ROWS = 2**16
+MAX_BLOCK_ITEMS = 1024  # Few, as nothing is scored until the first block of a dataset is read.
+MAX_CHUNK_BLOCKS = 8  # A larger stored chunk is decoded again for each block, to save memory.
+OBJECT_BYTES = 2**16  # For text or a path, which may stand for something large.
+N_FIRST_ROWS = 8
 
 
 class Pool:
@@ -50,7 +55,7 @@ class Pool:
         self.is_lazy = isinstance(self._data, LazyArray | Items | _Transformed)
         sized = self.is_lazy or isinstance(self._data, list | tuple)
         self._length = len(self._data) if sized else n_rows(self._data)
-        self.first_positions = np.arange(min(8, self._length))
+        self.first_positions = np.arange(min(N_FIRST_ROWS, self._length))
         """Rows to try things out on. A query moves these off the rows that it excludes."""
         self.block_bytes = BLOCK_BYTES
         self.image_shape = None
@@ -98,10 +103,9 @@ class Pool:
             rows = self.read_raw(self.first_positions)
             parts = rows.values() if isinstance(rows, Mapping) else [rows]
             return list(next(filter(holds_images, parts)))
-        is_list = isinstance(self._data, list | tuple) and isinstance(
-            next(iter(self._data), None), Image
-        )
-        return [item for item in self._data if isinstance(item, Image)] if is_list else []
+        if isinstance(self._data, list | tuple) and self._data and isinstance(self._data[0], Image):
+            return [item for item in self._data if isinstance(item, Image)]
+        return []
 
     @property
     def is_random(self) -> bool:
@@ -117,12 +121,14 @@ class Pool:
         """How many rows to read at a time."""
         rows = max(1, self.block_bytes // _row_bytes(self.first_row))
         if isinstance(self._data, Items):
-            return min(rows, 1024)  # Small, as nothing is scored until the first has been read.
+            return min(rows, MAX_BLOCK_ITEMS)
         if isinstance(self._data, _Transformed):
             return min(rows, self._data.source.in_blocks_of(self.block_bytes).block_rows)
         stored = self._data.stored_rows if self.is_lazy else 1
+        if stored > MAX_CHUNK_BLOCKS * rows:
+            return rows
         # A stored chunk is decoded whole, however little of it is asked for.
-        return max(1, min(rows, 2**16) // stored) * stored if stored <= 8 * rows else rows
+        return max(1, min(rows, MAX_BLOCK_ROWS) // stored) * stored
 
     def in_blocks_of(self, n_bytes: int) -> "Pool":
         """Return the same pool, to be read in blocks of about `n_bytes`."""
@@ -134,8 +140,7 @@ class Pool:
         return pool
 
     def blocks(self, positions: np.ndarray) -> list[np.ndarray]:
-        size = min(self.block_rows, 2**16)
-        return [positions[start : start + size] for start in range(0, len(positions), size)]
+        return in_parts(positions, min(self.block_rows, MAX_BLOCK_ROWS))
 
     def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, Batch]]:
         """Yield each block's positions and rows, loading the next while this one is in use."""
@@ -154,13 +159,16 @@ class Pool:
         """Return a pool in memory that holds only the sorted `positions`, to send to a worker."""
         shard = copy.copy(self)
         shard.__dict__.update(block_rows=self.block_rows, first_row=None, is_lazy=False)
-        shard._data, shard._held = to_host(self.read(positions)), positions
+        shard._data = to_host(self.read(positions))
+        shard._held = positions
         return shard
 
 
 class _Transformed:
     def __init__(self, source: Pool, transform: Callable[[Batch], Batch]) -> None:
-        self.source, self.transform, self.is_random = source, transform, source.is_random
+        self.source = source
+        self.transform = transform
+        self.is_random = source.is_random
 
     def __len__(self) -> int:
         return len(self.source)
@@ -226,7 +234,7 @@ def _row_bytes(row: Batch) -> int:
     if isinstance(row, Mapping):
         return sum(_row_bytes(values) for values in row.values())
     if len(row.shape) == 1 and holds_objects(row):
-        return BLOCK_BYTES // 256  # Text or a path, which may stand for something large.
+        return OBJECT_BYTES
     return max(1, math.prod(row.shape[1:])) * max(4, getattr(row, "itemsize", 8))
 
 
@@ -246,7 +254,8 @@ def check_same_rows(rows: Batch, labelled: Batch, name: str, owner: str) -> None
                 f"{list(labelled.columns)}, not {list(rows.columns)}."
             )
         return
-    shape, expected = tuple(rows.shape[1:]), tuple(labelled.shape[1:])
+    shape = tuple(rows.shape[1:])
+    expected = tuple(labelled.shape[1:])
     if shape == expected or holds_objects(rows) or holds_objects(labelled):
         return
     if len(shape) == len(expected) == 1:
@@ -288,7 +297,8 @@ def take(pool: Any, positions: Any) -> Any:
         return [pool[index] for index in indices]
     if isinstance(pool, torch.Tensor):
         return rows_of(pool, indices)
-    if source.image_shape and holds_images(images := source.read_raw(indices)):
+    images = source.read_raw(indices) if source.image_shape else ()
+    if holds_images(images):
         sizes = {(image.size, image.mode) for image in [*images, *source._some_images()]}
         if len(sizes) > 1 or is_hugging_face(pool):
             return list(images)

@@ -18,6 +18,8 @@ from skactive._utils.seeds import seeded
 _LABEL_KEYS = {"label", "labels", "target", "targets", "y"}
 # Quicker items are mostly Python, which threads would only slow down.
 _SLOW_ITEM_SECONDS = 4e-4
+_N_TRIALS = 12  # Enough that an augmentation applied half the time shows itself.
+_MAX_GAP_ROWS = 8  # Reading so few unwanted rows is quicker than a second request.
 
 
 class LazyArray:
@@ -37,7 +39,7 @@ class LazyArray:
             return np.asarray(self.array[positions])
         # Only slices are sure to work. Read each run of near rows, and each stored chunk, once.
         wanted, order = np.unique(positions, return_inverse=True)
-        far = (np.diff(wanted) > 8) & (np.diff(wanted // self.stored_rows) > 0)
+        far = (np.diff(wanted) > _MAX_GAP_ROWS) & (np.diff(wanted // self.stored_rows) > 0)
         parts = [self._read_run(run) for run in np.split(wanted, np.flatnonzero(far) + 1)]
         rows = parts[0] if len(parts) == 1 else np.concatenate(parts)
         return rows if np.array_equal(wanted, positions) else rows[order]
@@ -98,9 +100,9 @@ class Items:
         return len(self.dataset)
 
     def _try_out(self) -> None:
-        readings, seconds = set(), []
-        # Enough seeds that an augmentation applied half the time shows itself.
-        for seed in range(12):
+        readings = set()
+        seconds = []
+        for seed in range(_N_TRIALS):
             with seeded(seed):
                 start = time.perf_counter()
                 item = self._input(0)

@@ -36,10 +36,14 @@ from skactive._pool import (
 from skactive._query._steps import QueryResult, check_picks
 from skactive._query._strategy import Strategy
 from skactive._utils.devices import full_precision
+from skactive._utils.parts import in_parts
 from skactive._utils.seeds import seeded
 
-MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER = 2000, 10
-MAX_FEATURES, MAX_CLUSTERS = 1024, 1000
+MIN_SAMPLE_ROWS = 2000
+ROWS_PER_CLUSTER = 10
+MAX_FEATURES = 1024
+MAX_CLUSTERS = 1000
+CENTRES_AT_ONCE = 256
 
 
 def at_random(selection: Selection, n: int, seed: int) -> QueryResult:
@@ -80,9 +84,8 @@ def _cluster_centres(points: np.ndarray, n: int, seed: int) -> tuple[np.ndarray,
     if n > MAX_CLUSTERS:  # k-means is quadratic in the batch, so cut across the longest axis.
         with np.errstate(invalid="ignore"):  # The points may all be equal.
             order = np.argsort(PCA(1, random_state=seed).fit_transform(points)[:, 0], kind="stable")
-        halves = zip(
-            np.split(order, [len(order) * (n // 2) // n]), (n // 2, n - n // 2), strict=True
-        )
+        cut = len(order) * (n // 2) // n
+        halves = [(order[:cut], n // 2), (order[cut:], n - n // 2)]
         found = [(rows, *_cluster_centres(points[rows], count, seed)) for rows, count in halves]
         sizes = np.concatenate([sizes for _, _, sizes in found])
         ranks = np.argsort(-sizes, kind="stable")
@@ -93,7 +96,7 @@ def _cluster_centres(points: np.ndarray, n: int, seed: int) -> tuple[np.ndarray,
     sizes = np.bincount(kmeans.labels_, minlength=n)
     clusters = np.argsort(-sizes, kind="stable")
     chosen: list[int] = []
-    for centres in np.array_split(kmeans.cluster_centers_[clusters], -(-n // 256)):
+    for centres in in_parts(kmeans.cluster_centers_[clusters], CENTRES_AT_ONCE):
         for distances in pairwise_distances(centres, points):
             distances[chosen] = np.inf
             chosen.append(int(distances.argmin()))

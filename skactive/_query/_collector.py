@@ -53,7 +53,9 @@ class ScoreCollector:
 
     def flush(self) -> None:
         """Pass the buffered rows on to the statistics and to `top`."""
-        columns, self._buffers, self._filled = rows_of(self._buffers, slice(self._filled)), {}, 0
+        columns = rows_of(self._buffers, slice(self._filled))
+        self._buffers = {}
+        self._filled = 0
         if not columns:
             return
         columns = download(columns)

@@ -10,6 +10,8 @@ from skactive._query._hypotheses import AllLayers, Hypotheses, OnlyLastLayer
 from skactive._query._rows import Rows
 from skactive._utils.seeds import derive
 
+MIN_TRIAL_ROWS = 64  # On which the last layer is checked to be what decides.
+
 
 class Context:
     """The labelled set, samples of the pool, the batch size and the generator.
@@ -46,11 +48,17 @@ class Context:
         n_shortlist: int,
         seed: int,
     ) -> None:
-        self.labelled, self.labels, self.n_classes = labelled, labels, store.model.n_classes
-        self.n_instances, self.n_pool, self.n_shortlist = n_instances, len(selection), n_shortlist
+        self.labelled = labelled
+        self.labels = labels
+        self.n_classes = store.model.n_classes
+        self.n_instances = n_instances
+        self.n_pool = len(selection)
+        self.n_shortlist = n_shortlist
         self.rng = np.random.default_rng(derive(seed, "strategy"))
         self.info: dict[str, Any] = {}
-        self._store, self._selection, self._seed = store, selection, seed
+        self._store = store
+        self._selection = selection
+        self._seed = seed
         self._samples: dict[int, Rows] = {}
 
     def sample(self, n: int) -> Rows:
@@ -75,9 +83,10 @@ class Context:
         layers : {"last", "all"}, default="last"
             The weights to perturb. ``"all"`` needs a torch net, and runs it once a hypothesis.
         """
-        model, seed = self._store.model, derive(self._seed, "hypotheses")
+        model = self._store.model
+        seed = derive(self._seed, "hypotheses")
         if layers == "all":
             return AllLayers(model, seed)
         if layers != "last":
             raise ValueError(f'layers must be "last" or "all", not {layers!r}.')
-        return OnlyLastLayer(model, seed, self.sample(max([64, *self._samples])))
+        return OnlyLastLayer(model, seed, self.sample(max([MIN_TRIAL_ROWS, *self._samples])))

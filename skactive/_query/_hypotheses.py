@@ -15,7 +15,8 @@ from skactive._query._rows import Rows
 from skactive._utils.devices import to_device, working_bytes
 from skactive._utils.seeds import derive
 
-CPU_BLOCK_NUMBERS, CPU_NOISE_BYTES = 2**20, 256 * 2**20
+CPU_BLOCK_NUMBERS = 2**20
+CPU_NOISE_BYTES = 256 * 2**20
 # Noise moves the gap between two logits by this many σ × |embedding| once in 10¹² draws.
 MAX_SHIFT = 10
 
@@ -117,7 +118,8 @@ class OnlyLastLayer(Hypotheses):
             raise model.no_last_layer_error()
 
     def predict(self, rows: Rows, indices: Indices, sigmas: ArrayLike) -> Tensor:
-        inputs, logits = self._inputs(rows), self._logits(rows)
+        inputs = self._inputs(rows)
+        logits = self._logits(rows)
         scales = to_device(np.broadcast_to(sigmas, len(indices)), logits.device, logits.dtype)
         votes = self.layer.columns.new_empty(len(indices), len(rows))
         near: Any = slice(None)
@@ -137,7 +139,8 @@ class OnlyLastLayer(Hypotheses):
     def flip_sigmas(self, rows: Rows, indices: Indices) -> np.ndarray:
         logits = self._logits(rows)
         best, top = logits.max(dim=0)
-        gaps, sigmas = best - logits, logits.new_empty(len(indices), len(rows))
+        gaps = best - logits
+        sigmas = logits.new_empty(len(indices), len(rows))
         for block, shifts in self._shifts(self._inputs(rows), indices):
             gains = shifts.sub_(shifts.gather(1, top.expand(len(shifts), 1, -1))).clamp_(min=0)
             sigmas[block] = (
@@ -158,7 +161,8 @@ class OnlyLastLayer(Hypotheses):
 
     def _logits(self, rows: Rows) -> Tensor:
         """Return the logits as (classes, rows), in which reductions over classes are quickest."""
-        embeddings, bias = rows.embeddings, self.layer.bias
+        embeddings = rows.embeddings
+        bias = self.layer.bias
         logits = self.layer.weight.to(embeddings.dtype) @ embeddings.T
         return _both_classes(logits if bias is None else logits + bias.to(logits.dtype)[:, None])
 

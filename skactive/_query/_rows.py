@@ -32,7 +32,9 @@ class Rows:
         self, store: OutputStore, positions: np.ndarray, seed: int, outputs: Outputs | None = None
     ) -> None:
         self.positions = positions
-        self._store, self._seed, self._outputs = store, seed, outputs or {}
+        self._store = store
+        self._seed = seed
+        self._outputs = outputs or {}
 
     def __len__(self) -> int:
         return len(self.positions)

@@ -41,7 +41,9 @@ class Scan:
 
     def run(self, n_jobs: int | None, verbose: int) -> None:
         """Score every row, running the model only on those that it has not seen."""
-        store, n_rows, n_workers = self.store, len(self.selection), effective_n_jobs(n_jobs)
+        store = self.store
+        n_rows = len(self.selection)
+        n_workers = effective_n_jobs(n_jobs)
         # Outputs are kept for `select` if all fit. If not, the shortlist is run a second time.
         keep = bool(self.plan.select) and n_rows <= store.capacity
         seen = Rows(store, np.sort(store.positions), self.seed)
@@ -52,7 +54,8 @@ class Scan:
             self._collect(seen, bar.update)
             if n_workers > 1 and self._runs_model and len(rest.selection):
                 self.collector.flush()
-                work, shards = partial(_run_shard, keep=keep), rest._shards(n_workers)
+                work = partial(_run_shard, keep=keep)
+                shards = rest._shards(n_workers)
                 for size, collector, kept in run_jobs(work, shards, n_jobs, store.model.device):
                     self.collector.merge(collector)
                     if kept:

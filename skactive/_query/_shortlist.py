@@ -23,7 +23,9 @@ def shortlist(
     upper: float | None,
 ) -> tuple[Table, EVTRescaler | None]:
     """Return the `size` best rows, or that many `by_group`, best first; and the fitted rescaler."""
-    top, fits, keyed = scores.top, None, None
+    top = scores.top
+    fits = None
+    keyed = None
     if rescaler is not None and has_own_methods(rescaler):
         table = join(top.tables)
         keyed, rescaler = _rescaled(
@@ -44,7 +46,8 @@ def _rescaled(
     table: Table, rescaler: EVTRescaler, upper: float | None
 ) -> tuple[Table, EVTRescaler]:
     rescaler.upper = upper
-    rescaler.fit(X := np.column_stack([table["score"], table["label"]]))
+    X = np.column_stack([table["score"], table["label"]])
+    rescaler.fit(X)
     has_own_keys = overrides(rescaler, "score_samples")
     by_transform = overrides(rescaler, "transform") and not has_own_keys
     keys = np.ravel(to_host(rescaler.transform(X) if by_transform else rescaler.score_samples(X)))

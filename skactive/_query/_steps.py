@@ -21,6 +21,9 @@ from skactive._utils.devices import full_precision
 from skactive._utils.seeds import derive
 from skactive._utils.validation import check_count, check_positions
 
+MEMBER_TRIAL_ROWS = 64
+MEMBER_ROUNDING = 1e-5  # Of a probability. Members that differ by less are identical.
+
 
 @dataclass
 class QueryResult:
@@ -87,24 +90,26 @@ class Query:
     @full_precision()
     def pick(self, n_instances: int, rescaler: EVTRescaler | None) -> QueryResult:
         """Predict, score, rescale and select."""
-        plan, size = self.strategy.plan_query(), len(self.selection)
+        plan = self.strategy.plan_query()
+        size = len(self.selection)
         if self.strategy.shortlist is not None:
             wanted = check_count(self.strategy.shortlist, "shortlist") * n_instances
             size = min(size, max(wanted, plan.min_shortlist))
         collector = ScoreCollector(TopK(size, derive(self.seed, "ties")))
-        upper = (
-            None if rescaler is None else rescaler._bound(self.strategy.upper(self.model.n_classes))
-        )
-        if rescaler is not None and has_own_methods(rescaler):
-            collector.top.size = len(self.selection)  # Its methods may look at any row.
-        elif rescaler is not None:
-            collector.rescaling = Rescaling(self.model.n_classes, rescaler.distribution, upper)
+        upper = None
+        if rescaler is not None:
+            upper = rescaler._bound(self.strategy.upper(self.model.n_classes))
+            if has_own_methods(rescaler):
+                collector.top.size = len(self.selection)  # Its methods may look at any row.
+            else:
+                collector.rescaling = Rescaling(self.model.n_classes, rescaler.distribution, upper)
         store, context = self._scan(plan, collector, n_instances, size, rescaler is not None)
         table, rescaler = shortlist(collector, size, bool(plan.group), rescaler, upper)
         self._warn_if_in_vain(plan, context, collector, rescaler)
 
         candidates = Candidates(store, table["position"], self.seed)
-        candidates.scores, candidates.groups = table["score"], table["group"]
+        candidates.scores = table["score"]
+        candidates.groups = table["group"]
         candidates.copies = np.zeros(len(candidates), dtype=bool)
         if collector.top.labelled is not None:
             candidates.copies = are_copies(table["fingerprint"], collector.top.labelled)
@@ -141,7 +146,7 @@ class Query:
         scan.columns(trial)
         for n_passes in [need for need in store.needs if isinstance(need, int)]:
             # Members may agree on a few easy rows, but not on those, the labelled set and a sample.
-            tried = trial, context.labelled[:64], context.sample(64)
+            tried = trial, context.labelled[:MEMBER_TRIAL_ROWS], context.sample(MEMBER_TRIAL_ROWS)
             if not any(_members_vary(rows, n_passes) for rows in tried):
                 raise self.model.identical_members_error(n_passes)
         scan.run(self.n_jobs, self.verbose)
@@ -151,7 +156,8 @@ class Query:
         self, plan: Plan, context: Context, scores: ScoreCollector, rescaler: EVTRescaler | None
     ) -> None:
         """Say so if the scores, or their rescaling, cannot have decided anything."""
-        name, n_pool = type(self.strategy).__name__, context.n_pool
+        name = type(self.strategy).__name__
+        n_pool = context.n_pool
         selects = type(self.strategy).select is not Strategy.select
         if scores.lowest == scores.highest and n_pool != context.n_instances and not selects:
             _warn(f"{name} gave all {n_pool} rows the score {scores.highest:g}, so only ties rank.")
@@ -192,7 +198,8 @@ def _needs(plan: Plan) -> set[Need]:
         "members": ["probs", check_count(plan.n_passes, "n_passes")],
         "hypotheses": ["probs", "features" if plan.layers == "all" else "embeddings"],
     }
-    if not (names := {*plan.score, *plan.select}) <= outputs.keys():
+    names = {*plan.score, *plan.select}
+    if not names <= outputs.keys():
         raise ValueError(
             f"A Plan's score and select must each be a list of some of {list(outputs)}, not "
             f"{plan.score!r} and {plan.select!r}."
@@ -204,7 +211,7 @@ def _needs(plan: Plan) -> set[Need]:
 def _members_vary(rows: Rows, n_passes: int) -> bool:
     members = rows.members(n_passes)
     reference = members[:1] if len(members) > 1 else rows.probs
-    return bool(((members - reference).abs() > 1e-5 * reference).any())
+    return bool(((members - reference).abs() > MEMBER_ROUNDING * reference).any())
 
 
 def _warn(message: str) -> None:

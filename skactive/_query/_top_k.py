@@ -75,12 +75,14 @@ class TopK:
         crowded = np.bincount(table["group"]).max(initial=0) > 1.5 * self.size
         if exactly or crowded or self.labelled is not None:
             table = self._first_of_each_group(table)
-        self.tables, self.counts = [table], np.bincount(table["group"])
+        self.tables = [table]
+        self.counts = np.bincount(table["group"])
         return table
 
     def _above_floors(self, table: Table) -> Table:
         """Keep the rows that score at least each group's k-th best, found without a sort."""
-        groups, ends = table["group"], np.cumsum(self.counts)
+        groups = table["group"]
+        ends = np.cumsum(self.counts)
         self.floors = self.floors_for(len(self.counts))
         by_group = table["score"][_stable_order(groups, len(self.counts))]
         for group in np.flatnonzero(self.counts > self.size):

@@ -9,13 +9,15 @@ from torch.utils.data import DataLoader, RandomSampler
 
 from skactive._inference import SelfPreparingNet
 
-MAX_SHORT_BATCH = 16
+SHORT_FOR_ANY = 2  # Rows, if they are at most a quarter of a batch.
+SHORT_FOR_SGD = 16  # Rows, if at most an eighth. Adaptive optimisers shorten such a step.
 
 
 def get_iterator(net: NeuralNet, inner: Callable, dataset: Any, training: bool = False) -> Any:
     """skorch's step of this name, after fitting the loader's options to `dataset`."""
     options = net.get_params_for("iterator_train")
-    if training and (sampler := options.get("batch_sampler", options.get("sampler"))) is not None:
+    sampler = options.get("batch_sampler", options.get("sampler"))
+    if training and sampler is not None:
         _check_sampler(getattr(sampler, "sampler", sampler), len(dataset), "sampler" in options)
     elif training and not isinstance(net, SelfPreparingNet) and isinstance(dataset, Sized):
         if net.iterator_train is DataLoader and options.get("shuffle", True):
@@ -28,14 +30,15 @@ def get_iterator(net: NeuralNet, inner: Callable, dataset: Any, training: bool =
             if options.get("drop_last") and _batch_size(net) > len(dataset):
                 net.iterator_train__drop_last = False
     loader = inner(dataset, training)
-    if isinstance(sampler := getattr(loader, "sampler", None), RandomSampler):
-        _draw_on_default_device(sampler)
+    if isinstance(getattr(loader, "sampler", None), RandomSampler):
+        _draw_on_default_device(loader.sampler)
     return loader
 
 
 def _draw_on_default_device(sampler: RandomSampler) -> None:
     """After ``torch.set_default_device``, shuffling fails without a generator on that device."""
-    if sampler.generator is None and (device := torch.get_default_device()).type != "cpu":
+    device = torch.get_default_device()
+    if sampler.generator is None and device.type != "cpu":
         seed = int(torch.randint(2**31, (), device="cpu"))
         sampler.generator = torch.Generator(device).manual_seed(seed)
 
@@ -52,13 +55,15 @@ def _ends_short(net: NeuralNet, n_rows: int) -> bool:
     A step on a few rows is as long as any other, but points almost anywhere. On 129 digits in
     batches of 128, it takes SGD from 0.92 to 0.13.
     """
-    if not 0 < (size := _batch_size(net)) < n_rows:
+    size = _batch_size(net)
+    if not 0 < size < n_rows:
         return False
-    # Adaptive optimisers shorten such a step, and suffer only from one or two rows.
-    is_sgd = isinstance(getattr(net, "optimizer_", None), torch.optim.SGD)
-    short = max(min(2, size // 4), min(size // 8, MAX_SHORT_BATCH) * is_sgd)
-    has_batch_norm = any("BatchNorm" in type(layer).__name__ for layer in net.module_.modules())
-    return 0 < n_rows % size <= max(short, has_batch_norm)
+    short = min(SHORT_FOR_ANY, size // 4)
+    if isinstance(getattr(net, "optimizer_", None), torch.optim.SGD):
+        short = max(short, min(SHORT_FOR_SGD, size // 8))
+    if any("BatchNorm" in type(layer).__name__ for layer in net.module_.modules()):
+        short = max(short, 1)  # It fails on a single row.
+    return 0 < n_rows % size <= short
 
 
 def _batch_size(net: NeuralNet) -> int:

@@ -12,7 +12,8 @@ from skactive._inference import map_final, split_template
 from skactive._pool import Batch, rows_of
 from skactive._training._fit import fit_clone
 
-MIN_TRIAL_ROWS, MIN_TRIAL_ROWS_PER_CLASS = 1000, 20
+MIN_TRIAL_ROWS = 1000
+MIN_TRIAL_ROWS_PER_CLASS = 20
 
 
 def needs_more_labels(estimator: Any, X: Batch, y: np.ndarray, weights: np.ndarray | None) -> bool:

@@ -29,7 +29,7 @@ from skactive._inference import (
 from skactive._pool import Batch, naming_bad_rows, rows_of
 from skactive._training._hold_out import has_default_hold_out
 from skactive._training._interrupts import interruptible
-from skactive._training._net import fit_net
+from skactive._training._net import PROBE_ROWS, fit_net
 from skactive._utils.copying import copy_modules
 from skactive._utils.seeds import derive, seeded
 from skactive._utils.validation import TooFewLabelsError
@@ -55,7 +55,8 @@ def fit_clone(
     A skorch net with ``warm_start=True`` continues from `previous`, or else from any training of
     its own. A ``random_state`` that the user has set is kept, unless `reseed`.
     """
-    template, positions = final_step(estimator), np.arange(len(y))
+    template = final_step(estimator)
+    positions = np.arange(len(y))
     if weights is not None and not weights.all():
         positions = np.flatnonzero(weights)
         X, y, weights = rows_of(X, positions), y[positions], weights[positions]
@@ -66,14 +67,13 @@ def fit_clone(
             return final._fit_members(X, y, classes, weights, verbose)
         if not isinstance(final, NeuralNet):
             return _fit_classifier(final, X, y, weights)
-        if (
-            comes_trained(start := template if previous is None else final_step(previous))
-            and final.warm_start
-        ):
+        start = template if previous is None else final_step(previous)
+        if comes_trained(start) and final.warm_start:
             final = _resumed(start, final, y)
         fit_net(final, X, y, classes, weights=weights, drop_hold_out=drop_hold_out, verbose=verbose)
         if not isinstance(final, SelfPreparingNet):  # Which checks itself.
-            check_steady(NetReader(final, rows_of(X, slice(8))).predict_proba, X, device_of(final))
+            reader = NetReader(final, rows_of(X, slice(PROBE_ROWS)))
+            check_steady(reader.predict_proba, X, device_of(final))
         return final
 
     def fit() -> Any:

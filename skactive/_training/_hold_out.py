@@ -74,14 +74,14 @@ def _split_common_classes(net: NeuralNet, y: np.ndarray, error: ValueError) -> n
 
 def _holding_out(dataset: Any, held: Any, y: np.ndarray) -> tuple[Subset, Subset]:
     """Train on all but `held`, and on one of those too where a class has no other row."""
-    held, labels = np.asarray(held), y.ravel()
+    held = np.asarray(held)
+    labels = y.ravel()
     classes, first = np.unique(labels[held], return_index=True)
     held = np.delete(held, first[~np.isin(classes, np.delete(labels, held))])
     if len(held) == 0:
         raise _too_few(y, "each would be the only one of its class")
-    return Subset(dataset, np.delete(np.arange(len(y)), held).tolist()), Subset(
-        dataset, held.tolist()
-    )
+    trained = np.delete(np.arange(len(y)), held)
+    return Subset(dataset, trained.tolist()), Subset(dataset, held.tolist())
 
 
 def _too_few(y: np.ndarray, reason: Any) -> TooFewLabelsError:

@@ -29,6 +29,8 @@ from skactive._training._sample_weights import WeightedLoss
 from skactive._utils.devices import autocast_dtype, full_precision
 from skactive._utils.validation import NonFiniteRowError, encode
 
+PROBE_ROWS = 8
+
 Steps = list[tuple[str, Callable[..., Any]]]
 """Functions that wrap a net's methods, by name. Each is given the method as its first argument."""
 
@@ -62,11 +64,13 @@ def fit_net(
     if weights is not None and np.ptp(weights) > 0:
         weighted = WeightedLoss(net, weights)
         steps += [("get_iterator", weighted.get_iterator), ("get_loss", weighted.get_loss)]
-    if autocast_dtype(device := device_of(net)):
+    device = device_of(net)
+    if autocast_dtype(device):
         steps += [("infer", partial(infer_in_bfloat16, device))]
     total = net.max_epochs if isinstance(net.max_epochs, int) else None
     bar = tqdm(total=total, desc="Training", unit="epoch", leave=False, disable=not verbose)
-    steps += [("on_epoch_end", partial(_count_epoch, bar))] * bool(verbose)
+    if verbose:
+        steps += [("on_epoch_end", partial(_count_epoch, bar))]
     with bar, full_precision(), _wrapped(net, steps):
         net.fit(X, y)
     net.warm_start = warm_start
@@ -83,12 +87,13 @@ def _prepare(
         for _, callback in net.callbacks_:
             if isinstance(callback, InputShapeSetter):  # The probe needs the module at its size.
                 callback.on_train_begin(net, X, y)
-    reader = NetReader(net, rows_of(X, slice(8)), as_trained=True)
+    reader = NetReader(net, rows_of(X, slice(PROBE_ROWS)), as_trained=True)
     if (row := reader.first_refused_row(X)) is not None:
         raise NonFiniteRowError(row, "the labelled set")
-    (_check_binary_criterion if reader.is_binary else _match_criterion)(
-        net, reader.returns_probabilities
-    )
+    if reader.is_binary:
+        _check_binary_criterion(net, reader.returns_probabilities)
+    else:
+        _match_criterion(net, reader.returns_probabilities)
     if isinstance(net, NeuralNetClassifier) and names is None:
         net.classes = np.arange(reader.width)  # Else skorch drops classes that y lacks.
     outputs = output_numbers(classes, reader.width, names)

@@ -64,11 +64,9 @@ class WeightedLoss:
         loader = inner(dataset, training)
         if not training:
             return loader
-        weights = (
-            rows_of(self.weights, np.asarray(dataset.indices))
-            if isinstance(dataset, Subset)
-            else self.weights
-        )
+        weights = self.weights
+        if isinstance(dataset, Subset):
+            weights = rows_of(weights, np.asarray(dataset.indices))
         if len(weights) != len(dataset):
             raise _refusal(self.net, "its train_split does not say which rows it trains on")
         self.batches = _WeightedBatches(loader, weights / weights.mean())
@@ -89,9 +87,8 @@ class WeightedLoss:
             criterion.reduction = reduction
         if losses.shape[:1] != (len(y),):
             raise _refusal(self.net, "its loss is not one number for each row")
-        losses = (
-            losses.reshape(len(y), -1) * to_device(self.batches.weights, losses.device)[:, None]
-        )
+        weights = to_device(self.batches.weights, losses.device)
+        losses = losses.reshape(len(y), -1) * weights[:, None]
         if reduction == "sum":
             return losses.sum()
         if isinstance(criterion, nn.NLLLoss | nn.CrossEntropyLoss) and criterion.weight is not None:
@@ -106,7 +103,8 @@ class _WeightedBatches:
         has_indices = isinstance(loader, DataLoader) and loader.batch_sampler is not None
         if not (has_indices or hasattr(loader, "with_indices")):
             raise _refusal(loader, "it does not say which rows are in a batch")
-        self.loader, self.all_weights = loader, all_weights
+        self.loader = loader
+        self.all_weights = all_weights
 
     def __len__(self) -> int:
         return len(self.loader)
@@ -117,7 +115,8 @@ class _WeightedBatches:
             yield batch
 
     def _with_indices(self) -> Iterator[tuple[Any, Any]]:
-        if not isinstance(loader := self.loader, DataLoader):
+        loader = self.loader
+        if not isinstance(loader, DataLoader):
             return loader.with_indices()
         batches: Any = loader.batch_sampler
         return ((rows, loader.collate_fn([loader.dataset[i] for i in rows])) for rows in batches)

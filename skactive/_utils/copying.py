@@ -27,18 +27,15 @@ def copy_modules(value: Any, modules: Iterable[nn.Module], *, share_tensors: boo
     if not any(_reaches(function, layers) for function in filter(inspect.isfunction, held)):
         return copy.deepcopy(value, memo)
     # It would also leave a lambda or hook calling the original's layers. cloudpickle does not.
-    pickler = _Pickler(file := io.BytesIO(), Tensor | type)
-    pickler.dump(value)
-    return _Unpickler(file.getvalue(), copy.deepcopy(pickler.set_aside, memo)).load()
+    data, set_aside = _pickle_without(value, Tensor | type)
+    return _Unpickler(data, copy.deepcopy(set_aside, memo)).load()
 
 
 class OnHost:
     """A copy of any value with its GPU tensors on the CPU, from where they can go to any GPU."""
 
     def __init__(self, value: Any) -> None:
-        pickler = _Pickler(file := io.BytesIO(), Tensor | np.ndarray | type)
-        pickler.dump(value)
-        self.data, self.set_aside = file.getvalue(), pickler.set_aside
+        self.data, self.set_aside = _pickle_without(value, Tensor | np.ndarray | type)
         self.moved = [
             k for k, v in self.set_aside.items() if is_on_gpu(v) and not nn.parameter.is_lazy(v)
         ]
@@ -50,13 +47,19 @@ class OnHost:
     def _tensors_on(self, device: torch.device) -> dict[int, Tensor]:
         def moved(tensor: Tensor) -> Tensor:
             values = tensor.detach().to(device)
-            return (
-                nn.Parameter(values, tensor.requires_grad)
-                if isinstance(tensor, nn.Parameter)
-                else values
-            )
+            if isinstance(tensor, nn.Parameter):
+                return nn.Parameter(values, tensor.requires_grad)
+            return values
 
         return {key: moved(self.set_aside[key]) for key in self.moved}
+
+
+def _pickle_without(value: Any, kinds: Any) -> tuple[bytes, dict[int, Any]]:
+    """Return a pickle, and by their ids the objects of these `kinds`, which it leaves out."""
+    file = io.BytesIO()
+    pickler = _Pickler(file, kinds)
+    pickler.dump(value)
+    return file.getvalue(), pickler.set_aside
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -64,7 +67,8 @@ class _Pickler(cloudpickle.Pickler):
 
     def __init__(self, file: io.BytesIO, kinds: Any) -> None:
         super().__init__(file)
-        self.kinds, self.set_aside = kinds, dict[int, Any]()
+        self.kinds = kinds
+        self.set_aside = dict[int, Any]()
 
     def persistent_id(self, item: Any) -> int | None:
         if not isinstance(item, self.kinds):

@@ -15,7 +15,9 @@ MEDIAN_SQUARED_NORMAL = 0.455
 ROUNDING = 1e-5  # Of the median squared length.
 
 # These bound time and memory.
-MAX_SAMPLE_ROWS, BLOCK_ROWS, MAX_COMPARED_SCENES = 512, 1024, 4096
+MAX_SAMPLE_ROWS = 512
+BLOCK_ROWS = 1024
+MAX_COMPARED_SCENES = 4096
 
 
 def find_scenes(points: Tensor, codes: np.ndarray) -> np.ndarray:

@@ -39,7 +39,8 @@ class ThreadGenerator(TorchFunctionMode):
 
     def __init__(self, seed: int) -> None:
         super().__init__()
-        self.seed, self.generators = seed, dict[torch.device, torch.Generator]()
+        self.seed = seed
+        self.generators = dict[torch.device, torch.Generator]()
 
     def __torch_function__(
         self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None
@@ -48,21 +49,11 @@ class ThreadGenerator(TorchFunctionMode):
         if func in DROPOUTS:
             return self._dropout(*DROPOUTS[func], args, kwargs)
         if func in _LIKE and kwargs.get("generator") is None:
-            func, args, kwargs = (
-                getattr(Tensor, _LIKE[func]),
-                (torch.empty_like(*args, **kwargs),),
-                {},
-            )
+            args = (torch.empty_like(*args, **kwargs),)
+            kwargs = {}
+            func = getattr(Tensor, _LIKE[func])
         if getattr(func, "__name__", "") in _TAKE_A_GENERATOR and kwargs.get("generator") is None:
-            devices = [
-                each.device for each in (*args, *kwargs.values()) if isinstance(each, Tensor)
-            ]
-            device = (
-                devices[0]
-                if devices
-                else torch.device(kwargs.get("device") or torch.get_default_device())
-            )
-            kwargs = kwargs | {"generator": self._generator(device)}
+            kwargs = kwargs | {"generator": self._generator(_device_of_call(args, kwargs))}
         return func(*args, **kwargs)
 
     def _generator(self, device: torch.device) -> torch.Generator | None:
@@ -72,7 +63,8 @@ class ThreadGenerator(TorchFunctionMode):
 
     def _dropout(self, by_channel: bool, is_alpha: bool, args: tuple, kwargs: dict) -> Tensor:
         """torch's own steps, as its dropout takes no generator."""
-        values, rate = argument(args, kwargs, 0, "input"), argument(args, kwargs, 1, "p")
+        values = argument(args, kwargs, 0, "input")
+        rate = argument(args, kwargs, 1, "p")
         if rate == 0 or not argument(args, kwargs, 2, "training", kwargs.get("train")):
             return values
         shape = *values.shape[:2], *[1] * (values.ndim - 2)
@@ -81,6 +73,13 @@ class ThreadGenerator(TorchFunctionMode):
         scale, shift = scale_and_shift(kept, rate, is_alpha)
         dropped = values.mul_(scale) if argument(args, kwargs, 3, "inplace") else values * scale
         return dropped if shift is None else dropped.add_(shift)
+
+
+def _device_of_call(args: tuple, kwargs: dict) -> torch.device:
+    for each in (*args, *kwargs.values()):
+        if isinstance(each, Tensor):
+            return each.device
+    return torch.device(kwargs.get("device") or torch.get_default_device())
 
 
 def scale_and_shift(kept: Any, rate: float, is_alpha: bool) -> tuple[Any, Any]:

@@ -57,14 +57,10 @@ def flat_labels(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarra
         raise ValueError("Labels are missing: requires y to be passed, but the target y is None.")
     y = off_the_gpu(y)
     # As objects, since NumPy would turn ["cat", nan] or ["cat", 1] into text.
-    labels = (
-        y
-        if sparse.issparse(y)
-        else np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
-    )
-    if math.prod(labels.shape[1:]) > 1 or (
-        labels.dtype == object and any(map(_is_several, labels.flat))
-    ):
+    dtype = object if isinstance(y, list | tuple) else None
+    labels = y if sparse.issparse(y) else np.asarray(y, dtype)
+    has_columns = math.prod(labels.shape[1:]) > 1
+    if has_columns or (labels.dtype == object and any(map(_is_several, labels.flat))):
         raise ValueError(
             f"{name} has several labels for one row, and multi-label classification is not "
             "supported. Give each row one class; from one-hot rows, that is y.argmax(axis=1)."

@@ -35,7 +35,10 @@ class Run:
     def __init__(
         self, contender: Contender, seed: int, data: DataSplit, schedule: Schedule
     ) -> None:
-        self.contender, self.seed, self.data, self.schedule = contender, seed, data, schedule
+        self.contender = contender
+        self.seed = seed
+        self.data = data
+        self.schedule = schedule
         self.draw = schedule.draw(data, seed)
         self.classes = np.unique(data.y_train)
         self.X, self.y = _rows(data.X_train, data.y_train, self.draw.pool)
@@ -87,15 +90,19 @@ class Run:
 
     def _play_round(self, progress: _Progress) -> None:
         """Buy a batch (except at first), train and test."""
-        learner, picks = progress.learner, progress.labelled
-        query_seconds, query_info = np.nan, {}
+        learner = progress.learner
+        picks = progress.labelled
+        query_seconds = np.nan
+        query_info = {}
         if progress.rows:
             start = time.perf_counter()
             picks = learner.query(self.X, self.schedule.batch_size, exclude=progress.labelled)
-            query_seconds, query_info = time.perf_counter() - start, learner.query_info_
+            query_seconds = time.perf_counter() - start
+            query_info = learner.query_info_
             progress.labelled = np.concatenate([progress.labelled, picks])
 
-        bought, start = _rows(self.X, self.y, picks), time.perf_counter()
+        bought = _rows(self.X, self.y, picks)
+        start = time.perf_counter()
         learner.teach(*bought)
         fit_seconds = time.perf_counter() - start
         if progress.tested is not learner:

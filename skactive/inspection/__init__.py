@@ -1,7 +1,8 @@
 """Checking a learner and its labels: audits, doubtful labels, one class, and strange rows."""
 
 from skactive.inspection._audit import draw_audit, evaluate_audit, top_classes
-from skactive.inspection._estimates import Estimate, Evaluation, evaluate
+from skactive.inspection._estimates import evaluate
+from skactive.inspection._evaluation import Estimate, Evaluation
 from skactive.inspection._novelty import MAX_KEPT_ROWS, LabelledBlocks, novelty
 from skactive.inspection._search import find_class, suspect_labels
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from skactive._pool import Pool, take
 from skactive._query import select_rows
+from skactive._utils.parts import in_parts
 from skactive._utils.seeds import derive, draw_seed
 from skactive._utils.validation import (
     check_count,
@@ -15,10 +16,13 @@ from skactive._utils.validation import (
     is_gap,
     off_the_gpu,
 )
-from skactive.inspection._estimates import Evaluation, evaluate
+from skactive.inspection._estimates import evaluate
+from skactive.inspection._evaluation import Evaluation
 
 PART_ROWS = 4096
+# The rows of rare classes that a model misses are mostly among a large class's doubts.
 DOUBTFUL_SHARE = 1 / 3
+LARGE_CLASS = 1.5  # Times the mean size.
 
 
 def draw_audit(
@@ -104,7 +108,8 @@ def evaluate_audit(
     pool = Pool(X_pool, "X_pool")
     positions = check_positions(positions, len(pool), "positions")
     rows = select_rows(pool, 1, exclude, None, 0).positions()
-    truth, checked = np.asarray(off_the_gpu(y)), check_weights(weights, len(positions))
+    truth = np.asarray(off_the_gpu(y))
+    checked = check_weights(weights, len(positions))
     if truth.shape != positions.shape or len(np.unique(positions)) != len(truth) or not len(truth):
         raise ValueError(
             f"Give one label for each of some distinct positions, not {truth.shape} for "
@@ -120,8 +125,10 @@ def evaluate_audit(
             f"Row {trained[0]} is in both the audit and exclude. A model cannot be judged on rows "
             "that it was trained on."
         )
-    guesses = np.concatenate([model.predict(take(X_pool, part)) for part in in_parts(rows)])
-    if len({isinstance(labels.tolist()[0], str) for labels in (truth, guesses[:1])}) > 1:
+    guesses = np.concatenate(
+        [model.predict(take(X_pool, part)) for part in in_parts(rows, PART_ROWS)]
+    )
+    if isinstance(truth.item(0), str) != isinstance(guesses.item(0), str):
         raise ValueError(f"y has {truth[0]!r}, but the model's classes are like {guesses[0]!r}.")
     known = dict.fromkeys(np.asarray(model.classes_).tolist(), 0)
     known |= Counter(np.asarray(off_the_gpu(y_excluded)).tolist())
@@ -131,7 +138,7 @@ def evaluate_audit(
 
 def top_classes(model: Any, X: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the column and the size of these rows' largest probabilities."""
-    probs = (model.predict_proba(take(X, part)) for part in in_parts(rows))
+    probs = (model.predict_proba(take(X, part)) for part in in_parts(rows, PART_ROWS))
     columns, sizes = zip(*((part.argmax(axis=1), part.max(axis=1)) for part in probs), strict=True)
     return np.concatenate(columns), np.concatenate(sizes)
 
@@ -141,15 +148,17 @@ def stratified_sample(
 ) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(derive(draw_seed(random_state), "audit"))
     order = np.lexsort((rng.random(len(guesses)), confidences, guesses))
-    by_class, strata = np.split(order, np.flatnonzero(np.diff(guesses[order])) + 1), []
+    by_class = np.split(order, np.flatnonzero(np.diff(guesses[order])) + 1)
+    strata = []
     for rows in by_class:
-        # The rows of rare classes that a model misses are mostly among a large class's doubts.
-        is_large = len(rows) >= max(3, 1.5 * len(order) / len(by_class))
-        strata += np.split(rows, [int(DOUBTFUL_SHARE * len(rows))]) if is_large else [rows]
+        n_doubtful = int(DOUBTFUL_SHARE * len(rows))
+        is_large = n_doubtful > 0 and len(rows) >= LARGE_CLASS * len(order) / len(by_class)
+        strata += np.split(rows, [n_doubtful]) if is_large else [rows]
     strata.sort(key=len, reverse=True)
     if len(strata) > n:  # Every row must have a chance, so the smallest strata share theirs.
         strata[n // 2 :] = [np.concatenate(strata[n // 2 :])]
-    positions, weights = [], []
+    positions = []
+    weights = []
     for rows, count in zip(strata, _allocate([*map(len, strata)], n), strict=True):
         step = len(rows) / count  # Even steps from a random start cover the range of confidence.
         positions.append(rows[((rng.random() + np.arange(count)) * step).astype(int)])
@@ -163,7 +172,3 @@ def _allocate(sizes: list[int], n: int) -> np.ndarray:
     claims = [np.r_[np.inf, size**0.5 / (np.arange(1, min(size, n)) + 0.5)] for size in sizes]
     owners = np.repeat(np.arange(len(sizes)), [*map(len, claims)])
     return np.bincount(owners[np.argsort(-np.concatenate(claims), kind="stable")[:n]])
-
-
-def in_parts(rows: np.ndarray) -> list[np.ndarray]:
-    return [rows[start : start + PART_ROWS] for start in range(0, len(rows), PART_ROWS)]

@@ -11,8 +11,9 @@ from torch.nn.functional import normalize
 
 from skactive._inference import split_pipeline, transform_rows
 from skactive._pool import Pool, take
+from skactive._utils.parts import in_parts
 from skactive._utils.scenes import scenes_to_judge_by
-from skactive.inspection._audit import in_parts
+from skactive.inspection._audit import PART_ROWS
 from skactive.inspection._search import MAX_SAMPLE_ROWS, opened, using
 from skactive.strategies import (
     Context,
@@ -25,6 +26,8 @@ from skactive.strategies import (
 )
 
 MAX_KEPT_ROWS = 2048
+COPY_COSINE = 1 - 1e-5
+ROUNDING = 1e-6  # Of a cosine.
 
 
 def novelty(learner: Any, X: Any) -> np.ndarray:
@@ -62,7 +65,7 @@ def novelty(learner: Any, X: Any) -> np.ndarray:
     steps, last = split_pipeline(learner)
     for at, step in enumerate(steps):
         if isinstance(step, LabelledBlocks):
-            parts = in_parts(np.arange(len(Pool(X, "X"))))
+            parts = in_parts(np.arange(len(Pool(X, "X"))), PART_ROWS)
             blocks = (transform_rows(steps[:at], take(X, part)) for part in parts)
             return np.concatenate(
                 [step.novelty(each, last, transform_rows(steps[at:], each)) for each in blocks]
@@ -121,10 +124,11 @@ def _some(rows: Tensor) -> Tensor:
 
 def _usual_cosines(known: Tensor, scenes: np.ndarray) -> Tensor:
     """Return some labelled rows' cosines to the nearest that is no copy, nor of the same scene."""
-    cosines, scene = _some(known) @ known.T, to_device(scenes, known.device)
-    is_copy = (cosines > 1 - 1e-5) | (_some(scene)[:, None] == scene)
+    cosines = _some(known) @ known.T
+    scene = to_device(scenes, known.device)
+    is_copy = (cosines > COPY_COSINE) | (_some(scene)[:, None] == scene)
     return cosines.masked_fill(is_copy, -1).amax(dim=1)
 
 
 def _rank(points: Tensor, known: Tensor, usual: Tensor) -> Tensor:
-    return (usual > nearest_cosine(points, known)[:, None] + 1e-6).float().mean(dim=1)
+    return (usual > nearest_cosine(points, known)[:, None] + ROUNDING).float().mean(dim=1)

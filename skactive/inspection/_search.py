@@ -21,7 +21,7 @@ from skactive._inference import (
     transform_rows,
 )
 from skactive._learner import ActiveLearner
-from skactive._pool import Pool, take
+from skactive._pool import Pool, n_rows, take
 from skactive._query import select_rows
 from skactive._utils.scenes import scenes_to_judge_by
 from skactive._utils.validation import check_count, encode
@@ -29,8 +29,12 @@ from skactive.strategies import Candidates, Context, CosineSpace, Plan, Rows, St
 
 N_FOLDS = 10
 MAX_SAMPLE_ROWS = 1024
-# Of the distance that one pair of rows in twenty is within. It takes in most recompressed photos,
-# and few distinct ones.
+N_STAND_INS = 256  # Random rows, which stand in for the other classes while there is no model.
+MIN_SHORTLIST = 2000  # So that near-copies of the best rows cannot fill it.
+CLOSE_PAIRS = 0.05
+MIN_COPY_DISTANCE = 1e-5  # Rounding.
+# Of the distance that the close pairs are within. It takes in most recompressed photos, and few
+# distinct ones.
 COPY_DISTANCE = 0.08
 
 
@@ -66,7 +70,8 @@ def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
     learner = opened(learner)[0]
     if learner.estimator_ is None:
         raise ValueError("Labels can be judged only once there are enough to train a model.")
-    probs, codes = _held_out_probs(learner), encode(learner.y_, learner.classes_)
+    probs = _held_out_probs(learner)
+    codes = encode(learner.y_, learner.classes_)
     head = final_step(learner.estimator_)
     if _gives_held_out(head):
         # A weight that favours a class would excuse a wrong label of it.
@@ -118,19 +123,22 @@ def find_class(
             f"No row is labelled {label!r}, and a search needs one example. The labels have: "
             f"{', '.join(map(repr, known))}."
         )
-    if learner.estimator_ is None:  # Random rows stand in for the other classes.
-        rows = select_rows(
-            pool := Pool(X_pool), check_count(n_instances, "n_instances"), exclude, None, 0
-        )
-        others = rows.sample(MAX_SAMPLE_ROWS // 4, np.random.default_rng(0))
-        is_example = (learner.y_ == label).astype(int)
-        examples = learner.X_
-        learner = clone(learner).set_params(classes=None, missing_label=None)
-        with warnings.catch_warnings(action="ignore"):  # That the examples alone are too few.
-            learner.fit(examples, is_example)
-        learner, label = learner.teach(pool.read(others), np.zeros(len(others), int)), 1
+    if learner.estimator_ is None:
+        pool = Pool(X_pool)
+        rows = select_rows(pool, check_count(n_instances, "n_instances"), exclude, None, 0)
+        others = pool.read(rows.sample(N_STAND_INS, np.random.default_rng(0)))
+        learner = _one_against(learner, label, others)
+        label = 1
     strategy = _Likeliest(column=learner.classes_.tolist().index(label))
     return using(learner, strategy).query(X_pool, n_instances, exclude=exclude)
+
+
+def _one_against(learner: ActiveLearner, label: Any, others: Any) -> ActiveLearner:
+    """Return a learner for which the rows of `label` are 1, and its other rows and `others` 0."""
+    binary = clone(learner).set_params(classes=None, missing_label=None)
+    with warnings.catch_warnings(action="ignore"):  # That the examples alone are too few.
+        binary.fit(learner.X_, (learner.y_ == label).astype(int))
+    return binary.teach(others, np.zeros(n_rows(others), int))
 
 
 class _Likeliest(Strategy):
@@ -142,7 +150,7 @@ class _Likeliest(Strategy):
         self.column = column
 
     def plan_query(self) -> Plan:
-        return Plan(score=["probs", "embeddings"], min_shortlist=2000)
+        return Plan(score=["probs", "embeddings"], min_shortlist=MIN_SHORTLIST)
 
     def prepare(self, context: Context) -> None:
         sample = context.sample(MAX_SAMPLE_ROWS)
@@ -150,7 +158,8 @@ class _Likeliest(Strategy):
         self.examples = self.space(context.labelled[context.labels == self.column].embeddings)
         self.spreads = self._signs(sample).std(dim=0, correction=0).clamp(min=1e-9)
         distances = torch.pdist(self.space(sample.embeddings).cpu()).square().numpy() / 2
-        self.near = max(COPY_DISTANCE * np.quantile(distances, 0.05) if len(distances) else 0, 1e-5)
+        close = np.quantile(distances, CLOSE_PAIRS) if len(distances) else 0
+        self.near = max(COPY_DISTANCE * close, MIN_COPY_DISTANCE)
 
     def score(self, chunk: Rows) -> Tensor:
         return (self._signs(chunk) / self.spreads).sum(dim=1)
@@ -206,7 +215,8 @@ def _held_out_probs(learner: ActiveLearner) -> np.ndarray:
     if _gives_held_out(head) and not is_frozen(learner.estimator) and len(head.held_out_) == len(y):
         probs[:, encode(np.unique(y), classes)] = head.held_out_
         return probs
-    codes, scenes = encode(y, classes), using(learner, _Scenes()).score_samples(X).astype(int)
+    codes = encode(y, classes)
+    scenes = using(learner, _Scenes()).score_samples(X).astype(int)
     n_folds = min(N_FOLDS, np.bincount(codes).max(), len(np.unique(scenes)))
     if n_folds < 2:
         raise ValueError("Labels can be judged only once some class has two.")

@@ -44,7 +44,10 @@ from skactive._utils.validation import (
 from skactive.models._images import SlicedBatches, for_module, module_shape, prediction_rows
 from skactive.models._modules import SCNN, ImageModule
 
-_AUTO_EPOCHS, _AUTO_STEPS = 50, 300
+_AUTO_EPOCHS = 50
+_AUTO_STEPS = 300
+_ROUNDING = 1e-5
+_BRIGHTEST = 1.001  # Resizing can take a white pixel just past 1.
 
 
 class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
@@ -167,7 +170,8 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         pool = self._open(X)
         if y is None and (is_dataset(X) or are_pairs(X)):
             y = [X[index][1] for index in range(len(pool))]
-        labels, rows = check_labels(y, len(pool)), pool.read_all()
+        labels = check_labels(y, len(pool))
+        rows = pool.read_all()
         if (row := first_non_finite(rows)) is not None:
             raise NonFiniteRowError(row, "X")
         if not (self.initialized_ and hasattr(self, "labels_")):
@@ -176,9 +180,12 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             )
         check_classes(self.labels_, labels)
         self._weigh_classes(labels)
-        targets, names, outputs = self._targets(labels), self.labels_, self.outputs_
+        targets = self._targets(labels)
+        names = self.labels_
+        outputs = self.outputs_
         # Scoring callbacks compare predictions with targets, so for now classes are output numbers.
-        self.label_names_, self.labels_ = names, outputs
+        self.label_names_ = names
+        self.labels_ = outputs
         try:
             super().partial_fit(self._as_array(rows), targets, **fit_params)
         finally:
@@ -195,12 +202,10 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
                 f"CNNClassifier takes one input, but the rows have {list(pool.first_row)}. Pass "
                 "only the images; skactive.take reads them from a dataset."
             )
-        if (
-            pool.image_shape
-            and self.initialized_
-            and len(shape := getattr(self, "input_shape_", [])) == 3
-        ):
-            pool.image_shape = (*shape[1:], shape[0])[: 2 + (shape[0] > 1)]
+        shape = getattr(self, "input_shape_", [])
+        if pool.image_shape and self.initialized_ and len(shape) == 3:
+            channels, height, width = shape
+            pool.image_shape = (height, width) if channels == 1 else (height, width, channels)
         return pool
 
     def _size_from(self, rows: Batch, classes: np.ndarray) -> None:
@@ -210,8 +215,10 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             raise ValueError(
                 f"X has shape {rows.shape}, so its rows are single numbers. Reshape your data."
             )
-        self.input_shape_, self.labels_ = module_shape(rows.shape[1:]), classes
-        self.saw_bytes_, self.saw_unit_range_ = rows.dtype == np.uint8, _in_unit_range(rows)
+        self.input_shape_ = module_shape(rows.shape[1:])
+        self.labels_ = classes
+        self.saw_bytes_ = rows.dtype == np.uint8
+        self.saw_unit_range_ = _in_unit_range(rows)
         if not self.initialized_:
             self.initialize()
         if self.train_split is None and any(reads_hold_out(*named) for named in self.callbacks_):
@@ -221,9 +228,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             )
         output = self.evaluation_step((to_device(self._as_array(rows[:2]), "cpu"), None))
         output = output[0] if isinstance(output, tuple) else output
-        if bool(((output >= 0).all(dim=1) & ((output.sum(dim=1) - 1).abs() < 1e-5)).all()) and (
-            isinstance(self.criterion_, nn.CrossEntropyLoss) and output.shape[1] > 1
-        ):
+        if isinstance(self.criterion_, nn.CrossEntropyLoss) and _are_probabilities(output):
             raise ValueError("CNNClassifier needs logits. Remove the module's softmax.")
         self.width_ = output.shape[1]
         self.outputs_ = output_numbers(classes, self.width_)
@@ -237,7 +242,8 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             return
         if not hasattr(self.criterion_, "weight"):
             raise ValueError("class_weight needs a criterion that has a weight, or None.")
-        seen, weights = np.unique(labels), np.ones(self.width_, np.float32)
+        seen = np.unique(labels)
+        weights = np.ones(self.width_, np.float32)
         given = self.class_weight
         if isinstance(given, dict):  # It may name classes that are still to be seen.
             given = dict.fromkeys(seen.tolist(), 1) | given
@@ -262,9 +268,10 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
                 f"The net was trained on rows of shape {self.input_shape_}, not {shape}. "
                 "Reshape your data."
             )
-        if is_bytes != self.saw_bytes_ and not (
-            self.saw_unit_range_ if is_bytes else _in_unit_range(rows)
-        ):
+        if is_bytes == self.saw_bytes_:
+            return rows
+        are_floats_in_range = self.saw_unit_range_ if is_bytes else _in_unit_range(rows)
+        if not are_floats_in_range:
             raise ValueError(
                 "CNNClassifier divides uint8 images by 255, but not other dtypes, and here uint8 "
                 "meets other images whose values are not within 0 and 1. Use one dtype."
@@ -281,12 +288,8 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         """
         if is_dataset(X) and not hasattr(self, "label_names_"):  # Else a callback is asking.
             pool = self._open(X)
-            return np.concatenate(
-                [
-                    self.predict_proba(rows)
-                    for _, rows in pool.stream(pool.blocks(np.arange(len(pool))))
-                ]
-            )
+            blocks = pool.stream(pool.blocks(np.arange(len(pool))))
+            return np.concatenate([self.predict_proba(rows) for _, rows in blocks])
         probs = super().predict_proba(X)
         if len(self.outputs_) < self.width_:
             probs = probs[:, self.outputs_].clip(np.finfo(probs.dtype).tiny)
@@ -381,14 +384,15 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
 
     def get_iterator(self, dataset: Any, training: bool = False) -> Any:
         name = "iterator_train" if training else "iterator_valid"
-        inner, indices = dataset, None
-        if isinstance(dataset, torch.utils.data.Subset):
-            inner, indices = dataset.dataset, np.asarray(dataset.indices)
+        is_subset = isinstance(dataset, torch.utils.data.Subset)
+        inner = dataset.dataset if is_subset else dataset
         if type(inner) is not skorch.dataset.Dataset or not has_plain_batches(self, name):
             return super().get_iterator(dataset, training)
         X, y = inner.X, inner.y
-        if indices is not None:
-            X, y = X[indices], None if y is None else y[indices]
+        if is_subset:
+            indices = np.asarray(dataset.indices)
+            X = X[indices]
+            y = None if y is None else y[indices]
         options = self.get_params_for(name)
         size = options.get("batch_size", self.batch_size)
         size = len(dataset) if size == -1 else check_count(size, "batch_size")
@@ -397,7 +401,8 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         shuffle = training and options.get("shuffle", False)
         drop_last = training and should_drop_last(self, len(dataset))
         if drop_last and not (shuffle or options.get("drop_last")):  # It would be the same rows.
-            size, drop_last = math.ceil(len(dataset) / (len(dataset) // size)), False
+            size = math.ceil(len(dataset) / (len(dataset) // size))
+            drop_last = False
         return SlicedBatches(self._as_array(X), y, self.device, size, shuffle, drop_last)
 
     def infer(self, x: Any, **fit_params: Any) -> Any:
@@ -410,5 +415,10 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         return infer_in_bfloat16(x.device, logits) if self.mixed_precision else logits()
 
 
+def _are_probabilities(output: torch.Tensor) -> bool:
+    sums_to_one = (output.sum(dim=1) - 1).abs() < _ROUNDING
+    return output.shape[1] > 1 and bool((output >= 0).all() & sums_to_one.all())
+
+
 def _in_unit_range(rows: Any) -> bool:
-    return not (rows.min() < 0 or rows.max() > 1.001)
+    return not (rows.min() < 0 or rows.max() > _BRIGHTEST)

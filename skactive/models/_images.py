@@ -12,6 +12,7 @@ from skactive._utils.devices import is_on_gpu, to_device, working_bytes
 _COLOURS = (1, 3, 4)
 _KEEP_ON_DEVICE_BYTES = 2**30
 MAX_PREDICTION_ROWS = 8192
+BYTES_PER_INPUT = 64 * 4  # If no layer is over 64 times as large as the input, in float32.
 
 
 def is_channels_last(shape: tuple[int, ...]) -> bool:
@@ -35,10 +36,12 @@ def for_module(rows: Tensor) -> Tensor:
 
 
 def prediction_rows(X: Any, device: torch.device) -> int:
-    """How many rows keep a GPU busy, if no layer is over 64 times as large as the input."""
+    """How many rows keep a GPU busy."""
     if device.type == "cpu":
         return 1
-    return min(MAX_PREDICTION_ROWS, working_bytes(device) // (64 * 4 * math.prod(X.shape[1:])))
+    return min(
+        MAX_PREDICTION_ROWS, working_bytes(device) // (BYTES_PER_INPUT * math.prod(X.shape[1:]))
+    )
 
 
 class SlicedBatches:
@@ -50,7 +53,9 @@ class SlicedBatches:
         stays = is_on_gpu(X) or (y is not None and X.nbytes <= _KEEP_ON_DEVICE_BYTES)
         self.X = to_device(X, device if stays else "cpu")
         self.y = torch.zeros(len(X), 1, device="cpu") if y is None else to_device(y, device)
-        self.device, self.batch_size, self.shuffle = device, batch_size, shuffle
+        self.device = device
+        self.batch_size = batch_size
+        self.shuffle = shuffle
         self.starts = range(0, len(X) - (len(X) % batch_size if drop_last else 0), batch_size)
 
     def __len__(self) -> int:
@@ -62,7 +67,8 @@ class SlicedBatches:
     def with_indices(self) -> Iterator[tuple[Tensor, tuple[Tensor, Tensor]]]:
         """Yield the positions of each batch's rows, and the batch."""
         order = (torch.randperm if self.shuffle else torch.arange)(len(self.X), device="cpu")
-        rows, labels = to_device(order, self.X.device), self.y[to_device(order, self.y.device)]
+        rows = to_device(order, self.X.device)
+        labels = self.y[to_device(order, self.y.device)]
         for start in self.starts:
             part = slice(start, start + self.batch_size)
             inputs = to_device(self.X.index_select(0, rows[part]), self.device)

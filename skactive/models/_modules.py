@@ -208,7 +208,8 @@ class WideResNet(ImageModule):
         colours, _, _ = self._check(input_shape, n_classes, smallest=1)
         if check_count(depth, "depth", 10) % 6 != 4:
             raise ValueError(f"depth must be one of 10, 16, 22, ..., not {depth}.")
-        blocks, channels = [], 16
+        blocks = []
+        channels = 16
         for group, stride in enumerate((1, 2, 2)):
             for index in range((depth - 4) // 6):
                 wider = 16 * 2**group * width

@@ -16,7 +16,9 @@ class Regression:
 
     def __init__(self, points: Tensor, targets: Tensor, weights: Tensor, alpha: float) -> None:
         alpha = max(alpha, MIN_ALPHA_IN_EPS * torch.finfo(points.dtype).eps)
-        self.points, self.weights, self.alpha = points, weights, alpha
+        self.points = points
+        self.weights = weights
+        self.alpha = alpha
         self.solver = _solver(points, weights, alpha)
         # Generalised least squares: a row counts by how much of a constant the slopes leave to it.
         unexplained = weights * (1 - points @ self.solver.sum(dim=1))

@@ -42,7 +42,8 @@ class BADGE(Strategy):
     def select(
         self, candidates: Candidates, n_instances: int, context: Context
     ) -> Tensor | list[int]:
-        embeddings, residuals = candidates.embeddings, _residuals(candidates.probs)
+        embeddings = candidates.embeddings
+        residuals = _residuals(candidates.probs)
         squared_norms = self.score(candidates).square()
 
         # A gradient is the outer product of the two, so inner products factor and none is formed.

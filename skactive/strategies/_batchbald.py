@@ -10,7 +10,8 @@ from skactive.functional import bald, entropy
 from skactive.strategies import Candidates, Context, Plan, Rows, Strategy, check_count, to_device
 from skactive.strategies._seeding import MAX_PLAIN_PICKS
 
-CPU_BLOCK_NUMBERS, GPU_BLOCK_NUMBERS = 2**18, 2**24
+CPU_BLOCK_NUMBERS = 2**18
+GPU_BLOCK_NUMBERS = 2**24
 PICKS_PER_PART = 50
 
 
@@ -75,7 +76,8 @@ class BatchBALD(Strategy):
         picks = []
         for _ in range(n_picks):
             information = labellings.conditional_entropy(probs) - member_entropy
-            picks.append(pick := information.argmax(dim=0, keepdim=True))
+            pick = information.argmax(dim=0, keepdim=True)
+            picks.append(pick)
             member_entropy.index_fill_(0, pick, torch.inf)  # So that it is not picked again.
             labellings.extend(probs[:, pick][:, 0])
         return torch.cat(picks)

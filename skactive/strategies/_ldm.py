@@ -13,7 +13,8 @@ from skactive.strategies._margin import closeness
 from skactive.strategies._seeding import draw_apart, inner_products
 
 _SIGMAS = np.logspace(-5, 0, 51)
-HYPOTHESES_PER_STAGE, HYPOTHESES_AT_ONCE = 64, 256
+HYPOTHESES_PER_STAGE = 64
+HYPOTHESES_AT_ONCE = 256
 
 
 class LDM(Strategy):
@@ -67,26 +68,32 @@ class LDM(Strategy):
         check_count(max_draws, "max_draws")
         sample = context.sample(check_count(self.n_samples, "n_samples"))
         self._hypotheses = context.hypotheses()
-        least, flips_at = np.ones(len(sample), np.float32), np.empty((0, len(sample)), np.float32)
+        least = np.ones(len(sample), np.float32)
+        flips_at = np.empty((0, len(sample)), np.float32)
         sigmas: list[float] = []
         disagreements = []
         for sigma in _SIGMAS:
-            n_unchanged, end = 0, len(sigmas) + max_draws
-            while n_unchanged < patience and (index := len(sigmas)) < end:
+            n_unchanged = 0
+            end = len(sigmas) + max_draws
+            while n_unchanged < patience and len(sigmas) < end:
+                index = len(sigmas)
                 if index % HYPOTHESES_AT_ONCE == 0:
                     flips_at = self._hypotheses.flip_sigmas(
                         sample, range(index, index + HYPOTHESES_AT_ONCE)
                     )
                 flips = flips_at[index % HYPOTHESES_AT_ONCE] < sigma
+                rho = np.float32(flips.mean())
                 sigmas.append(sigma)
-                disagreements.append(rho := np.float32(flips.mean()))
+                disagreements.append(rho)
                 is_lowered = flips & (rho < least)
                 least[is_lowered] = rho
                 n_unchanged = 0 if is_lowered.any() else n_unchanged + 1
-        self._sigmas, self._disagreements = np.array(sigmas), np.array(disagreements)
+        self._sigmas = np.array(sigmas)
+        self._disagreements = np.array(disagreements)
 
     def score(self, chunk: Rows) -> Tensor:
-        least, unflipped = chunk.probs.new_ones(len(chunk)), np.arange(len(chunk))
+        least = chunk.probs.new_ones(len(chunk))
+        unflipped = np.arange(len(chunk))
         order = np.argsort(self._disagreements, kind="stable")
         if not least.is_cpu:  # A GPU would wait longer to drop rows than it takes to score them.
             return 1 - self._least_disagreement(chunk, order)
@@ -94,7 +101,8 @@ class LDM(Strategy):
         for start in range(0, len(order), HYPOTHESES_PER_STAGE):
             found = self._least_disagreement(chunk, order[start : start + HYPOTHESES_PER_STAGE])
             least[torch.from_numpy(unflipped)] = found
-            if len(left := np.flatnonzero(found.numpy() == 1)) == 0:
+            left = np.flatnonzero(found.numpy() == 1)
+            if len(left) == 0:
                 break
             chunk, unflipped = chunk[left], unflipped[left]
         return 1 - least

@@ -15,6 +15,10 @@ from skactive.strategies._uncertainty import entropy_of
 _TESTED_TARGETS = 0.01, 0.25
 _TARGET_WITHOUT_A_BATCH = 0.05
 MIN_SAMPLE_ROWS = 2000  # The paper's own m, so that its pools are used whole.
+MIN_FLIPPED_ROWS = 20  # In the sample, at the target, so that a disagreement is not mostly chance.
+N_SLOW_HYPOTHESES = 8  # To find the first σ with, where each is a run of the net.
+SIGMA_RANGE = 1e-8, 1e6
+N_BISECTIONS = 13  # Of that range, which gives σ to about 0.2%.
 
 
 class LPDR(Strategy):
@@ -70,17 +74,20 @@ class LPDR(Strategy):
         n = check_count(self.n_hypotheses, "n_hypotheses", 2)
         beta = check_between(self.beta, "beta", 0, allow_low=True)
         target = self._target(context)
-        sample = context.sample(max(MIN_SAMPLE_ROWS, math.ceil(20 / target)))
+        sample = context.sample(max(MIN_SAMPLE_ROWS, math.ceil(MIN_FLIPPED_ROWS / target)))
         self._hypotheses = context.hypotheses(self.layers)
         disagreement = self._hypotheses.disagreement(sample, n)
 
         if self.sigma == "auto":
-            sigma = _bisect(disagreement, range(n if self.layers == "last" else 8), target)
+            n_tried = n if self.layers == "last" else N_SLOW_HYPOTHESES
+            sigma = _bisect(disagreement, range(n_tried), target)
         else:
             sigma = self.carried_state()["sigma_"]
-        self._sigmas, rhos = np.empty(n), np.empty(n)
+        self._sigmas = np.empty(n)
+        rhos = np.empty(n)
         for index in range(n):
-            self._sigmas[index], rhos[index] = sigma, disagreement([index], sigma)
+            self._sigmas[index] = sigma
+            rhos[index] = disagreement([index], sigma)
             sigma *= math.exp(-beta * (rhos[index] - target))
         self.sigma_ = sigma
         context.info.update(sigma=sigma, disagreement=float(rhos.mean()))
@@ -123,9 +130,12 @@ class LPDR(Strategy):
 
 
 def _bisect(disagreement: Callable[[range, float], float], indices: range, target: float) -> float:
-    """Return the σ, to about 0.2%, at which the hypotheses' mean disagreement is `target`."""
-    low, high = 1e-8, 1e6
-    for _ in range(13):
+    """Return the σ at which the hypotheses' mean disagreement is `target`."""
+    low, high = SIGMA_RANGE
+    for _ in range(N_BISECTIONS):
         middle = math.sqrt(low * high)
-        low, high = (middle, high) if disagreement(indices, middle) < target else (low, middle)
+        if disagreement(indices, middle) < target:
+            low = middle
+        else:
+            high = middle
     return math.sqrt(low * high)

@@ -56,7 +56,8 @@ def farthest_first(
         return _farthest_by_bounds(_Bounds(nearest, distances, []), n_picks)
     picks = []
     for _ in range(n_picks):
-        picks.append(pick := nearest.argmax(dim=0, keepdim=True))
+        pick = nearest.argmax(dim=0, keepdim=True)
+        picks.append(pick)
         nearest = nearest.minimum(distances(ALL, pick)[:, 0]).index_fill_(0, pick, -torch.inf)
     return torch.cat(picks)
 
@@ -65,25 +66,28 @@ class _Bounds:
     """For each row, a bound on its squared distance from the picks, made exact only on demand."""
 
     def __init__(self, nearest: Tensor, distances: SquaredDistances, picks: list[int]) -> None:
-        self.distances, self.device, self.picks = distances, nearest.device, picks
+        self.distances = distances
+        self.device = nearest.device
+        self.picks = picks
         self.values = nearest.cpu().numpy().astype(float).clip(min=0)
         self.values[picks] = 0
 
     def look_at(self, rows: np.ndarray) -> None:
         """Make the bounds of these rows exact, and keep them so while they are picked from."""
-        self.rows, indices = rows, to_device(rows, self.device)
+        self.rows = rows
+        indices = to_device(rows, self.device)
         table = [self.distances(indices, indices)]
         for start in range(0, len(self.picks), BLOCK_ROWS):
             centres = to_device(self.picks[start : start + BLOCK_ROWS], self.device)
             table.append(self.distances(indices, centres).amin(dim=1, keepdim=True))
-        self.between, nearest = np.hsplit(
-            torch.cat(table, dim=1).cpu().numpy().clip(min=0), [len(rows)]
-        )
+        distances = torch.cat(table, dim=1).cpu().numpy().clip(min=0)
+        self.between, nearest = np.hsplit(distances, [len(rows)])
         self.values[rows] = np.minimum(self.values[rows], nearest.min(axis=1, initial=np.inf))
 
     def pick(self, place: int) -> None:
         """Take one of the rows last looked at."""
-        self.picks.append(row := int(self.rows[place]))
+        row = int(self.rows[place])
+        self.picks.append(row)
         self.values[self.rows] = np.minimum(self.values[self.rows], self.between[:, place])
         self.values[row] = 0
 
@@ -111,6 +115,6 @@ def _farthest_by_bounds(bounds: _Bounds, n_picks: int) -> list[int]:
         rows = np.argpartition(-values, min(BLOCK_ROWS, len(values)) - 1)[:BLOCK_ROWS]
         cutoff = max(values[rows].min(), np.finfo(float).tiny)
         bounds.look_at(rows)
-        while values[rows[place := int(values[rows].argmax())]] >= cutoff:
-            bounds.pick(place)
+        while values[rows].max() >= cutoff:
+            bounds.pick(int(values[rows].argmax()))
     return [*bounds.picks, *bounds.unpicked()[:n_picks]][:n_picks]

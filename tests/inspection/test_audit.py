@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, precision_recall_fscore_support
 
 from skactive import ActiveLearner
-from skactive.inspection import draw_audit, evaluate_audit
+from skactive.inspection import draw_audit, evaluate, evaluate_audit
 
 SIZES = [1500, 700, 300, 120, 50, 30]
 
@@ -128,3 +128,38 @@ def test_a_mistake_is_named(pool, positions, y, weights, cause):
     model, X, _, labelled = pool
     with pytest.raises(ValueError, match=cause):
         evaluate_audit(model, X, positions, y, weights, exclude=labelled)
+
+
+def test_half_of_a_pool_is_worth_twice_its_rows_of_an_endless_one():
+    truths = np.arange(400) % 5 > 0
+    found = evaluate({True: 800}, [True] * 400, truths.tolist(), np.ones(400), {}).accuracy
+    expected = stats.beta.ppf([0.025, 0.975], 640.5, 160.5)
+    assert_allclose([found.low, found.high], expected, atol=1 / 800)
+
+
+@pytest.mark.parametrize("n_pool", [4000, 400_000])
+def test_with_many_rows_a_class_balanced_accuracy_has_the_textbook_interval(n_pool):
+    sizes, recalls = np.array([1200, 500, 300]), np.array([0.9, 0.7, 0.6])
+    truths = np.repeat([0, 1, 2], sizes)
+    is_right = np.concatenate([np.arange(n) < n * r for n, r in zip(sizes, recalls, strict=True)])
+    guesses = np.where(is_right, truths, (truths + 1) % 3)
+    n_predicted = dict(enumerate(np.bincount(guesses) * n_pool // 2000))
+    found = evaluate(n_predicted, guesses, truths, np.ones(2000), {}).balanced_accuracy
+    variance = (1 - 2000 / n_pool) * np.sum(recalls * (1 - recalls) / sizes) / 3**2
+    assert found.estimate == pytest.approx(recalls.mean())
+    assert found.high - found.estimate == pytest.approx(1.96 * variance**0.5, rel=0.01)
+    assert found.estimate - found.low == pytest.approx(1.96 * variance**0.5, rel=0.01)
+
+
+def test_balanced_accuracy_allows_for_what_a_small_audit_cannot_see():
+    def interval(n_predicted, weight_of_common):
+        labels = [0] * 6 + [1, 2, 3] * 3
+        weights = np.where(np.array(labels) == 0, weight_of_common, 10.0)
+        found = evaluate(n_predicted, labels, labels, weights, {}).balanced_accuracy
+        return found.low, found.high
+
+    even = dict.fromkeys(range(4), 250)
+    assert interval(even, 100)[0] < interval(even, 10)[0] - 0.1  # A miss may hide in a heavy row.
+    assert interval({0: 6, 1: 3, 2: 3, 3: 4}, 10)[0] < 0.98  # All right is not proof.
+    low, high = interval(even | {4: 1}, 10)  # The fifth class may have any recall.
+    assert low < 4 / 5 < high == 1

@@ -11,7 +11,7 @@ import torch
 
 from skactive._utils.devices import autocast, full_precision, resolve_device, to_device
 from skactive._utils.messages import warn
-from skactive._utils.prefetch import prefetch
+from skactive._utils.parts import prefetch
 from skactive._vision.images import PixelRange, UnreadableImageError
 from skactive._vision.pixels import read_pixels
 from skactive.labelling._backbones._cache import cache_file, folder_of, open_cache
