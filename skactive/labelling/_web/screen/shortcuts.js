@@ -1,0 +1,79 @@
+// What a key means on the labelling screen.
+
+/** @import { Answer } from "#web/screen/answers.js" */
+import { SKIPPED } from "#web/screen/answers.js";
+import { ZOOM_STEP } from "#web/screen/zoom.js";
+
+/**
+ * @typedef {{ kind: "answer", answer: Answer }
+ *   | { kind: "step", by: number }
+ *   | { kind: "pan", across: number, down: number }
+ *   | { kind: "zoom", factor: number }
+ *   | { kind: "undo" | "fit" | "search" | "type" | "swallow" }} Command
+ */
+
+/**
+ * @typedef {object} Context
+ * @property {boolean} isHidden Whether another panel has the screen's place.
+ * @property {boolean} isOnButton Whether a button or a link has the focus.
+ * @property {string | undefined} suggestion
+ * @property {string | undefined} keyedClass The class that has this key.
+ */
+
+const PAN_PIXELS = 80;
+
+/** @type {Record<string, { across: number, down: number } | undefined>} */
+const PANS = {
+  ArrowLeft: { across: PAN_PIXELS, down: 0 },
+  ArrowRight: { across: -PAN_PIXELS, down: 0 },
+  ArrowUp: { across: 0, down: PAN_PIXELS },
+  ArrowDown: { across: 0, down: -PAN_PIXELS },
+};
+
+/** @type {Record<string, Command | undefined>} */
+const MOVES = {
+  ArrowLeft: { kind: "step", by: -1 },
+  ArrowRight: { kind: "step", by: 1 },
+  "+": { kind: "zoom", factor: ZOOM_STEP },
+  "=": { kind: "zoom", factor: ZOOM_STEP },
+  "-": { kind: "zoom", factor: 1 / ZOOM_STEP },
+  Escape: { kind: "fit" },
+  "/": { kind: "search" },
+};
+
+/**
+ * @param {Pick<KeyboardEvent, "key" | "repeat" | `${"alt" | "ctrl" | "meta" | "shift"}Key`>} press
+ * @param {Context} context
+ * @returns {Command | null} Null leaves the key to the browser.
+ */
+export function commandFor({ key, repeat, altKey, ctrlKey, metaKey, shiftKey }, context) {
+  const hasControl = (ctrlKey || metaKey) && !altKey; // Ctrl and Alt is AltGr.
+  const hasAlt = altKey && !ctrlKey;
+  // A key held down must not label images unseen, nor undo them.
+  if (repeat && key === "Enter") return { kind: "swallow" };
+  if (hasControl && key === "z") return repeat ? null : { kind: "undo" };
+  if (hasControl || hasAlt || context.isHidden) return null;
+
+  if (shiftKey && PANS[key]) return { kind: "pan", ...PANS[key] };
+  if (MOVES[key]) return MOVES[key];
+  const answer = answerFor(key, context);
+  if (answer !== undefined) return repeat ? { kind: "swallow" } : { kind: "answer", answer };
+  return isTyping(key) ? { kind: "type" } : null;
+}
+
+/**
+ * @param {string} key
+ * @param {Context} context
+ */
+function answerFor(key, { isOnButton, suggestion, keyedClass }) {
+  // Enter and Space belong to a button that was reached with Tab.
+  if (key === "Enter" && !isOnButton) return suggestion;
+  if (key === " " && !isOnButton) return SKIPPED;
+  return key === "Delete" ? null : keyedClass;
+}
+
+/** @param {string} key */
+function isTyping(key) {
+  const isComposing = key === "Dead" || key === "Process";
+  return isComposing || (key !== " " && [...key].length === 1);
+}
