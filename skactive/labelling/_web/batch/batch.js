@@ -1,0 +1,89 @@
+/** @import { Answer, Classes, Item, Offer } from "#web/screen/answers.js" */
+/** @import { Slot } from "#web/screen/dom/storage.js" */
+import { isLabel, isOpen } from "#web/screen/answers.js";
+
+/**
+ * @typedef {object} Settings As `batch_page` in __init__.py gives them.
+ * @property {string} key
+ * @property {string} name
+ * @property {string} purpose
+ * @property {(Offer & { image: string })[]} items
+ * @property {string[]} classes
+ * @property {string} folderKey
+ * @property {boolean} areFixed
+ */
+
+/** @typedef {{ answers: Answer[], added: string[] }} Kept */
+
+/** @type {Record<string, string | undefined>} */
+const FLAGS = { review: "--corrections", audit: "--audit" };
+
+/** A batch's answers, and the classes that they add. Both are kept in the browser. */
+export class Batch {
+  /** @type {string[]} In the order in which they were first given, which is that of their keys. */
+  #added = [];
+  #settings;
+  #slot;
+
+  /**
+   * @param {Settings} settings
+   * @param {Slot<Kept>} slot
+   */
+  constructor(settings, slot) {
+    this.#settings = settings;
+    this.#slot = slot;
+    /** @type {Item[]} */
+    this.items = settings.items.map((item) => ({ ...item, answer: null }));
+  }
+
+  /** The flag with which the next command takes these labels. */
+  get flag() {
+    return FLAGS[this.#settings.purpose] ?? "--labels";
+  }
+
+  /** @returns {Classes} */
+  classes() {
+    return new Map([...this.#settings.classes, ...this.#added].map((name) => [name, null]));
+  }
+
+  tally() {
+    const labelled = this.items.filter((item) => isLabel(item.answer)).length;
+    const left = this.items.filter(isOpen).length;
+    return { labelled, skipped: this.items.length - labelled - left, left };
+  }
+
+  /** Take note of the answers as they are now. Returns whether the browser kept them. */
+  keep() {
+    const answers = this.items.map((item) => item.answer);
+    const labels = answers.filter(isLabel);
+    this.#added = [...new Set([...this.#added, ...labels])]
+      .filter((name) => labels.includes(name))
+      .filter((name) => !this.#settings.classes.includes(name));
+    return this.#slot.set({ answers, added: this.#added });
+  }
+
+  restore() {
+    const { answers, added } = this.#slot.get() ?? { answers: [], added: [] };
+    for (const [at, answer] of answers.entries()) this.items[at].answer = answer;
+    this.#added = added;
+  }
+
+  /** @param {string} name */
+  itemsToRename(name) {
+    const { areFixed, classes } = this.#settings;
+    if (!areFixed && classes.includes(name)) {
+      throw new Error(
+        `“${name}” is in earlier label files. Rename it with --rename in the next command.`,
+      );
+    }
+    return this.items.filter((item) => item.answer === name);
+  }
+
+  /** The next round orders its classes as the file first names them, so each keeps its key. */
+  inFileOrder() {
+    const firsts = this.#added.flatMap(
+      (name) => this.items.find((item) => item.answer === name) ?? [],
+    );
+    return [...new Set([...firsts, ...this.items])];
+  }
+}
