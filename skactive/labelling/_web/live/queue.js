@@ -1,0 +1,150 @@
+/** @import { Server } from "#web/live/server.js" */
+/** @import { View } from "#web/live/views.js" */
+/** @import { Item, Offer } from "#web/screen/answers.js" */
+/** @import { Screen } from "#web/screen/dom/screen.js" */
+import { Refusal } from "#web/live/api.js";
+import { isOpen } from "#web/screen/answers.js";
+
+const N_AHEAD = 8; // With fewer images waiting, more are asked for.
+const N_FIXED = 3; // These stay when a new model picks others, so a key never waits for one.
+const N_BEHIND = 40; // As far back as the arrows go.
+
+/** Keeps the next images of a view loaded behind the one on the screen. */
+export class Queue {
+  isExhausted = false;
+  #isAsking = false;
+  #isStale = false;
+  /** @type {number | null | undefined} That of the model which was asked last. */
+  #modelVersion;
+  /** @type {Set<string>} */
+  #broken = new Set();
+  #screen;
+  #server;
+  #view;
+  #name;
+  #items;
+  #notify;
+
+  /**
+   * Takes over the screen's deck.
+   * @param {Screen} screen
+   * @param {Server} server
+   * @param {object} options
+   * @param {View} options.view
+   * @param {string} options.name The class to find.
+   * @param {Item[]} options.first The images to begin with.
+   * @param {(text: string) => void} options.notify
+   */
+  constructor(screen, server, { view, name, first, notify }) {
+    this.#screen = screen;
+    this.#server = server;
+    this.#view = view;
+    this.#name = name;
+    this.#items = [...first];
+    this.#notify = notify;
+    screen.deck.items = this.#items;
+    screen.deck.position = 0;
+  }
+
+  /**
+   * Ask for more if few images are left, or if a newer model may pick others.
+   * @param {number | null} modelVersion
+   */
+  async update(modelVersion) {
+    const ahead = this.#items.slice(this.#deck.position).filter(isOpen);
+    if (modelVersion === this.#modelVersion && ahead.length >= N_AHEAD) return;
+    this.#modelVersion = modelVersion;
+    await this.#refill();
+  }
+
+  get #deck() {
+    return this.#screen.deck;
+  }
+
+  /** Another view may have taken the deck while a request was on its way. */
+  get #hasDeck() {
+    return this.#deck.items === this.#items;
+  }
+
+  get #purpose() {
+    return this.#view === "find" ? "label" : this.#view;
+  }
+
+  async #refill() {
+    this.#isStale = this.#isAsking;
+    if (this.#isAsking) return;
+    this.#isAsking = true;
+    try {
+      const offers = await this.#server.api.offer(this.#view, this.#name, this.#passed());
+      if (this.#hasDeck) this.#merge(offers);
+    } catch (error) {
+      // The banner tells of any other fault.
+      if (error instanceof Refusal) this.#notify(error.message);
+    }
+    this.#isAsking = false;
+    if (this.#isStale) await this.#refill();
+  }
+
+  /** The paths that the server should not offer, though it may take them to be open. */
+  #passed() {
+    const done = this.#items.filter((item, at) => !isOpen(item) || at < this.#deck.position);
+    const unsaved = this.#server.unsaved.map(({ item }) => item);
+    const held = [...done, ...unsaved].filter((item) => item.purpose === this.#purpose);
+    return [...this.#broken, ...held.map((item) => item.path)];
+  }
+
+  /** @param {Offer[]} offers */
+  #merge(offers) {
+    const { item: shown, position } = this.#deck;
+    const later = this.#items.slice(position + 1).filter((item) => isOpen(item) && !item.isOdd);
+    const spare = byPath(later.slice(N_FIXED));
+    const kept = this.#items.filter((item) => !spare.has(item.path));
+    const keptByPath = byPath(kept);
+    const fresh = [];
+    for (const offer of offers) {
+      const { path, predicted, confidence } = offer;
+      const item = keptByPath.get(path);
+      // A guess that changed under the user's eyes might be taken by mistake.
+      if (item && item !== shown) Object.assign(item, { predicted, confidence });
+      if (item || this.#broken.has(path)) continue;
+      fresh.push(Object.assign(spare.get(path) ?? this.#newItem(offer), offer));
+    }
+    const nForgotten = Math.max(0, position - N_BEHIND);
+    this.#items.splice(0, this.#items.length, ...kept.slice(nForgotten), ...fresh);
+    this.isExhausted = offers.length === 0;
+    this.#keepShowing(shown);
+  }
+
+  /** @param {Offer} offer */
+  #newItem(offer) {
+    const item = this.#server.api.asItem(offer, this.#purpose);
+    this.#screen.viewer.preload(item).onerror = () => this.#drop(item);
+    return item;
+  }
+
+  /** @param {Item} item One whose picture did not load. */
+  async #drop(item) {
+    if (!this.#hasDeck || !this.#items.includes(item)) return;
+    const shown = this.#deck.item;
+    this.#items.splice(this.#items.indexOf(item), 1);
+    this.#broken.add(item.path);
+    this.#keepShowing(shown);
+    // Ask why. If it is only that the server was away, the image may come again.
+    const fault = await this.#server.api.fetch(item.image).catch((error) => error);
+    if (fault instanceof Refusal) this.#notify(fault.message);
+    else this.#broken.delete(item.path);
+  }
+
+  /** @param {Item | undefined} item */
+  #keepShowing(item) {
+    const isStillThere = item && this.#deck.goTo(item);
+    if (!isStillThere) this.#deck.goToFirstOpen();
+    this.#screen.render();
+    if (this.#deck.item !== item) this.#screen.announce();
+  }
+}
+
+/** @param {Item[]} items */
+function byPath(items) {
+  return new Map(items.map((item) => [item.path, item]));
+}

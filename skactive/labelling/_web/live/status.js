@@ -1,0 +1,37 @@
+// What the page says of the labels' safety.
+
+/** @import { State } from "#web/live/api.js" */
+/** @import { Server } from "#web/live/server.js" */
+/** @import { View } from "#web/live/views.js" */
+import { counted } from "#web/screen/text.js";
+
+const KEEP_OPEN =
+  "Keep this tab open: it tries again, also if you restart the server on this port.";
+
+/**
+ * @param {Pick<Server, "state" | "problem" | "unsaved">} server
+ * @param {string} file
+ */
+export function warningFor({ state, problem, unsaved }, file) {
+  if (problem) {
+    const sentence = /[.?]$/.test(problem) ? problem : `${problem}.`;
+    const atRisk = `${counted(unsaved.length, "label")} not saved. ${KEEP_OPEN}`;
+    return `Can't save to ${file}. ${sentence} ${unsaved.length ? atRisk : ""}`;
+  }
+  if (!state?.modelError) return "";
+  return `The model has stopped learning, so the images may be random ones: ${state.modelError}`;
+}
+
+/**
+ * @param {View} view
+ * @param {State} state
+ * @param {Pick<Server, "problem" | "unsaved">} server
+ */
+export function statusFor(view, state, { problem, unsaved }) {
+  const nLabels = state.classes.reduce((sum, [, count]) => sum + count, 0);
+  const parts = [];
+  if (view === "audit" && state.nAudit) parts.push(`${state.nAudited} of ${state.nAudit} audited`);
+  parts.push(`${counted(nLabels, "label")} saved`);
+  if (unsaved.length) parts.push(`${unsaved.length} ${problem ? "not saved" : "saving…"}`);
+  return parts.join(" · ");
+}
