@@ -1,5 +1,6 @@
 """The pages. Each is one file, with its styles and scripts inside it, and needs no build step."""
 
+import base64
 import hashlib
 import json
 from collections.abc import Sequence
@@ -59,6 +60,25 @@ def _key(content: object) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
 
+def _source(name: str) -> str:
+    return files(__name__).joinpath(name).read_text("utf-8")
+
+
+def _import_map(*folders: str) -> dict[str, dict[str, str]]:
+    """Map the names that the modules import each other by to URLs that hold their source.
+
+    Node and TypeScript resolve the same names through ``imports`` in package.json.
+    """
+    modules = _templates().list_templates(extensions=["js"])
+    wanted = [name for name in modules if name.partition("/")[0] in folders]
+    return {"imports": {f"#web/{name}": _module_url(name) for name in wanted}}
+
+
+def _module_url(name: str) -> str:
+    code = f"{_source(name)}//# sourceURL={name}"  # A traceback then names the file, not the URL.
+    return f"data:text/javascript;base64,{base64.b64encode(code.encode()).decode()}"
+
+
 @cache
 def _templates() -> Any:
     import jinja2
@@ -70,5 +90,5 @@ def _templates() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals["source"] = lambda name: files(__name__).joinpath(name).read_text("utf-8")
+    templates.globals.update(source=_source, import_map=_import_map)
     return templates

@@ -1,0 +1,66 @@
+/** @import { Kept, Settings } from "#web/batch/batch.js" */
+import { Batch } from "#web/batch/batch.js";
+import { toCsv } from "#web/batch/csv.js";
+import { download, find, findAs } from "#web/screen/dom/elements.js";
+import { notify, warn } from "#web/screen/dom/messages.js";
+import { Screen } from "#web/screen/dom/screen.js";
+import { Slot } from "#web/screen/dom/storage.js";
+
+const NOT_KEPT =
+  "This browser is not keeping your labels. Save the CSV before you reload or close the page.";
+
+/**
+ * Run the page of a batch in a file of its own, whose labels are saved as a download.
+ * @param {Settings} settings
+ */
+export function start(settings) {
+  const file = `${settings.name}.csv`;
+  /** @type {Slot<Kept>} */
+  const slot = new Slot(settings.key);
+  const batch = new Batch(settings, slot);
+  const screen = new Screen({
+    folderKey: settings.folderKey,
+    areFixed: settings.areFixed,
+    classes: () => batch.classes(),
+    caption: (item, position) => `${position + 1} of ${batch.items.length}: ${item.path}`,
+    strip: () => batch.items,
+    end: () => ({
+      title: "All done",
+      text: `Save the labels, and give ${file} to the next command as ${batch.flag}.`,
+      action: { name: "Download the labels", run: saveCsv },
+    }),
+    save() {
+      if (!batch.keep()) warn(NOT_KEPT);
+      notify("");
+      renderStatus(batch);
+    },
+    itemsOf: (name) => batch.itemsToRename(name),
+  });
+
+  function restore() {
+    batch.restore();
+    screen.deck.goToFirstOpen();
+    screen.render();
+    screen.announce();
+    renderStatus(batch);
+  }
+
+  function saveCsv() {
+    download(new Blob([toCsv(batch.inFileOrder())], { type: "text/csv" }), file);
+    // A page is never told whether its download was kept.
+    notify(`Your browser was asked to download ${file}. Check that it is there before you go on.`);
+  }
+
+  screen.deck.items = batch.items;
+  find("#save").onclick = saveCsv;
+  // Follow a second tab on the same batch, or each would write over the other's labels.
+  slot.watch(restore);
+  restore();
+}
+
+/** @param {Batch} batch */
+function renderStatus(batch) {
+  const { labelled, skipped, left } = batch.tally();
+  findAs("#progress", HTMLProgressElement).value = 1 - left / batch.items.length;
+  find("#status").textContent = `${labelled} labelled, ${skipped} skipped, ${left} left.`;
+}

@@ -1,0 +1,56 @@
+/** @import { Screen } from "#web/screen/dom/screen.js" */
+/** @import { Command } from "#web/screen/shortcuts.js" */
+import { find } from "#web/screen/dom/elements.js";
+import { commandFor } from "#web/screen/shortcuts.js";
+
+/**
+ * Send the page's keys to the screen.
+ * @param {Screen} screen
+ */
+export function setUpKeyboard(screen) {
+  addEventListener("keydown", (event) => {
+    const target = /** @type {Element} */ (event.target);
+    if (event.defaultPrevented || target.closest("input, select, dialog")) return;
+    const command = commandFor(event, {
+      isHidden: find("#screen").hidden,
+      isOnButton: target.closest("button, a") !== null,
+      suggestion: screen.picker.suggestion,
+      keyedClass: screen.keys.classOf(event.key),
+    });
+    if (!command) return;
+    // A typed letter goes on to land in the search box, so typing never labels.
+    if (command.kind !== "type" && command.kind !== "undo") event.preventDefault();
+    run(command, screen);
+  });
+
+  // A clicked button gives up the focus, or Enter would press it again.
+  addEventListener("click", (event) => {
+    const target = /** @type {Element} */ (event.target);
+    const isByPointer = event.detail > 0;
+    if (isByPointer) target.closest("button")?.blur();
+  });
+}
+
+/**
+ * @param {Command} command
+ * @param {Screen} screen
+ */
+function run(command, screen) {
+  switch (command.kind) {
+    case "answer":
+      return screen.answer(command.answer);
+    case "undo":
+      return screen.undo();
+    case "step":
+      return screen.go(screen.deck.position + command.by);
+    case "pan":
+      return screen.viewer.pan(command.across, command.down);
+    case "zoom":
+      return screen.viewer.zoom(command.factor);
+    case "fit":
+      return screen.viewer.fit();
+    case "search":
+    case "type":
+      return screen.picker.focus();
+  }
+}
