@@ -1,11 +1,12 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from marionette_driver import By, Wait
 from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
 
-from skactive.labelling import read_labels
+from skactive.labelling import Backbone, query_folder, read_labels
 from tests.labelling.running import colour
 from tests.labelling.serving import PATHS, serving
 
@@ -44,3 +45,12 @@ def test_images_are_labelled_by_name_by_key_and_by_guess(firefox, make_folder, w
             firefox.actions.sequence("key", "keyboard").send_keys(typed).perform()
         wait.until(lambda _: firefox.find_element(By.ID, "status").text == "24 labels saved")
     assert read_labels("photos", "labels.csv").labels == expected
+
+
+def test_a_batch_is_labelled_from_its_file_alone(firefox, make_folder, weights):
+    query_folder(make_folder(PATHS), "round1.html", 3, backbone=Backbone(weights, image_size=16))
+    firefox.navigate(Path("round1.html").absolute().as_uri())
+    Wait(firefox, 60).until(lambda _: firefox.execute_script(SHOWN))
+    firefox.actions.sequence("key", "keyboard").send_keys("red" + Keys.ENTER).perform()
+    firefox.refresh()
+    assert firefox.find_element(By.ID, "status").text == "1 labelled, 0 skipped, 2 left."
