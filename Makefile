@@ -10,6 +10,7 @@ demo: $(VENV)/.has-experiments
 	$(BIN)/python examples/plot_demo.py
 
 test: $(VENV)/.has-test
+	node --test tests/labelling/web/*/*.test.js
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup \
 		--ignore tests/integrations $(ARGS)
 
@@ -35,11 +36,12 @@ ifneq ($(DEVICE),emulated)
 	PYTHONPATH=.:$$PYTHONPATH $(GPU_PYTHON) benchmarks/gpu.py --device $(DEVICE)
 endif
 
-lint: $(VENV)/.has-test $(VENV)/.has-lint
+lint: $(VENV)/.has-test $(VENV)/.has-lint node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run lint
 
 docs: $(VENV)/.has-docs
 	OMP_NUM_THREADS=1 $(BIN)/sphinx-build --fail-on-warning --keep-going --builder html docs docs/_build/html
@@ -56,6 +58,9 @@ $(BIN)/python:
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install $(PIP_OPTIONS) --editable ".[$*]"
 	touch $@
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci
 
 # The peers get an environment that also sees ours, so that everyone runs on the same torch.
 SITE := -c "import site; print(site.getsitepackages()[0])"
