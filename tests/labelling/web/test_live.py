@@ -182,3 +182,13 @@ def test_zoom_shows_the_original_and_a_broken_file_is_passed_over(weights, visit
         expect(page.locator("#viewer img")).to_have_js_property("naturalWidth", 3000)
         press(page, "1")
         assert saved(page, 41)["large.jpg"] == "red"
+
+
+def test_the_class_menu_works_by_keyboard(page):
+    go_to(page, "grid")
+    menu = page.locator("#class")
+    expect(menu).to_have_value("red")
+    menu.press("ArrowUp")
+    expect(menu).to_have_value("green")
+    menu.press("Tab")
+    expect(menu).not_to_be_focused()

@@ -14,9 +14,8 @@ export class ClassMenu {
     this.#menu.onpointerdown = () => {
       this.#isByPointer = true;
     };
-    this.#menu.onkeydown = (event) => {
+    this.#menu.onkeydown = () => {
       this.#isByPointer = false;
-      event.preventDefault(); // FIXME: With this, no key works in the menu, not even Tab.
     };
     this.#menu.onchange = () => {
       // Once a class is chosen by pointer, the keys go back to labelling.
