@@ -4,7 +4,6 @@ A point is a key: the log of the standardised value for beta and gamma, where va
 and the standardised value itself for the normal. Arguments are flat, of one length, and finite.
 """
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -12,11 +11,11 @@ import numpy as np
 from scipy import special
 
 from skactive._rescaling import _beta
-from skactive._rescaling._beta import Array
+from skactive._rescaling._beta import LOG_ALMOST_ONE, LOG_HALF, Array, newton
 
-_LOG_HALF = -math.log(2)
 MIN_LOG_P = -20  # SciPy's inverses lose accuracy, then return NaN, further out.
 MIN_LOG = -600  # Safely above where float64 underflows.
+_MIN_MIRRORED = 1e-3  # Below it, 1 - x has lost too many of x's digits.
 
 
 class Family(NamedTuple):
@@ -27,9 +26,10 @@ class Family(NamedTuple):
 def _beta_log_cdf(log_x: Array, a: Array, b: Array) -> Array:
     x = np.exp(log_x)
     # Beyond the mean, F is near 1 and only the survival function has the digits. Mirroring gives
-    # it cheaply, but 1 - x has lost a tiny x.
+    # it cheaply.
     high = x > a / (a + b)
-    mirrored, tiny = high & (x > 1e-3), high & (x <= 1e-3)
+    mirrored = high & (x > _MIN_MIRRORED)
+    tiny = high & ~mirrored
     tail = special.betainc(
         np.where(mirrored, b, a), np.where(mirrored, a, b), np.where(mirrored, -np.expm1(log_x), x)
     )
@@ -50,7 +50,7 @@ def _beta_inverse(log_p: Array, a: Array, b: Array) -> Array:
 def _gamma_log_cdf(log_x: Array, a: Array) -> Array:
     x = np.exp(log_x)
     value = np.log(special.gammainc(a, x))
-    high = value > _LOG_HALF
+    high = value > LOG_HALF
     value[high] = np.log1p(-special.gammaincc(a[high], x[high]))
     far = ~(value > MIN_LOG) | (log_x < MIN_LOG)
     value[far] = _gamma_tail(log_x[far], a[far])[0]
@@ -69,20 +69,18 @@ def _gamma_inverse(log_p: Array, a: Array) -> Array:
     todo = np.flatnonzero(~(log_x > MIN_LOG))
     # log F is concave in log x, and this start is left of the root, so Newton cannot overshoot.
     log_x[todo] = (log_p[todo] + special.gammaln(a[todo] + 1)) / a[todo]
-    for _ in range(100):
-        if not len(todo):
-            break
-        value, slope = _gamma_tail(log_x[todo], a[todo])
-        step = (log_p[todo] - value) / slope
-        log_x[todo] += step
-        todo = todo[abs(step) > 1e-9 * (1 + abs(log_x[todo]))]
-    return log_x
+
+    def step_at(rows: Array) -> Array:
+        value, slope = _gamma_tail(log_x[rows], a[rows])
+        return (log_p[rows] - value) / slope
+
+    return newton(log_x, todo, step_at)
 
 
 def _invert_near(log_p: Array, ppf: Callable, isf: Callable, *shape: Array) -> Array:
     """log x from SciPy where it can be trusted, and NaN elsewhere."""
     x = np.full_like(log_p, np.nan)
-    high = log_p > _LOG_HALF
+    high = log_p > LOG_HALF
     low = ~high & (log_p > MIN_LOG_P)
     x[low] = ppf(*(values[low] for values in shape), np.exp(log_p[low]))
     x[high] = isf(*(values[high] for values in shape), -np.expm1(log_p[high]))
@@ -99,15 +97,15 @@ FAMILIES = {
 def rescale(family: str, keys: Array, n: Array, *shape: Array) -> Array:
     """Return the key of F⁻¹(F(y)^n) from the key of y. The ends of the support stay put."""
     log_cdf, inverse = FAMILIES[family]
-    result = keys + 0
+    result = keys.copy()
     inside = np.isfinite(keys) & (n != 1)
     if family == "beta":
         inside &= keys < 0
-    rows = np.where(inside)[0]
+    rows = np.flatnonzero(inside)
     with np.errstate(divide="ignore", invalid="ignore"):
         # F(y)**n underflows from n ≈ 500, so stay in logs.
         log_p = n[rows] * log_cdf(keys[rows], *(values[rows] for values in shape))
-        # Where even the survival function has underflowed, g(y) is y to many digits.
-        rows, log_p = rows[log_p < -1e-300], log_p[log_p < -1e-300]
-        result[rows] = inverse(log_p, *(values[rows] for values in shape))
+        moves = log_p < LOG_ALMOST_ONE
+        rows = rows[moves]
+        result[rows] = inverse(log_p[moves], *(values[rows] for values in shape))
     return np.where(n >= 1, np.minimum(result, keys), np.maximum(result, keys))

@@ -14,10 +14,24 @@ from skactive._rescaling._beta_on_gpu import rescale_beta
 from skactive._rescaling._families import rescale
 from skactive._utils.devices import to_device
 
-MIN_SCORES = 10
+MIN_SCORES = 10  # Fewer say too little about a class's own shape.
 # In float32, an entropy of log C can land 3e-7 above it, or a rounding below.
-_AT_BOUND, _PAST_BOUND = 1 - 2e-7, 1 + 1e-4
+_AT_BOUND = 1 - 2e-7
+_PAST_BOUND = 1 + 1e-4
 _CONSTANT = 1e-9  # A relative variance below this is a constant, or rounding.
+
+# Newton's steps for the beta's shapes, as shares of those.
+_MAX_STEP = 0.8  # Keeps both positive.
+_CONVERGED_STEP = 1e-8  # The next would be about its square, which is rounding.
+_FAILED_STEP = 1e-4  # A class that still moves so far after `_MAX_BETA_STEPS` has no fit.
+_MAX_BETA_STEPS = 60
+_GAMMA_STEPS = 6  # Ample from a start within 1.5%, as each doubles the digits.
+
+# The search for the n best rows.
+_SAMPLED_BEST = 8  # Of those n, so many are expected in the sample.
+_SURPLUS = 2  # Times n rows are meant to pass, so that one try is nearly always enough.
+_WIDENING = 4  # Times as many are meant to pass the next try.
+_THRESHOLD_SLACK = 1e-6  # Covers the rounding of a key that is turned back into a score.
 
 
 @dataclass
@@ -57,32 +71,34 @@ class Statistics:
 
         if family == "beta":
             x = scores / upper  # type: ignore[operator]
-            first, second = mean(x.log()), mean(x.neg_().log1p_())
+            first = mean(x.log())
+            second = mean(x.neg_().log1p_())
         elif family == "gamma":
-            first, second = mean(scores.log()), mean(scores)
+            first = mean(scores.log())
+            second = mean(scores)
         else:
             first = mean(scores)
             second = mean((scores - first[labels]).square())
         return cls(family, upper, *(t.numpy(force=True) for t in (count, first, second, present)))
 
     def __add__(self, other: "Statistics") -> "Statistics":
-        both = (
-            np.stack([getattr(self, name), getattr(other, name)])
-            for name in ("count", "first", "second", "present")
-        )
-        return self._merged(*both)
+        pairs = zip(self._columns(), other._columns(), strict=True)
+        return self._merged(*map(np.stack, pairs))
 
     def pooled(self) -> "Statistics":
         """All classes as one."""
-        columns = (self.count, self.first, self.second, self.present)
-        return self._merged(*(values[:, None] for values in columns))
+        return self._merged(*(values[:, None] for values in self._columns()))
+
+    def _columns(self) -> tuple[Array, ...]:
+        return self.count, self.first, self.second, self.present
 
     def _merged(self, count: Array, first: Array, second: Array, present: Array) -> "Statistics":
         share = count / np.maximum(count.sum(axis=0), 1)
         mean = (share * first).sum(axis=0)
         if self.family == "normal":
             second = second + (first - mean) ** 2
-        second, present = (share * second).sum(axis=0), np.asarray(present.any(axis=0))
+        second = (share * second).sum(axis=0)
+        present = np.asarray(present.any(axis=0))
         return Statistics(self.family, self.upper, count.sum(axis=0), mean, second, present)
 
     def parameters(self) -> np.ndarray:
@@ -104,39 +120,50 @@ def check_range(low: float, high: float, family: str, upper: float | None) -> No
 
 
 def _solve_beta(statistics: Statistics) -> tuple[Any, ...]:
+    """Newton's method on the likelihood equations, from a start by the geometric means."""
     mean_log, mean_log_rest = statistics.first, statistics.second
-    low, high = np.exp(mean_log), np.exp(mean_log_rest)
-    spread = -np.expm1(mean_log_rest) - low  # Jensen's gap: zero for a constant.
-    spread[~(spread > _CONSTANT * np.minimum(low, high))] = np.nan
-    a, b = 0.5 + low / (2 * spread), 0.5 + high / (2 * spread)
-    for _ in range(60):
-        both, curve = special.psi(a + b), special.zeta(2, a + b)
-        miss_a, miss_b = special.psi(a) - both - mean_log, special.psi(b) - both - mean_log_rest
-        curve_a, curve_b = special.zeta(2, a) - curve, special.zeta(2, b) - curve
-        determinant = curve_a * curve_b - curve**2
-        step_a = (curve_b * miss_a + curve * miss_b) / determinant / a
-        step_b = (curve_a * miss_b + curve * miss_a) / determinant / b
-        damping = np.maximum(1, np.maximum(step_a, step_b) / 0.8)  # Keeps both positive.
-        a, b = a * (1 - step_a / damping), b * (1 - step_b / damping)
+    geometric, geometric_rest = np.exp(mean_log), np.exp(mean_log_rest)
+    spread = -np.expm1(mean_log_rest) - geometric  # Jensen's gap: zero for a constant.
+    spread[~(spread > _CONSTANT * np.minimum(geometric, geometric_rest))] = np.nan
+    a = 0.5 + geometric / (2 * spread)
+    b = 0.5 + geometric_rest / (2 * spread)
+    for _ in range(_MAX_BETA_STEPS):
+        digamma_of_sum = special.psi(a + b)
+        miss_a = special.psi(a) - digamma_of_sum - mean_log
+        miss_b = special.psi(b) - digamma_of_sum - mean_log_rest
+        coupling = _trigamma(a + b)
+        curve_a = _trigamma(a) - coupling
+        curve_b = _trigamma(b) - coupling
+        determinant = curve_a * curve_b - coupling**2
+        step_a = (curve_b * miss_a + coupling * miss_b) / determinant / a
+        step_b = (curve_a * miss_b + coupling * miss_a) / determinant / b
+        damping = np.maximum(1, np.maximum(step_a, step_b) / _MAX_STEP)
+        a = a * (1 - step_a / damping)
+        b = b * (1 - step_b / damping)
         change = np.maximum(abs(step_a), abs(step_b))
-        if not (change > 1e-8).any():
+        if not (change > _CONVERGED_STEP).any():
             break
-    return np.where(change < 1e-4, a, np.nan), b, 0.0, statistics.upper
+    return np.where(change < _FAILED_STEP, a, np.nan), b, 0.0, statistics.upper
 
 
 def _solve_gamma(statistics: Statistics) -> tuple[Any, ...]:
+    """Newton's method in 1 / a, from a closed-form approximation."""
     spread = np.log(statistics.second) - statistics.first
     spread[~(spread > _CONSTANT)] = np.nan
     a = (3 - spread + np.sqrt((spread - 3) ** 2 + 24 * spread)) / (12 * spread)
-    for _ in range(6):  # Newton in 1 / a, from a start within 1.5%.
+    for _ in range(_GAMMA_STEPS):
         miss = np.log(a) - special.psi(a) - spread
-        a = 1 / (1 / a + miss / (a - a**2 * special.zeta(2, a)))
+        a = 1 / (1 / a + miss / (a - a**2 * _trigamma(a)))
     return a, 0.0, statistics.second / a
 
 
 def _solve_normal(statistics: Statistics) -> tuple[Any, ...]:
     scale = np.sqrt(statistics.second)
     return statistics.first, np.where(scale > _CONSTANT * abs(statistics.first), scale, np.nan)
+
+
+def _trigamma(x: Array) -> Array:
+    return special.zeta(2, x)
 
 
 _SOLVERS = {"beta": _solve_beta, "gamma": _solve_gamma, "normal": _solve_normal}
@@ -153,17 +180,17 @@ class Fits:
 
     @classmethod
     def of(cls, statistics: Statistics) -> "Fits":
-        own = statistics.parameters()
-        parameters: np.ndarray | None = own
-        if np.isnan(own).any():
-            parameters = np.where(np.isnan(own), statistics.pooled().parameters(), own)
-            if np.isnan(parameters).any():
-                parameters = None
-                warnings.warn(
-                    f"The rescaler changes nothing: the {statistics.count.sum()} usable scores "
-                    f"are too few or too alike to fit a {statistics.family} distribution.",
-                    stacklevel=2,
-                )
+        parameters = statistics.parameters()
+        if np.isnan(parameters).any():
+            pooled = statistics.pooled().parameters()
+            parameters = np.where(np.isnan(parameters), pooled, parameters)
+        if np.isnan(parameters).any():
+            warnings.warn(
+                f"The rescaler changes nothing: the {statistics.count.sum()} usable scores "
+                f"are too few or too alike to fit a {statistics.family} distribution.",
+                stacklevel=2,
+            )
+            return cls(statistics.family, statistics.upper, statistics.count, None)
         return cls(statistics.family, statistics.upper, statistics.count, parameters)
 
     def distribution(self, label: int) -> Any:
@@ -178,7 +205,8 @@ class Fits:
         if self.upper is not None:
             scores = np.where(scores >= self.upper * _AT_BOUND, self.upper, scores)
         with np.errstate(divide="ignore"):
-            return self._rescale(scores if self.family == "normal" else np.log(scores), labels, 1)
+            raw_keys = scores if self.family == "normal" else np.log(scores)
+            return self._rescale(raw_keys, labels, power=1)
 
     def keys_on_gpu(self, scores: Tensor, labels: Tensor, *, is_bounded: bool) -> Tensor:
         """As :meth:`keys` for a fitted beta, but NaN for a score that is left to the host."""
@@ -188,7 +216,8 @@ class Fits:
         x = scores / self.upper
         is_refused = x > _PAST_BOUND if is_bounded else x.isinf()
         log_x = x.masked_fill(x >= _AT_BOUND, 1).masked_fill(is_refused, torch.nan).log()
-        return rescale_beta(log_x, *to_device(table, x.device)[:, labels]) + np.log(self.upper)
+        n, a, b = to_device(table, x.device)[:, labels]
+        return rescale_beta(log_x, n, a, b) + np.log(self.upper)
 
     def best(self, scores: np.ndarray, labels: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the indices and keys of some rows, among which are the `n` of highest key.
@@ -196,18 +225,23 @@ class Fits:
         g rises within a class, so a key is one threshold a class on the raw scores. A thin sample
         suggests a key that about 2n rows pass, and only those rows need special functions.
         """
-        stride, classes = max(1, n // 8), np.arange(len(self.count))
+        stride = max(1, n // _SAMPLED_BEST)
         sample = np.sort(self.keys(scores[::stride], labels[::stride]))[::-1]
-        rank = 2 * n // stride
+        rank = _SURPLUS * n // stride
         while rank < len(sample):
-            thresholds = self._rescale(np.full(len(classes), sample[rank]), classes, -1)
-            thresholds = thresholds if self.family == "normal" else np.exp(thresholds)
-            rows = np.flatnonzero(scores >= (thresholds - 1e-6 * abs(thresholds))[labels])
+            rows = np.flatnonzero(scores >= self._thresholds(sample[rank])[labels])
             keys = self.keys(scores[rows], labels[rows])
             if (keys >= sample[rank]).sum() >= n:
                 return rows, keys
-            rank *= 4
+            rank *= _WIDENING
         return np.arange(len(scores)), self.keys(scores, labels)
+
+    def _thresholds(self, key: float) -> Array:
+        """For each class, a score just under the one that has this key."""
+        classes = np.arange(len(self.count))
+        raw_keys = self._rescale(np.full(len(classes), key), classes, power=-1)
+        scores = raw_keys if self.family == "normal" else np.exp(raw_keys)
+        return scores - _THRESHOLD_SLACK * abs(scores)
 
     def _rescale(self, keys: Array, labels: Array, power: int) -> Array:
         """Apply g (`power` 1) or its inverse (-1) to log scores, or to scores for the normal."""

@@ -50,28 +50,32 @@ def evt_transform(y: Any, n: Any, distribution: Any, *, log: bool = False) -> An
         values = (as_float64(y) - loc) / scale
         if np.isnan(values).any():
             raise ValueError("y contains NaN.")
+        if family == "beta":
+            values = values.clip(max=1)
         if family != "normal":
             with np.errstate(divide="ignore"):
-                values = np.log(values.clip(0, 1 if family == "beta" else None))
-        return rescale(
-            family, *(np.broadcast_to(v, size).ravel()[rows] for v in (values, sizes, *shape))
-        )
+                values = np.log(values.clip(min=0))
+        columns = [np.broadcast_to(each, size).ravel()[rows] for each in (values, sizes, *shape)]
+        return rescale(family, *columns)
 
-    keys: Any
-    if stays_on_gpu(y, family):
+    def keys_on_gpu() -> torch.Tensor:
         log_x = ((y.detach().double() - loc) / scale).clamp(0, 1).log()
-        columns = log_x, *(to_device(np.asarray(each), y.device) for each in (sizes, *shape))
-        keys = finished_on_host(
-            rescale_beta(*(c.expand(size).flatten() for c in columns)), keys_on_host
-        )
-    else:
-        keys = keys_on_host()
+        parameters = [to_device(np.asarray(each), y.device) for each in (sizes, *shape)]
+        columns = [each.expand(size).flatten() for each in (log_x, *parameters)]
+        return finished_on_host(rescale_beta(*columns), keys_on_host)
+
+    keys: Any = keys_on_gpu() if stays_on_gpu(y, family) else keys_on_host()
+    keys = keys.reshape(size)
     if family == "normal":
-        return like(loc + scale * keys.reshape(size), y)[()]
-    xp, log_g = namespace(keys), keys.reshape(size) + np.log(scale)
-    with np.errstate(divide="ignore"):
-        g = loc + xp.exp(log_g)
-        return like((xp.log(g) if loc else log_g) if log else g, y)[()]
+        g = loc + scale * keys
+    elif log and loc == 0:
+        g = keys + np.log(scale)  # Never through g itself, which may underflow.
+    else:
+        g = loc + namespace(keys).exp(keys + np.log(scale))
+        if log:
+            with np.errstate(divide="ignore"):
+                g = namespace(g).log(g)
+    return like(g, y)[()]
 
 
 def _parameters(distribution: Any) -> tuple[str, list[float], float, float]:
@@ -82,12 +86,14 @@ def _parameters(distribution: Any) -> tuple[str, list[float], float, float]:
             f"scipy.stats.beta(2, 5), not {name or distribution!r}."
         )
     names = [*_SHAPE_NAMES[name], "loc", "scale"]
-    given = {"loc": 0, "scale": 1, **dict(zip(names, distribution.args, strict=False))}
-    values = [(given | distribution.kwds)[key] for key in names]
+    positional = dict(zip(names, distribution.args, strict=False))
+    given = {"loc": 0, "scale": 1} | positional | distribution.kwds
+    values = [given[key] for key in names]
     if any(np.ndim(value) for value in values) or not np.isfinite(distribution.mean()):
         raise ValueError(f"The {name} distribution needs valid scalar parameters, not {values}.")
     *shape, loc, scale = map(float, values)
-    return "normal" if name == "norm" else name, shape, loc, scale
+    family = "normal" if name == "norm" else name
+    return family, shape, loc, scale
 
 
 def stays_on_gpu(values: Any, family: str) -> bool:
