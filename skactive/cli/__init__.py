@@ -16,10 +16,9 @@ from skactive.cli import _folder_commands, _simulate
 __all__ = ["main"]
 
 _EXTRAS = {
-    **dict.fromkeys(["matplotlib", "pandas"], "experiments"),
-    **dict.fromkeys(["chardet", "jinja2", "openpyxl", "starlette", "timm"], "labelling"),
-    **dict.fromkeys(["transformers", "uvicorn"], "labelling"),
-    **dict.fromkeys(["onnx", "onnxscript"], "onnx"),
+    "experiments": ["matplotlib", "pandas"],
+    "labelling": ["chardet", "jinja2", "openpyxl", "starlette", "timm", "transformers", "uvicorn"],
+    "onnx": ["onnx", "onnxscript"],
 }
 _INTERRUPTED = 130  # What a shell reports for a process ended by Ctrl-C.
 
@@ -59,8 +58,9 @@ def _parser() -> argparse.ArgumentParser:
 def _describe(error: Exception) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name:
         package = error.name.partition(".")[0]
-        if package in _EXTRAS:
-            return f'This command needs {package}. In a clone: pip install ".[{_EXTRAS[package]}]"'
+        for extra, packages in _EXTRAS.items():
+            if package in packages:
+                return f'This command needs {package}. In a clone: pip install ".[{extra}]"'
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
     return str(error) or type(error).__name__
@@ -71,4 +71,5 @@ def _show_warning(message: Warning | str, *_source: Any, **_options: Any) -> Non
 
 
 def _say(message: str) -> None:
-    print("skactive:", " ".join(line.strip() for line in message.splitlines()), file=sys.stderr)
+    one_line = " ".join(line.strip() for line in message.splitlines())
+    print("skactive:", one_line, file=sys.stderr)

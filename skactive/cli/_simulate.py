@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,15 @@ _DEFAULTS: dict[str, Any] = {
     "batch_size": 50,
     "n_rounds": 5,
 }
+# From an option's `dest` to its key in `Protocol.training`.
+_TRAINING_KEYS = {
+    "max_epochs": "max_epochs",
+    "train_batch": "batch_size",
+    "lr": "lr",
+    "mixed_precision": "mixed_precision",
+}
+_PANEL_INCHES = 4.5, 4  # Three side by side fit a laptop's screen at `_DPI`.
+_DPI = 120
 
 
 def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -91,7 +101,9 @@ def _add_data_options(group: argparse._ArgumentGroup) -> None:
     )
     _add_count(group, "--pool", "n_pool", "cut the pool to N rows")
     _add_count(group, "--test", "n_test", "cut the test set to N rows")
-    _add_count(group, "--validation", "n_validation", "keep the epoch best on N held-out rows", 0)
+    _add_count(
+        group, "--validation", "n_validation", "keep the epoch best on N held-out rows", minimum=0
+    )
     _add_count(group, "--image-size", "image_size", "resize image files to N by N")
 
 
@@ -132,15 +144,17 @@ def _add_count(
             raise argparse.ArgumentTypeError(f"{value} is not a whole number of {minimum} or more")
         return int(value)
 
-    default = f" (default: {_DEFAULTS[dest]})" if dest in _DEFAULTS else ""
-    group.add_argument(flag, dest=dest, type=count, metavar="N", help=text + default)
+    if dest in _DEFAULTS:
+        text += f" (default: {_DEFAULTS[dest]})"
+    group.add_argument(flag, dest=dest, type=count, metavar="N", help=text)
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Simulate, print the comparison and save the plots."""
     if arguments.dataset is None and arguments.protocol is None:
         raise ValueError("Give the data, such as digits or a path, or a --protocol.")
-    output, source = Path(arguments.output).expanduser(), Path(arguments.dataset or "").expanduser()
+    output = Path(arguments.output).expanduser()
+    source = Path(arguments.dataset or "").expanduser()
     if arguments.dataset and source.resolve() in output.resolve().parents:
         raise ValueError(f"The plots in {output} would be read as a class of {source}. Change -o.")
 
@@ -155,7 +169,8 @@ def run(arguments: argparse.Namespace) -> None:
         data = load_dataset(protocol.dataset, image_size=protocol.image_size)
         kind = f"of shape {data.X_train.shape[1:]}"
     if not protocol.model:
-        protocol = replace(protocol, model="small-cnn" if data.X_train.ndim > 2 else "logistic")
+        are_images = data.X_train.ndim > 2
+        protocol = replace(protocol, model="small-cnn" if are_images else "logistic")
     print(
         f"{protocol.dataset}: {len(data.y_train):,} training and {len(data.y_test):,} test rows "
         f"{kind}. Model: {protocol.model}.",
@@ -183,7 +198,8 @@ def _rehearsal(protocol: "Protocol", arguments: argparse.Namespace) -> tuple["Pr
     strategies = arguments.strategies or ["random", "auto"]
     training = {key: value for key, value in protocol.training.items() if key != "mixed_precision"}
     protocol = replace(protocol, model=FOLDER_MODEL, strategies=strategies, training=training)
-    return protocol, read_features(Path(protocol.dataset).expanduser(), make_backbone(arguments))
+    data = read_features(Path(protocol.dataset).expanduser(), make_backbone(arguments))
+    return protocol, data
 
 
 def _protocol(arguments: argparse.Namespace) -> "Protocol":
@@ -197,25 +213,18 @@ def _protocol(arguments: argparse.Namespace) -> "Protocol":
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     changes = {field.name: given[field.name] for field in fields(base) if field.name in given}
 
-    training = {
-        "max_epochs": "max_epochs",
-        "train_batch": "batch_size",
-        "lr": "lr",
-        "mixed_precision": "mixed_precision",
-    }
-    changes["training"] = dict(base.training) if given.get("model", base.model) in NETS else {}
-    changes["training"] |= {name: given[dest] for dest, name in training.items() if dest in given}
+    is_net = given.get("model", base.model) in NETS
+    training = dict(base.training) if is_net else {}
+    training |= {key: given[dest] for dest, key in _TRAINING_KEYS.items() if dest in given}
     if arguments.class_weight:
-        changes["training"]["class_weight"] = parse_class_weight(arguments.class_weight)
+        training["class_weight"] = parse_class_weight(arguments.class_weight)
     if "strategies" in given and isinstance(base.strategies, dict):
         # A name that the preset defines keeps the paper's parameters.
         changes["strategies"] = {s: base.strategies.get(s, s) for s in given["strategies"]}
-    return replace(base, **changes)
+    return replace(base, training=training, **changes)
 
 
 def _save_plots(results: "pd.DataFrame", metric: str, folder: Path) -> list[str]:
-    from functools import partial
-
     from matplotlib.figure import Figure
 
     from skactive import experiments
@@ -230,7 +239,9 @@ def _save_plots(results: "pd.DataFrame", metric: str, folder: Path) -> list[str]
         "sigma": experiments.plot_sigma,
         "disagreement": experiments.plot_disagreement,
     }
-    plots |= {f"{name}.png": plot for name, plot in optional.items() if results[name].notna().any()}
+    for column, plot in optional.items():
+        if results[column].notna().any():
+            plots[f"{column}.png"] = plot
     # Figures are not made through pyplot, which may want a display.
     figures = {"learning_curves.png": _learning_curves(results, metric)}
     for name, plot in plots.items():
@@ -238,7 +249,7 @@ def _save_plots(results: "pd.DataFrame", metric: str, folder: Path) -> list[str]
         plot(results, ax=figures[name].subplots())
     for name, figure in figures.items():
         with atomic_write(folder / name) as file:
-            figure.savefig(file, format="png", dpi=120)
+            figure.savefig(file, format="png", dpi=_DPI)
     return list(figures)
 
 
@@ -249,7 +260,8 @@ def _learning_curves(results: "pd.DataFrame", metric: str) -> "Figure":
     from skactive.experiments import MEASURES, plot_learning_curves
 
     measures = [name for name in dict.fromkeys([*MEASURES, metric]) if name in results]
-    figure = Figure(figsize=(4.5 * len(measures), 4), layout="constrained")
+    width, height = _PANEL_INCHES
+    figure = Figure(figsize=(width * len(measures), height), layout="constrained")
     for place, measure in enumerate(measures, start=1):
         ax = figure.add_subplot(1, len(measures), place)
         plot_learning_curves(results, metric=measure, ax=ax)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+_DECIMALS = 12  # Past these is rounding: 0.9 - 0.8 and 0.8 - 0.7 are one number.
+
 
 def paired_gain(
     results: pd.DataFrame, baseline: str = "random", *, metric: str = "balanced_accuracy"
@@ -109,7 +111,8 @@ def rank_curves(
     curves = []
     for table in _experiments(results, metric):
         ranks = table.rank(axis=1, ascending=False).groupby("n_labels").mean()
-        curves.append(ranks.set_axis(np.linspace(0, 1, len(ranks)).round(12)))
+        progress = np.linspace(0, 1, len(ranks)).round(_DECIMALS)
+        curves.append(ranks.set_axis(progress))
     steps = pd.Index(np.unique(np.concatenate([curve.index for curve in curves])), name="progress")
     aligned = [curve.reindex(steps).interpolate("index") for curve in curves]
     return pd.concat(aligned).groupby("progress").mean()
@@ -132,9 +135,8 @@ def dolan_more_curves(
     DataFrame
         A column for each strategy, indexed by the gaps at which some curve steps up.
     """
-    tables = _experiments(results, metric)
-    finals = pd.concat([t.xs(t.index.unique("n_labels").max(), level="n_labels") for t in tables])
-    gaps = _gaps(finals).round(12)  # 0.9 - 0.8 and 0.8 - 0.7 are one gap.
+    finals = pd.concat(map(_last_fits, _experiments(results, metric)))
+    gaps = _gaps(finals).round(_DECIMALS)
     steps = pd.Index(np.unique(gaps), name="gap")
     return pd.DataFrame([(gaps <= step).mean() for step in steps], index=steps)
 
@@ -172,6 +174,11 @@ def _experiments(results: pd.DataFrame | Sequence[pd.DataFrame], metric: str) ->
         listed = [table.columns.tolist() for table in tables]
         raise ValueError(f"The experiments must have the same strategies, not {listed}.")
     return tables
+
+
+def _last_fits(table: pd.DataFrame) -> pd.DataFrame:
+    most_labels = table.index.unique("n_labels").max()
+    return table.xs(most_labels, level="n_labels")  # type: ignore[return-value]
 
 
 def _gaps(table: pd.DataFrame) -> pd.DataFrame:

@@ -52,7 +52,8 @@ def with_balanced_heads(contender: Contender) -> Contender:
 
 def _label(entry: Any) -> str:
     if isinstance(entry, ActiveLearner):
-        return _label(entry.strategy) + ("" if entry.rescaler is None else "+evt")
+        suffix = "" if entry.rescaler is None else "+evt"
+        return _label(entry.strategy) + suffix
     if isinstance(entry, Mapping):
         raise ValueError(f"{entry} needs a label: give the strategies as a dict by label.")
     return entry if isinstance(entry, str) else " ".join(repr(entry).split())
@@ -60,25 +61,29 @@ def _label(entry: Any) -> str:
 
 def _contender(label: str, entry: Any, estimator: Any, subsample: int | None) -> Contender:
     tested = None
+    parameters: dict[str, Any] = {}
+    if isinstance(entry, str):
+        entry = {"name": entry}
     if isinstance(entry, ActiveLearner):
         learner = clone(entry)
     elif isinstance(entry, Strategy):
         learner = ActiveLearner(estimator, entry)
-    elif isinstance(entry, str) or (isinstance(entry, Mapping) and "name" in entry):
-        parameters = {"name": entry} if isinstance(entry, str) else dict(entry)
+    elif isinstance(entry, Mapping) and "name" in entry:
+        parameters = dict(entry)
         name, *suffixes = parameters.pop("name").split("+")
         if "ens" in suffixes:
             # An ensemble is more accurate whatever it picks, so a single model is tested.
             suffixes.remove("ens")
-            estimator, tested = Ensemble(estimator), estimator
+            tested = estimator
+            estimator = Ensemble(estimator)
         learner = ActiveLearner(estimator, **parse_strategy("+".join([name, *suffixes])))
-        learner.set_params(strategy=get_strategy(learner._strategy()).set_params(**parameters))
     else:
         raise ValueError(
             f"The strategy {label} must be a name, a Strategy object, an ActiveLearner, or a dict "
             'of a "name" and its parameters.'
         )
-    learner.set_params(strategy=get_strategy(learner._strategy()))
+    strategy = get_strategy(learner._strategy()).set_params(**parameters)
+    learner.set_params(strategy=strategy)
     if learner.subsample is None:
         learner.set_params(subsample=subsample)
     return Contender(label, learner, tested)

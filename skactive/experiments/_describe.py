@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
@@ -16,6 +16,10 @@ from skactive._pool import Pool, to_host
 
 # These change where and how loudly a run happens, not what it is.
 _INCIDENTAL = {"device", "n_jobs", "verbose"}
+_MAX_DEPTH = 12  # Objects may refer to each other in a ring.
+# Results folders hold fingerprints, so neither of these may change.
+_BLOCK_ROWS = 1024
+_DIGEST_LENGTH = 16
 
 
 def describe(value: Any, depth: int = 0) -> Any:
@@ -31,7 +35,7 @@ def describe(value: Any, depth: int = 0) -> Any:
         return fingerprint(value[None])
     if inspect.isclass(value) or inspect.isroutine(value):
         return value.__qualname__
-    if depth > 12:  # Objects may refer to each other in a ring.
+    if depth > _MAX_DEPTH:
         return type(value).__name__
     if isinstance(value, Mapping):
         return {str(key): inner(item) for key, item in value.items()}
@@ -53,8 +57,10 @@ def _parameters(value: Any) -> dict[str, Any]:
         return {"layers": repr(value), "weights": weights}
     if isinstance(value, np.random.RandomState):
         return {"state": value.get_state()}
-    has_params = hasattr(value, "get_params")
-    parameters = value.get_params(deep=False) if has_params else getattr(value, "__dict__", {})
+    if hasattr(value, "get_params"):
+        parameters = value.get_params(deep=False)
+    else:
+        parameters = getattr(value, "__dict__", {})
     return {
         name: item
         for name, item in parameters.items()
@@ -64,19 +70,24 @@ def _parameters(value: Any) -> dict[str, Any]:
 
 def fingerprint(rows: Any) -> str:
     """Return a digest of the values in any kind of pool, read a block at a time."""
-    pool, digest = Pool(rows), hashlib.sha256()
-    for start in range(0, len(pool), 1024):
-        block = to_host(pool.read(np.arange(start, min(start + 1024, len(pool)))))
-        for part in block.values() if isinstance(block, Mapping) else [block]:
-            for array in _arrays(part):
-                digest.update(str(array.shape).encode())
-                is_text = array.dtype.kind in "OUT"
-                digest.update(repr(array.tolist()).encode() if is_text else array.tobytes())
-    return digest.hexdigest()[:16]
+    pool = Pool(rows)
+    digest = hashlib.sha256()
+    for start in range(0, len(pool), _BLOCK_ROWS):
+        positions = np.arange(start, min(start + _BLOCK_ROWS, len(pool)))
+        for array in _arrays(to_host(pool.read(positions))):
+            digest.update(str(array.shape).encode())
+            is_text = array.dtype.kind in "OUT"
+            digest.update(repr(array.tolist()).encode() if is_text else array.tobytes())
+    return digest.hexdigest()[:_DIGEST_LENGTH]
 
 
-def _arrays(block: Any) -> list[np.ndarray]:
-    return list(sparse.find(block)) if sparse.issparse(block) else [np.asarray(block)]
+def _arrays(block: Any) -> Iterator[np.ndarray]:
+    parts = block.values() if isinstance(block, Mapping) else [block]
+    for part in parts:
+        if sparse.issparse(part):
+            yield from sparse.find(part)
+        else:
+            yield np.asarray(part)
 
 
 def first_difference(old: Any, new: Any, path: str = "") -> str | None:
@@ -87,11 +98,11 @@ def first_difference(old: Any, new: Any, path: str = "") -> str | None:
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return f"{path} was {_brief(old)} and is now {_brief(new)}"
-    differences = (
-        first_difference(old.get(key), new.get(key), f"{path}.{key}" if path else key)
-        for key in old | new
-    )
-    return next(filter(None, differences), None)
+    for key in old | new:
+        inner_path = f"{path}.{key}" if path else key
+        if difference := first_difference(old.get(key), new.get(key), inner_path):
+            return difference
+    return None
 
 
 def has_head_without_class_weight(description: Any) -> bool:

@@ -17,6 +17,8 @@ _SHARES = {
     "disagreement": "Disagreement with the trained model",
 }
 _OTHERS = {"auc": "AUC", "sigma": "σ"}
+_N_COLOURS = 10  # In matplotlib's cycle. Later lines repeat them, and so get a marker.
+_RANK_MARGIN = 0.2  # Keeps a line at the first or last rank off the frame.
 
 
 def plot_learning_curves(
@@ -42,14 +44,17 @@ def plot_learning_curves(
     if table.isna().all(axis=None):
         raise ValueError(f"The results have no values of {metric} to plot.")
     ax = axes_or_new(ax)
-    means, errors = table.groupby("n_labels").mean(), table.groupby("n_labels").sem()
+    by_labels = table.groupby("n_labels")
+    means, errors = by_labels.mean(), by_labels.sem()
     for label, style in _styles(table):
-        if len(mean := means[label].dropna()):
-            error = errors[label][mean.index]
-            ax.plot(mean, **style)
-            ax.fill_between(
-                mean.index, mean - error, mean + error, color=style["color"], alpha=0.15, lw=0
-            )
+        mean = means[label].dropna()
+        if mean.empty:
+            continue
+        error = errors[label][mean.index]
+        ax.plot(mean, **style)
+        ax.fill_between(
+            mean.index, mean - error, mean + error, color=style["color"], alpha=0.15, lw=0
+        )
     if metric in _SHARES:
         ax.yaxis.set_major_formatter(_percent)
     return _finish(ax, "Labels", (_SHARES | _OTHERS).get(metric, metric))
@@ -77,10 +82,11 @@ def plot_rank_curves(
     Axes
         The axes drawn on.
     """
-    curves, ax = rank_curves(results, metric=metric), axes_or_new(ax)
+    curves = rank_curves(results, metric=metric)
+    ax = axes_or_new(ax)
     for label, style in _styles(curves):
         ax.plot(curves[label], **style)
-    ax.set_ylim(curves.shape[1] + 0.2, 0.8)
+    ax.set_ylim(curves.shape[1] + _RANK_MARGIN, 1 - _RANK_MARGIN)
     ax.xaxis.set_major_formatter(_percent)
     return _finish(ax, "Rounds done", "Mean rank")
 
@@ -107,7 +113,8 @@ def plot_dolan_more_curves(
     Axes
         The axes drawn on.
     """
-    curves, ax = dolan_more_curves(results, metric=metric), axes_or_new(ax)
+    curves = dolan_more_curves(results, metric=metric)
+    ax = axes_or_new(ax)
     for label, style in _styles(curves):
         ax.step(100 * curves.index, curves[label], where="post", **style)
     ax.yaxis.set_major_formatter(_percent)
@@ -171,12 +178,13 @@ def _styles(table: pd.DataFrame) -> Iterator[tuple[str, dict[str, Any]]]:
     families = [name for name in dict.fromkeys(plain.values()) if name != "random"]
     for label, family in plain.items():
         index = families.index(family) if family in families else 0
-        yield label, {
+        style = {
             "label": label,
             "color": "0.4" if family == "random" else f"C{index}",
             "linestyle": "-" if family == label else "--",
-            "marker": "." if index >= 10 else "",  # The colours repeat after ten.
-        }  # fmt: skip
+            "marker": "." if index >= _N_COLOURS else "",
+        }
+        yield label, style
 
 
 def _percent(share: float, _position: float) -> str:

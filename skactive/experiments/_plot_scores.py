@@ -12,6 +12,11 @@ from skactive._rescaling import EVTRescaler
 from skactive._utils.validation import check_labels, check_positions
 from skactive.experiments._plot_results import axes_or_new
 
+# Classes are 1 apart. These leave a gap between neighbours, and keep a class's dots over its bars.
+_BARS_WIDTH = 0.8
+_JITTER = 0.3
+_CURVE_POINTS = 200  # Enough to look smooth.
+
 
 def plot_scores_by_class(
     scores: ArrayLike, y: ArrayLike, picks: Mapping[str, ArrayLike], *, ax: Axes | None = None
@@ -42,17 +47,19 @@ def plot_scores_by_class(
     places = np.arange(len(classes))
     ax = axes_or_new(ax)
 
-    bars, width = ax.twinx(), 0.8 / max(len(picks), 1)
+    bars = ax.twinx()
+    width = _BARS_WIDTH / max(len(picks), 1)
     for index, (name, positions) in enumerate(picks.items()):
         picked = codes[check_positions(positions, len(codes), f"picks[{name!r}]")]
         counts = np.bincount(picked, minlength=len(classes))
-        left = places - 0.4 + index * width
+        left = places - _BARS_WIDTH / 2 + index * width
         bars.bar(left, counts, width, align="edge", color=f"C{index + 1}", alpha=0.5, label=name)
     bars.set_ylabel("Rows picked (bars)")
 
-    jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(codes))
+    jitter = np.random.default_rng(0).uniform(-_JITTER, _JITTER, len(codes))
     ax.scatter(codes + jitter, values, s=4, color="C0", alpha=0.5, lw=0, rasterized=True)
-    ax.plot(places, np.bincount(codes, values) / np.bincount(codes), "k.-", label="mean score")
+    means = np.bincount(codes, values) / np.bincount(codes)
+    ax.plot(places, means, "k.-", label="mean score")
     ax.set_xticks(places, [str(label) for label in classes])
     ax.set(xlabel="True class", ylabel="Score (dots)", zorder=bars.get_zorder() + 1)
     ax.patch.set_visible(False)
@@ -91,12 +98,15 @@ def plot_fitted_distributions(
         if distribution is None:
             continue
         low, high = distribution.support()
-        scores = table[(table[:, 1] == label) & (table[:, 0] > low) & (table[:, 0] < high), 0]
-        if len(scores):
-            name, colour = f"class {label:g} ({len(scores):,} rows)", f"C{len(handles)}"
-            handles.append(ax.ecdf(scores, color=colour, linewidth=1, label=name))
-            grid = np.linspace(scores.min(), scores.max(), 200)
-            ax.plot(grid, distribution.cdf(grid), "--", color=colour, linewidth=1)
+        scores = table[table[:, 1] == label, 0]
+        scores = scores[(low < scores) & (scores < high)]
+        if not len(scores):
+            continue
+        name = f"class {label:g} ({len(scores):,} rows)"
+        colour = f"C{len(handles)}"
+        handles.append(ax.ecdf(scores, color=colour, linewidth=1, label=name))
+        grid = np.linspace(scores.min(), scores.max(), _CURVE_POINTS)
+        ax.plot(grid, distribution.cdf(grid), "--", color=colour, linewidth=1)
     handles.append(Line2D([], [], color="black", linestyle="--", linewidth=1, label="fitted"))
     ax.set(xlabel="Score", ylabel="Share of the class below the score")
     ax.legend(handles=handles, frameon=False, fontsize="small", loc="lower right")

@@ -95,23 +95,22 @@ class Protocol:
         DataFrame
             As :func:`simulate` returns.
         """
-        options: dict[str, Any] = {}
+        names = [setting.name for setting in fields(Schedule)]
+        schedule = {name: getattr(self, name) for name in names if hasattr(self, name)}
         if self.model == FOLDER_MODEL:
-            options = {"query_initial": True, "features": PoolFeatures(device=device)}
+            schedule |= {"query_initial": True, "features": PoolFeatures(device=device)}
+        estimator = make_estimator(self.model, self.training, device)
+        if data is None:
+            data = load_dataset(self.dataset, image_size=self.image_size)
         return simulate(
-            make_estimator(self.model, self.training, device),
-            load_dataset(self.dataset, image_size=self.image_size) if data is None else data,
+            estimator,
+            data,
             self.strategies,
             seeds=self.seeds,
             folder=folder,
             n_jobs=n_jobs,
             verbose=verbose,
-            **{
-                size.name: getattr(self, size.name)
-                for size in fields(Schedule)
-                if hasattr(self, size.name)
-            },
-            **options,
+            **schedule,
         )
 
 
@@ -144,4 +143,5 @@ def load_protocol(name: str) -> Protocol:
         known = ", ".join(presets["protocols"])
         raise ValueError(f"There is no protocol {name!r}. Choose from {known}.")
     settings = presets["protocols"][name]
-    return Protocol(**presets["papers"][settings.pop("paper")] | settings)
+    paper = settings.pop("paper")
+    return Protocol(**presets["papers"][paper] | settings)

@@ -48,9 +48,11 @@ class Schedule:
 
     def draw(self, data: DataSplit, seed: int) -> Draw:
         """Choose the rows for a seed. No strategy has a say in them."""
-        y, rows = data.y_train, np.arange(len(data.y_train))
+        y = data.y_train
+        rows = np.arange(len(y))
         if self.imbalance is not None:
-            rows = _parse_imbalance(self.imbalance)(y, random_state=derive(seed, "imbalance"))
+            imbalance = _parse_imbalance(self.imbalance)
+            rows = imbalance(y, random_state=derive(seed, "imbalance"))
         validation = self._sample("n_validation", rows, y, seed)
         pool = self._sample("n_pool", np.setdiff1d(rows, validation), y, seed)
         self._check_budget(len(pool))
@@ -85,8 +87,9 @@ def check_data(data: Any) -> DataSplit:
             f"returns, not {type(data).__name__!r}."
         )
     X_train, y_train, X_test, y_test = data
-    train, test = Pool(X_train, "X_train").check_not_empty(), Pool(X_test, "X_test")
-    if len(train) != len(y_train) or len(test.check_not_empty()) != len(y_test):
+    train = Pool(X_train, "X_train").check_not_empty()
+    test = Pool(X_test, "X_test").check_not_empty()
+    if len(train) != len(y_train) or len(test) != len(y_test):
         raise ValueError(
             "data must be X_train, y_train, X_test and y_test, in that order and with a label for "
             f"each row, but their lengths are {len(train)}, {len(y_train)}, {len(test)} and "
@@ -95,10 +98,11 @@ def check_data(data: Any) -> DataSplit:
     shapes = [tuple(getattr(X, "shape", ())[1:]) for X in (X_train, X_test)]
     if all(shapes) and shapes[0] != shapes[1]:
         raise ValueError(f"The training rows have shape {shapes[0]}, the test rows {shapes[1]}.")
-    y_train, y_test = check_labels(y_train, name="y_train"), check_labels(y_test, name="y_test")
+    y_train = check_labels(y_train, name="y_train")
+    y_test = check_labels(y_test, name="y_test")
     check_same_kind(y_test, y_train, "the training labels")
-    if len(unknown := np.setdiff1d(y_test, y_train)):
-        raise ValueError(f"The test classes {unknown.tolist()} have no training rows.")
+    if unknown := np.setdiff1d(y_test, y_train).tolist():
+        raise ValueError(f"The test classes {unknown} have no training rows.")
     if len(np.unique(y_train)) < 2:
         raise ValueError(f"Every training row has the label {y_train.item(0)!r}. Give two classes.")
     return DataSplit(X_train, y_train, X_test, y_test)

@@ -23,6 +23,10 @@ from skactive.experiments._run import Run
 from skactive.experiments._schedule import Schedule, check_data
 from skactive.experiments._store import Record, ResultsFolder, RunFiles, to_frame
 
+# Between redraws of the progress bar. A log keeps every one.
+_TERMINAL_SECONDS = 0.2
+_LOG_SECONDS = 10
+
 
 class _Job(NamedTuple):
     contender: Contender
@@ -140,7 +144,8 @@ def simulate(
         query_initial=query_initial,
         features=features,
     )
-    data, seeds = check_data(data), _check_seeds(seeds)
+    data = check_data(data)
+    seeds = _check_seeds(seeds)
     draw = schedule.draw(data, seeds[0])  # Sizes that cannot work are refused before any folder.
     if untested := np.setdiff1d(data.y_train, data.y_test[draw.test]).tolist():
         warnings.warn(f"The classes {untested} have no test rows, so go unscored.", stacklevel=2)
@@ -180,8 +185,10 @@ def _claim(
     schedule: Schedule,
     contenders: list[Contender],
 ) -> None:
+    # A folder that lacks this setting reads as None, and must match one that has it off.
+    shared = vars(schedule) | {"query_initial": schedule.query_initial or None}
     settings = {
-        **describe(vars(schedule) | {"query_initial": schedule.query_initial or None}),
+        **describe(shared),
         "data": {name: fingerprint(part) for name, part in data._asdict().items()},
         "estimator": describe(estimator),
     }
@@ -196,7 +203,8 @@ def _run_all(
     yield from filter(None, finished)
 
     n_fits = schedule.n_rounds + 1
-    with _progress_bar(len(jobs) * n_fits, (len(jobs) - len(left)) * n_fits, verbose) as bar:
+    n_finished = len(jobs) - len(left)
+    with _progress_bar(len(jobs) * n_fits, n_finished * n_fits, verbose) as bar:
         if effective_n_jobs(n_jobs) == 1:
             for job in left:
                 bar.set_description(f"{job.contender.label}, seed {job.seed}", refresh=False)
@@ -212,7 +220,7 @@ def _run_all(
 
 
 def _progress_bar(total: int, done: int, verbose: int) -> tqdm:
-    pause = 0.2 if sys.stderr.isatty() else 10  # A log keeps every redraw.
+    pause = _TERMINAL_SECONDS if sys.stderr.isatty() else _LOG_SECONDS
     options = {"unit": "fit", "smoothing": 0, "mininterval": pause, "miniters": 1}
     return tqdm(total=total, initial=done, disable=not verbose, **options)
 

@@ -7,6 +7,9 @@ import pandas as pd
 from skactive.experiments._compare import gap_from_best, labels_to_reach, mean_curves, paired_gain
 from skactive.experiments._measure import MEASURES
 
+_GAIN_WIDTH = 17  # Sets "+10.00 +/- 1.00" apart from the column before.
+_KEY_WIDTH = 80  # A terminal's.
+
 
 def summarize(
     results: pd.DataFrame, baseline: str | None = None, *, metric: str = "balanced_accuracy"
@@ -68,12 +71,13 @@ def format_summary(
     """
     baseline = _default_baseline(results) if baseline is None else baseline
     summary = summarize(results, baseline, metric=metric)
-    gains = _text(100 * summary["gain"], "{:+.2f}") + _text(100 * summary["se"], " +/- {:.2f}", "")
+    points = 100 * summary
+    gains = _text(points["gain"], "{:+.2f}") + _text(points["se"], " +/- {:.2f}", missing="")
     name = MEASURES.get(metric, metric)
-    columns = {name: _text(100 * summary["final"], "{:.1f}")}
+    columns = {name: _text(points["final"], "{:.1f}")}
     for measure, heading in MEASURES.items():
         if measure in summary:
-            columns[heading] = _text(100 * summary[measure], "{:.1f}")
+            columns[heading] = _text(points[measure], "{:.1f}")
     key = (
         f"{', '.join(columns)}: at the last fit. "
         f"gain: in {name}, over {baseline} along the curve, with its standard error. "
@@ -82,19 +86,20 @@ def format_summary(
     )
     columns |= {
         "gain": gains.mask(summary.index == baseline, "-"),
-        "gap": _text(100 * summary["gap"], "{:.2f}"),
-        "labels": _text(summary["labels_to_match"], "{:.0f}", "never"),
+        "gap": _text(points["gap"], "{:.2f}"),
+        "labels": _text(summary["labels_to_match"], "{:.0f}", missing="never"),
     }
     if summary["rare_share"].notna().any():
-        columns["rare"] = _text(100 * summary["rare_share"], "{:.1f}%")
+        columns["rare"] = _text(points["rare_share"], "{:.1f}%")
         key += " rare: the rare classes' share of the labels."
-    n_seeds, n_labels = results["seed"].nunique(), results["n_labels"]
+    n_seeds = results["seed"].nunique()
+    n_labels = results["n_labels"]
     title = (
         f"Test scores in points, from {n_labels.min()} to {n_labels.max()} labels, "
         f"{n_seeds} seed{'s' if n_seeds > 1 else ''}"
     )
-    table = pd.DataFrame(columns).rename_axis(None).to_string(col_space={"gain": 17})
-    return f"{title}\n\n{table}\n\n{textwrap.fill(key, 80)}"
+    table = pd.DataFrame(columns).rename_axis(None).to_string(col_space={"gain": _GAIN_WIDTH})
+    return f"{title}\n\n{table}\n\n{textwrap.fill(key, _KEY_WIDTH)}"
 
 
 def _default_baseline(results: pd.DataFrame) -> str:

@@ -16,7 +16,8 @@ from skactive._learner import Ensemble
 def with_validation(estimator: Any, X: Any, y: np.ndarray) -> Any:
     """Return a copy of a net, or of an ensemble of nets, that ends on its best epoch."""
     if isinstance(estimator, Ensemble):
-        return clone(estimator).set_params(estimator=with_validation(estimator.estimator, X, y))
+        member = with_validation(estimator.estimator, X, y)
+        return clone(estimator).set_params(estimator=member)
     if not isinstance(estimator, NeuralNet):
         raise ValueError(
             f"A validation set picks the best epoch of a skorch net, and the estimator is a "
