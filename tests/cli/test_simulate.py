@@ -54,6 +54,16 @@ def test_options_override_a_protocol_and_its_strategies_keep_their_parameters(fe
     assert json.loads(bald.read_text())["strategy"]["n_passes"] == 100
 
 
+def test_training_options_reach_the_net_and_not_the_loop(features, tmp_path):
+    options = ["--model", "linear", "--epochs", 2, "--train-batch", 7, "--lr", 0.02, "--batch", 10]
+    options += ["--strategies", "random", "--rounds", 1, "--seeds", 1, "-o", tmp_path / "out"]
+    assert simulate(features, *options) == 0
+    settings = json.loads((tmp_path / "out" / "settings.json").read_text())
+    net = settings["estimator"]
+    assert (net["max_epochs"], net["batch_size"], net["lr"]) == (2, 7, 0.02)
+    assert settings["batch_size"] == 10
+
+
 def test_after_a_kill_the_same_command_keeps_what_was_done(features, tmp_path):
     options = [str(features), "--strategies", "entropy,lpdr", "--seeds", "2", *LOOP, "--quiet"]
     out = tmp_path / "out"

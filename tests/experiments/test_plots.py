@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
 
@@ -14,6 +15,14 @@ def test_learning_curves_are_means_in_a_band_of_one_standard_error(results, ax):
     assert lines(ax)["smart"] == approx(np.array([[10, 0.45], [20, 0.7], [30, 0.8]]))
     band = ax.collections[0].get_paths()[0].vertices
     assert np.unique(band[band[:, 0] == 20, 1]) == approx([0.6, 0.8])
+
+
+def test_a_rescaled_strategy_is_its_plain_ones_line_dashed(results, ax):
+    smart = results.query("strategy == 'smart'")
+    variants = [smart.assign(strategy=name) for name in ("bald", "bald+evt", "lpdr")]
+    plain, rescaled, other = experiments.plot_learning_curves(pd.concat(variants), ax=ax).lines
+    assert plain.get_color() == rescaled.get_color() != other.get_color()
+    assert [line.get_linestyle() for line in ax.lines] == ["-", "--", "-"]
 
 
 def test_a_plot_without_axes_leaves_the_current_figure_alone(results, ax):

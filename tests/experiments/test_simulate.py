@@ -127,6 +127,12 @@ def test_subsample_limits_the_rows_scored(flat_digits, monkeypatch):
     assert results["strategy"][0] == "CountsRows()"
 
 
+def test_a_learner_keeps_its_own_subsample(flat_digits, monkeypatch):
+    monkeypatch.setattr(CountsRows, "seen", 0)
+    run(flat_digits, [ActiveLearner(MultinomialNB(), CountsRows(), subsample=100)], subsample=500)
+    assert 2 * 100 <= CountsRows.seen < 2 * 150
+
+
 def test_data_frames_and_text_labels_give_the_arrays_results(flat_digits, tmp_path):
     X, y, X_test, y_test = flat_digits
     names = np.array(list("abcdefghij"))

@@ -138,6 +138,13 @@ def test_zeros_rank_last_the_bound_first_and_neither_is_fitted():
     assert_array_equal(rescaler.score_samples(extra), [-np.inf] * 500 + [0, 0])
 
 
+def test_a_score_one_float32_rounding_under_the_bound_is_at_it():
+    almost = [[float(np.nextafter(np.float32(1), np.float32(0))), 0]]
+    rescaler = EVTRescaler(upper=1).fit(np.vstack([table(), almost]))
+    assert rescaler.class_counts_[0] == 3000
+    assert_array_equal(rescaler.score_samples(almost), [0])
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_small_and_constant_classes_take_the_pooled_fit_with_their_own_size(family):
     X = np.vstack([table(sizes=(500, 300, 4)), [[0.1, 3]] * 50])

@@ -113,6 +113,12 @@ def test_loc_and_scale_are_honoured():
     assert_allclose(evt_transform(20.0, 4, literal), literal.ppf(literal.cdf(20.0) ** 4))
 
 
+def test_log_g_of_a_shifted_distribution_includes_the_shift():
+    shifted = stats.gamma(3, loc=2, scale=5)
+    expected = np.log(shifted.ppf(shifted.cdf(20.0) ** 4))
+    assert_allclose(evt_transform(20.0, 4, shifted, log=True), expected)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
