@@ -15,6 +15,7 @@ PLAIN_STEP = ["mnist-step", "cifar-step"]
 PLOTTED = ["balanced", "margin", "entropy+evt", "badge", "lpdr", "random"]
 KIN = ["variance_reduction", "manual:rare_first"]  # Built on `balanced`, so no rivals of it.
 MIN_SEEDS = 5
+SHOWN_AS = {r"^skml:(.*)": r"\1 (scikit-activeml)", "^manual:rare_first": "RareFirst"}
 
 
 def read(name: str) -> pd.DataFrame:
@@ -35,7 +36,8 @@ def write_table(results: dict[str, pd.DataFrame]) -> None:
     cells = cells.replace(" ", "\N{NO-BREAK SPACE}", regex=True)
     order = gains.filter(like="cifar").mean(axis=1).sort_values(ascending=False).index
     cells = cells.loc[order].rename(columns=lambda name: TASKS[name].title)
-    cells.rename_axis("strategy").to_csv(RESULTS / "gains.csv")
+    cells.index = cells.index.to_series().replace(SHOWN_AS, regex=True)
+    cells.rename_axis("Strategy").to_csv(RESULTS / "gains.csv")
 
 
 def labels_needed(runs: pd.DataFrame) -> tuple[float, float]:

@@ -20,12 +20,33 @@ HEADINGS = {
     "share_error": "Share error",
     "outside_largest": "Picks outside the largest class",
 }
-PLOTTED = ["auto", "skml:maxherding", "skml:falcun", "margin", "random"]
+PLOTTED = ["auto", "maxherding (scikit-activeml)", "falcun (scikit-activeml)", "margin", "random"]
 CREDIT = (
     "Means of five seeds, all with the same features and head. JPEG copies of Chula-RBC-12 "
     "(Naruenatthanaset and others),\nAlexey Grigorev's clothing dataset, and the Grocery Store "
     "Dataset (Klasson, Zhang and Kjellström)."
 )
+# The rows of trust.csv, by the headings that the manual gives them.
+AUDITED = ["accuracy", "balanced accuracy", "count", "precision", "recall"]
+OF_INTERVALS = {"given": "Given", "holds the truth": "Holds the truth", "width": "Mean width"}
+CHECKS = {
+    "accuracy: largest width": "Audit: accuracy's widest interval",
+    "rare precision, audit: error": "Audit: error in a rare class's precision",
+    "rare precision, random sample: error": "The same from a plain random sample",
+    "rare precision, audit: width": "Audit: width of that precision's interval",
+    "rare precision, random sample: width": "The same from a plain random sample",
+    "review, 400 picked labels: found in a tenth": "Review: wrong labels found among picked ones",
+    "review, 400 random labels: found in a tenth": "The same among random ones",
+    "search, find: share found": "Search: share of the class that ``--find`` finds",
+    "search, find, alone: share found": "The same with no other label",
+    "search, default: share found": "The same with the default strategy's picks",
+    "novelty, labelled classes: flagged": "Novelty: flagged, of the labelled classes",
+    "novelty, unlabelled class: flagged": "Flagged, of a class with no label",
+    "novelty, unlabelled class: AUC": "AUC for that class",
+    "novelty, other sets: flagged": "Flagged, of the other sets",
+    "novelty, other sets: flagged by pool features alone": "The same from ``PoolFeatures`` alone",
+    "novelty, other sets: AUC": "AUC for the other sets",
+}
 
 
 def in_points(runs, by):
@@ -41,7 +62,24 @@ def summarise(runs):
     table = means.map("{:.1f}".format).rename(columns=HEADINGS)
     paired = behind.mean().map("{:+.1f}".format) + " ± " + behind.sem().map("{:.1f}".format)
     table.insert(3, "Macro-F1 less auto's", paired)
-    return table.fillna("")
+    return table.fillna("").rename_axis("Strategy")
+
+
+def write_trust_tables():
+    figures = pd.read_csv(RESULTS / "trust.csv", index_col="figure")[[*TITLES]]
+    percent = (100 * figures).map("{:.1f}".format)
+    is_in_images = figures.index.str.match("count.*width")
+    percent[is_in_images] = figures[is_in_images].map("{:.0f}".format)
+
+    by_set = percent.agg("\N{NO-BREAK SPACE}/\N{NO-BREAK SPACE}".join, axis=1)
+    rows = [name + when for when in ("", ", 200 labels later") for name in AUDITED]
+    intervals = {
+        heading: {row.capitalize(): by_set[f"{row}: {figure}"] for row in rows}
+        for figure, heading in OF_INTERVALS.items()
+    }
+    pd.DataFrame(intervals).rename_axis("Interval for").to_csv(RESULTS / "trust_intervals.csv")
+    checks = percent.loc[[*CHECKS]].rename(index=CHECKS, columns=TITLES)
+    checks.rename_axis("Figure").to_csv(RESULTS / "trust_checks.csv")
 
 
 def plot(runs):
@@ -73,6 +111,9 @@ if __name__ == "__main__":
     results = pd.concat(
         (pd.read_csv(RESULTS / f"{name}.csv") for name in TITLES), ignore_index=True
     )
+    results["strategy"] = results["strategy"].replace(
+        r"^skml:(.*)", r"\1 (scikit-activeml)", regex=True
+    )
     results["overconfidence"] = results["confidence"] - results["accuracy"]
     has_both_backbones = results["backbone"].str.contains(" ")
     default = results[has_both_backbones].query("batch == 40 and class_weight == 'none'")
@@ -96,3 +137,4 @@ if __name__ == "__main__":
     first = pd.read_csv(RESULTS / "first_batch.csv").drop(columns=["set", "seed"])
     print(f"\n{first.groupby('first_batch').mean().round(3).to_string()}\n")
     plot(default)
+    write_trust_tables()
