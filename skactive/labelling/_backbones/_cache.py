@@ -107,15 +107,11 @@ class FeatureCache:
                 self._database.executemany(statement, rows)
 
 
-def cache_file(folder: Path, backbone: str, version: int = VERSION) -> Path:
-    name = hashlib.sha256(f"{version} {backbone}".encode()).hexdigest()[:16]
-    return folder / f"features-{name}.sqlite"
-
-
 @contextmanager
 def open_cache(folder: Path | None, backbone: str) -> Iterator[FeatureCache]:
     """Open a backbone's cache in `folder`, or with ``None``, one that lasts for this block."""
-    file = cache_file(folder, backbone) if folder else None
+    name = hashlib.sha256(f"{VERSION} {backbone}".encode()).hexdigest()[:16]
+    file = folder / f"features-{name}.sqlite" if folder else None
     try:
         with closing(_connect(file)) as database:
             yield (cache := FeatureCache(database))

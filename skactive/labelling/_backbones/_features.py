@@ -10,11 +10,10 @@ import numpy as np
 import torch
 
 from skactive._utils.devices import autocast, full_precision, resolve_device, to_device
-from skactive._utils.messages import warn
-from skactive._utils.parts import prefetch
+from skactive._utils.prefetch import prefetch
 from skactive._vision.images import PixelRange, UnreadableImageError
 from skactive._vision.pixels import read_pixels
-from skactive.labelling._backbones._cache import cache_file, folder_of, open_cache
+from skactive.labelling._backbones._cache import folder_of, open_cache
 from skactive.labelling._backbones._frozen_net import FrozenNet, bfloat16_is_faster
 from skactive.labelling._backbones._weights import WeightsSource, identify, load_net
 
@@ -41,15 +40,6 @@ class FeatureReader:
         plain = f"{identify(self.model)} {settings.image_size}"
         key = plain + " blocks" * settings.blocks + f" {self.pixel_range}" * bool(self.pixel_range)
         key += " mixed" * settings.mixed_precision
-        if (
-            folder
-            and cache_file(folder, plain, 1).exists()
-            and not cache_file(folder, key).exists()
-        ):
-            warn(
-                f"The features of {self.model} were cached by an earlier release, so they are "
-                f"computed again, once. {cache_file(folder, plain, 1)} can be deleted."
-            )
         with open_cache(folder, key) as cache:
             self.widths = cache.widths
             for start in range(0, len(files), _FILES_AT_ONCE):

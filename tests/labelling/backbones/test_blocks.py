@@ -1,6 +1,5 @@
 """Blocks of features, from timm's and transformers' models, and the rehearsal of a job on them."""
 
-import hashlib
 import json
 
 import numpy as np
@@ -16,7 +15,6 @@ from skactive.cli import main
 from skactive.experiments import read_results
 from skactive.labelling import Backbone, query_folder
 from skactive.labelling._backbones import _features
-from skactive.labelling._backbones._weights import identify
 
 NAMES = [f"{colour}{n}.png" for n in range(2) for colour in ("red", "blue")]
 MEAN, STD = [0.1, 0.5, 0.9], [0.2, 0.3, 0.4]
@@ -121,15 +119,6 @@ def test_bfloat16_is_used_only_when_asked_for_and_is_cached_apart(weights, files
     monkeypatch.setattr(_features, "bfloat16_is_faster", lambda device: True)
     assert 0 < abs(features(mixed_precision=True) - full).max() < 0.05 * abs(full).max()
     assert (features() == full).all()
-
-
-def test_a_cache_of_the_last_release_is_rebuilt_with_a_message(weights, files, cache, recwarn):
-    cache.mkdir(parents=True)
-    name = hashlib.sha256(f"1 {identify(str(weights))} 16".encode()).hexdigest()[:16]
-    (cache / f"features-{name}.sqlite").touch()
-    for _ in range(2):
-        Backbone(weights, image_size=16, blocks=True).transform(files)
-    assert ["computed again" in str(each.message) for each in recwarn] == [True]
 
 
 @pytest.mark.parametrize("parts", [["pool", "test"], ["pool"]])
