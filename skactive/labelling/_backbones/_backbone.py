@@ -40,8 +40,9 @@ class Backbone(TransformerMixin, BaseEstimator):
         Whether to give a dict of blocks, for :class:`~skactive.models.PoolFeatures`: each model's
         output, and the means of its middle stages or its patches.
     mixed_precision : bool, default=False
-        Whether to compute in bfloat16 where the device is faster in it, often twice as fast. About
-        one prediction in forty then differs from those of another machine, or of an ONNX file.
+        Whether to compute in bfloat16. That is often twice as fast on a device with bfloat16
+        arithmetic, and several times slower on a processor without it. About one prediction in
+        forty then differs from those in float32, as an ONNX file's are.
     pixel_range : (float, float), default=None
         The values that are black and white in greyscale images of more than 8 bits. By default,
         the usual range that holds the images given to ``fit``; unfitted, those being transformed.

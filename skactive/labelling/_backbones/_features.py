@@ -14,7 +14,7 @@ from skactive._utils.prefetch import prefetch
 from skactive._vision.images import PixelRange, UnreadableImageError
 from skactive._vision.pixels import read_pixels
 from skactive.labelling._backbones._cache import folder_of, open_cache
-from skactive.labelling._backbones._frozen_net import FrozenNet, bfloat16_is_faster
+from skactive.labelling._backbones._frozen_net import FrozenNet
 from skactive.labelling._backbones._weights import WeightsSource, identify, load_net
 
 # Files hashed, run and stored together: the most that a stopped run loses.
@@ -35,12 +35,19 @@ class FeatureReader:
         edges = np.cumsum([*self.widths.values()])[:-1]
         return dict(zip(self.widths, np.hsplit(rows, edges), strict=True))
 
+    def _cache_key(self) -> str:
+        """Return all that an image's features depend on, apart from the image."""
+        key = f"{identify(self.model)} {self.settings.image_size}"
+        if self.settings.blocks:
+            key += " blocks"
+        if self.pixel_range:
+            key += f" {self.pixel_range}"
+        if self.settings.mixed_precision:
+            key += " bfloat16"
+        return key
+
     def from_files(self, files: Sequence[str]) -> Iterator[Outcome]:
-        folder, settings = folder_of(self.settings.cache), self.settings
-        plain = f"{identify(self.model)} {settings.image_size}"
-        key = plain + " blocks" * settings.blocks + f" {self.pixel_range}" * bool(self.pixel_range)
-        key += " mixed" * settings.mixed_precision
-        with open_cache(folder, key) as cache:
+        with open_cache(folder_of(self.settings.cache), self._cache_key()) as cache:
             self.widths = cache.widths
             for start in range(0, len(files), _FILES_AT_ONCE):
                 some = files[start : start + _FILES_AT_ONCE]
@@ -82,8 +89,7 @@ class FeatureReader:
     def _features(
         self, net: FrozenNet, images: list[np.ndarray], device: torch.device
     ) -> np.ndarray:
-        is_reduced = self.settings.mixed_precision and bfloat16_is_faster(device)
-        precision = autocast(device, torch.bfloat16 if is_reduced else None)
+        precision = autocast(device, torch.bfloat16 if self.settings.mixed_precision else None)
         # The cache outlasts any autocast block of the user's.
         with torch.inference_mode(), full_precision(), precision:
             blocks = net(to_device(np.stack(images), device))

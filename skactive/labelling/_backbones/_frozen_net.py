@@ -1,8 +1,6 @@
 """A pretrained model, from pixels to blocks of features."""
 
-import time
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -53,20 +51,3 @@ def earlier_blocks(maps: Sequence[Tensor]) -> Blocks:
         return {"patches": maps[-1].mean(dim=2)}
     named = zip(("late", "middle"), stages[-2::-1], strict=False)
     return dict(reversed([(name, stage.mean(dim=2)) for name, stage in named]))
-
-
-@cache
-def bfloat16_is_faster(device: torch.device) -> bool:
-    """Whether the device has bfloat16 arithmetic. A processor without it is many times slower."""
-    if device.type != "cpu":
-        return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-
-    def seconds(dtype: torch.dtype) -> float:
-        matrix, start = torch.ones(384, 384, dtype=dtype, device=device), time.perf_counter()
-        matrix @ matrix
-        return time.perf_counter() - start
-
-    full, half = (
-        min(seconds(dtype) for _ in range(4)) for dtype in (torch.float32, torch.bfloat16)
-    )
-    return half < 0.7 * full

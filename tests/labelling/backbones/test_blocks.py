@@ -110,13 +110,11 @@ def test_a_checkpoint_that_lacks_a_layer_is_refused(files):
         Backbone("model").transform(files)
 
 
-def test_bfloat16_is_used_only_when_asked_for_and_is_cached_apart(weights, files, monkeypatch):
+def test_bfloat16_is_used_only_when_asked_for_and_is_cached_apart(weights, files):
     def features(**options):
         return Backbone(weights, image_size=16, **options).transform(files)
 
-    monkeypatch.setattr(_features, "bfloat16_is_faster", lambda device: False)
-    full = features(mixed_precision=True, cache=False)
-    monkeypatch.setattr(_features, "bfloat16_is_faster", lambda device: True)
+    full = features(cache=False)
     assert 0 < abs(features(mixed_precision=True) - full).max() < 0.05 * abs(full).max()
     assert (features() == full).all()
 
