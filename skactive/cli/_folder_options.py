@@ -85,7 +85,7 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
     add(
         "--mixed-precision",
         action="store_true",
-        help="use bfloat16 where that is faster; predictions then vary a little between machines",
+        help="compute in bfloat16: faster if the device has it, else slower; predictions may vary",
     )
     add_pixel_range(group)
     add_class_weight(group)

@@ -279,8 +279,7 @@ def test_features_made_in_parts_are_those_of_the_whole_folder(is_cached, backbon
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=0.01)
 
 
-def test_a_gpu_picks_and_predicts_as_the_cpu_does(skactive, gpu, monkeypatch):
-    monkeypatch.setattr("skactive.labelling._features.bfloat16_is_faster", lambda device: False)
+def test_a_gpu_picks_and_predicts_as_the_cpu_does(skactive, gpu):
     for device in ("cpu", gpu):
         options = f"photos --labels start.csv --device {device} --cache cache-{device}"
         skactive(f"query {options} -n 5 -o {device}.csv")
