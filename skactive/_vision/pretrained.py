@@ -1,21 +1,28 @@
 """A pretrained timm model, from its name or from a local weights file."""
 
 import json
-from collections.abc import Iterator
+import re
+import textwrap
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 _WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin", ".ckpt")
-# Tried for a weights file whose name tells nothing.
-_COMMON_ARCHITECTURES = ("resnet18", "resnet34", "resnet50")
+# A folder's weights, as the hub names them.
+_HUB_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+# LeViT's classifiers have more than the one layer that timm names.
+_OTHER_HEADS = ("head.", "head_dist.")
+_REASON_LENGTH = 200  # torch lists every tensor that does not fit.
 
 
 def load_trunk(model: str) -> tuple[Any, list[float], list[float]]:
     """Return the model without its classifier, and the mean and deviation of its input."""
-    file = weights_file(model)
-    trunk = _from_file(file) if file else _from_hub(model)
-    config = trunk.pretrained_cfg | (local_config(file).get("pretrained_cfg", {}) if file else {})
+    if file := weights_file(model):
+        trunk = _from_file(file)
+        config = trunk.pretrained_cfg | local_config(file).get("pretrained_cfg", {})
+    else:
+        trunk = _from_hub(model)
+        config = trunk.pretrained_cfg
     return trunk, config["mean"], config["std"]
 
 
@@ -36,7 +43,7 @@ def weights_file(model: str) -> Path | None:
     path = Path(model).expanduser()
     if path.is_file():
         return path
-    for name in ("model.safetensors", "pytorch_model.bin"):  # As the hub names them.
+    for name in _HUB_WEIGHTS:
         if (path / name).is_file():
             return path / name
     if path.is_dir() and path.is_absolute():
@@ -52,15 +59,27 @@ def local_config(file: Path) -> dict[str, Any]:
     if file.stem not in ("model", "pytorch_model") or not config.exists():
         return {}
     with suppress(ValueError):
-        if isinstance(found := json.loads(config.read_bytes()), dict):
+        found = json.loads(config.read_bytes())
+        if isinstance(found, dict):
             return found
     raise ValueError(f"{config} is damaged: it is not a JSON object.")
+
+
+def timm_name(file: Path) -> str:
+    """Return the model that a weights file is for: its ``config.json`` says, or else its name."""
+    config = local_config(file)
+    architecture = config.get("architecture")
+    if not architecture:
+        return file.stem
+    tag = config.get("pretrained_cfg", {}).get("tag")
+    return f"{architecture}.{tag}" if tag else architecture
 
 
 def _from_hub(name: str) -> Any:
     import timm
 
-    name = f"hf-hub:{name}" if "/" in name and ":" not in name else name
+    if "/" in name and ":" not in name:
+        name = f"hf-hub:{name}"
     if ":" not in name and not timm.is_model(name):
         raise ValueError(
             f"The backbone {name!r} is neither a file nor a model that timm knows, "
@@ -77,44 +96,50 @@ def _from_hub(name: str) -> Any:
 
 
 def _from_file(file: Path) -> Any:
+    # timm's own sources, such as ``local-dir:``, leave a layer that the file lacks at random.
+    weights = _read_weights(file)
+    try:
+        trunk = _untrained(timm_name(file))
+        trunk.load_state_dict(_without_classifier(weights, trunk))
+    except RuntimeError as error:
+        reason = textwrap.shorten(str(error), _REASON_LENGTH)
+        raise ValueError(
+            f"Cannot tell which model the weights in {file} fit ({reason}). Name the file after "
+            "their timm model, as in convnext_tiny.fb_in22k.safetensors."
+        ) from error
+    return trunk
+
+
+def _read_weights(file: Path) -> dict[str, Any]:
     import timm
 
     try:
-        weights = timm.models.load_state_dict(str(file), weights_only=True)
-        names = set(weights.keys())
+        return timm.models.load_state_dict(str(file), weights_only=True)
     except Exception as error:  # Whatever torch or safetensors makes of another kind of file.
         raise ValueError(
             f"{file} is not a weights file: it must hold a state dict, in safetensors or PyTorch's "
             "format."
         ) from error
-    for architecture in filter(timm.is_model, architecture_hints(file)):
-        # timm's own loader would leave a layer that the file lacks at its random start.
-        with suppress(RuntimeError):  # An unknown tag, or a tensor of another shape.
-            trunk: Any = timm.create_model(architecture, num_classes=0)
-            classifier = trunk.pretrained_cfg["classifier"]
-            heads = (classifier,) if isinstance(classifier, str) else tuple(classifier or ())
-            heads += ("head.", "head_dist.")  # LeViT's have more than the layer that timm names.
-            needed = trunk.state_dict().keys()
-            trunk.load_state_dict(
-                {
-                    name: weights[name]
-                    for name in names
-                    if name in needed or not name.startswith(heads)
-                }
-            )
-            return trunk
-    raise ValueError(
-        f"Cannot tell which model the weights in {file} fit. Name the file after their timm "
-        "model, as in convnext_tiny.fb_in22k.safetensors."
-    )
 
 
-def architecture_hints(file: Path) -> Iterator[str]:
-    """Yield guesses at a weights file's timm name, the best first."""
-    if architecture := (config := local_config(file)).get("architecture"):
-        if tag := config.get("pretrained_cfg", {}).get("tag"):
-            yield f"{architecture}.{tag}"
-        yield architecture
-    yield file.stem
-    yield file.stem.partition(".")[0].partition("-")[0]
-    yield from _COMMON_ARCHITECTURES
+def _untrained(name: str) -> Any:
+    """Build a model. Any tag that timm does not know, as in ``resnet18-f37072fd``, is ignored."""
+    import timm
+
+    architecture = re.split("[.-]", name)[0]
+    if not timm.is_model(architecture):
+        raise RuntimeError(f"timm has no model {architecture!r}")
+    with suppress(RuntimeError):
+        return timm.create_model(name, num_classes=0)
+    return timm.create_model(architecture, num_classes=0)
+
+
+def _without_classifier(weights: dict[str, Any], trunk: Any) -> dict[str, Any]:
+    classifier = trunk.pretrained_cfg["classifier"] or ()
+    heads = (classifier,) if isinstance(classifier, str) else tuple(classifier)
+    needed = trunk.state_dict()
+    return {
+        name: tensor
+        for name, tensor in weights.items()
+        if name in needed or not name.startswith(heads + _OTHER_HEADS)
+    }

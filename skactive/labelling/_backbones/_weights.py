@@ -15,8 +15,8 @@ import torch
 from skactive._utils.devices import takes_channels_last
 from skactive._utils.seeds import seeded
 from skactive._vision.pretrained import (
-    architecture_hints,
     local_config,
+    timm_name,
     weights_file,
     write_timm_folder,
 )
@@ -76,7 +76,7 @@ def identify(model: WeightsSource) -> str:
         }
         if "model_type" in local_config(file) and pixels.exists():
             settings = {"model": local_config(file), "pixels": pixels.read_text("utf-8")}
-        identity = f"{digest} as {next(architecture_hints(file))}"
+        identity = f"{digest} as {timm_name(file)}"
         return identity + json.dumps(settings) if settings else identity
     # Which weights a name without a tag stands for is up to timm's version.
     return model if "." in model or "/" in model else f"{model} in timm {version('timm')}"

@@ -186,12 +186,29 @@ def test_a_transformer_of_fixed_size_takes_another(files):
     assert Backbone("test_vit.pt", image_size=32).transform(files).shape == (6, 64)
 
 
-def test_weights_that_lack_a_layer_are_refused(weights, files, monkeypatch):
-    monkeypatch.setattr("skactive._vision.pretrained._COMMON_ARCHITECTURES", ())
+def test_weights_that_lack_a_layer_are_refused(weights, files):
     state = torch.load(weights)
     del state["conv1.0.weight"]
     torch.save(state, "test_resnet.pth")
-    with pytest.raises(ValueError, match="Cannot tell which model"):
+    with pytest.raises(ValueError, match=r"Cannot tell which model.*conv1\.0\.weight"):
+        Backbone("test_resnet.pth").transform(files)
+
+
+@pytest.mark.parametrize("name", ["test_resnet.r160_in1k", "test_resnet.mine", "test_resnet-0a1b"])
+def test_a_weights_file_is_named_after_its_model(name, backbone, weights, files):
+    features = Backbone(shutil.copy(weights, f"{name}.pth"), image_size=16).transform(files)
+    np.testing.assert_array_equal(features, backbone.transform(files))
+
+
+def test_a_weights_file_of_another_name_is_refused(weights, files):
+    with pytest.raises(ValueError, match=r"no model 'best'.*Name the file after"):
+        Backbone(shutil.copy(weights, "best.pth")).transform(files)
+
+
+@pytest.mark.parametrize("contents", [[1, 2], torch.zeros(2), {"model": 3}])
+def test_a_file_without_a_state_dict_is_refused(contents, files):
+    torch.save(contents, "test_resnet.pth")
+    with pytest.raises(ValueError, match="not a weights file"):
         Backbone("test_resnet.pth").transform(files)
 
 
