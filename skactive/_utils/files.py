@@ -1,5 +1,6 @@
-"""Paths as users give them, and writing a file so that it is either whole or untouched."""
+"""Paths as users give them, digests, and writing a file so that it is whole or untouched."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -10,18 +11,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-_DRAFTS = "." + "[0-9a-f]" * 12 + ".part"
+FilePath = str | os.PathLike[str]
+
+_TOKEN_BYTES = 6  # Enough that two writers never choose one name for their drafts.
+_DRAFTS = "." + "[0-9a-f]" * (2 * _TOKEN_BYTES) + ".part"
 _UNLOCKED_SECONDS = 60  # A draft is locked just after it is made, and before it has any content.
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
     """Yield a binary file that replaces `path` only once the block has ended without error."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: the folder {target.parent} does not exist.")
     _remove_abandoned_drafts(target.parent)
-    draft = target.with_name(f".{secrets.token_hex(6)}.part")
+    draft = target.with_name(f".{secrets.token_hex(_TOKEN_BYTES)}.part")
     try:
         with draft.open("xb") as file:
             with suppress(OSError):  # On a disk with no locks, no draft is ever removed either.
@@ -59,7 +63,12 @@ def _lock(file: BinaryIO) -> None:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-FilePath = str | os.PathLike[str]
+def file_digest(file: FilePath) -> bytes:
+    """Return the SHA-256 of a file's contents."""
+    if not os.path.isfile(file):  # Opening a pipe would hang.
+        raise FileNotFoundError(file)
+    with open(file, "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
 
 
 def as_paths(files: FilePath | Iterable[FilePath]) -> list[Path]:

@@ -1,11 +1,12 @@
 """An interrupted write leaves the old file whole, and no draft behind for good."""
 
+import os
 import subprocess
 import sys
 
 import pytest
 
-from skactive._utils.files import atomic_write
+from skactive._utils.files import atomic_write, file_digest
 
 WRITER = """
 import sys
@@ -27,6 +28,16 @@ def write(path, data, error=None):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_digest_is_the_sha_256_of_the_contents(tmp_path):
+    (tmp_path / "a").write_bytes(b"abc")
+    assert file_digest(tmp_path / "a").hex().startswith("ba7816bf8f01cfea")  # FIPS 180's example.
+
+
+def test_only_a_regular_file_has_a_digest():
+    with pytest.raises(FileNotFoundError):
+        file_digest(os.devnull)
 
 
 def test_an_interrupt_leaves_only_the_old_file(tmp_path):

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import sqlite3
-import stat
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skactive._utils.files import FilePath
+from skactive._utils.files import FilePath, file_digest
 from skactive._utils.messages import warn
 
 # Raise this whenever decoding or resizing changes, so that old features are not mixed with new.
@@ -50,32 +49,26 @@ class FeatureCache:
 
     def digests(self, files: Sequence[str]) -> list[bytes | None]:
         """Return each file's hash, or ``None`` where it cannot be read."""
-        digests: list[bytes | None] = []
-        news = []
-        for file in files:
-            try:
-                digest, new = self._digest(os.fsencode(os.path.abspath(file)))
-            except OSError:
-                digest, new = None, None
-            digests.append(digest)
-            if new:
-                news.append(new)
+        news: list[tuple] = []
+        digests = [self._digest(file, news) for file in files]
         self._store("REPLACE INTO files VALUES (?, ?, ?)", news)
         return digests
 
-    def _digest(self, path: bytes) -> tuple[bytes | None, tuple | None]:
-        """Return a file's hash, and the row to store if it had to be worked out."""
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):
-            return None, None
-        # ctime catches a change that put the modification time back.
-        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    def _digest(self, file: str, news: list[tuple]) -> bytes | None:
+        """Return a file's hash. If it had to be worked out, add the row to store to `news`."""
+        path = os.fsencode(os.path.abspath(file))
         query = "SELECT CAST(digest AS BLOB) FROM files WHERE path = ? AND stamp = ?"
-        if known := self._database.execute(query, (path, stamp)).fetchone():
-            return known[0], None
-        with open(path, "rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").digest()
-        return digest, (path, stamp, digest)
+        try:
+            status = os.stat(path)
+            # ctime catches a change that put the modification time back.
+            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            if known := self._database.execute(query, (path, stamp)).fetchone():
+                return known[0]
+            digest = file_digest(file)
+        except OSError:
+            return None
+        news.append((path, stamp, digest))
+        return digest
 
     def get(self, digest: bytes | None) -> np.ndarray | None:
         """Return the features stored for these contents, if they are there and whole."""

@@ -1,6 +1,5 @@
 """From a backbone's name, weights file or folder to the model."""
 
-import hashlib
 import json
 import tempfile
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ import numpy as np
 import torch
 
 from skactive._utils.devices import takes_channels_last
+from skactive._utils.files import file_digest
 from skactive._utils.seeds import seeded
 from skactive._vision.pretrained import (
     local_config,
@@ -84,8 +84,7 @@ def identify(model: WeightsSource) -> str:
 
 @lru_cache(maxsize=8)
 def _digest(file: Path, *_stamp: int) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return file_digest(file).hex()
 
 
 def load_net(
