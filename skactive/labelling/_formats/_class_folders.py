@@ -1,6 +1,5 @@
 """Images that are sorted into a folder for each class, read as labels."""
 
-import hashlib
 import os
 from collections import defaultdict
 from contextlib import suppress
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from skactive._utils.files import file_digest
 from skactive._vision.folder import images_by_path
 from skactive._vision.images import UnreadableImageError, open_image, quiet_pillow
 from skactive.labelling._formats._matching import Matched, Matcher
@@ -58,20 +58,13 @@ class _Originals:
         with suppress(OSError, UnreadableImageError):
             for path in self.by_size.pop(os.path.getsize(file), ()):  # Each is read once at most.
                 with suppress(OSError):
-                    self.by_digest[_digest(folder / path)].append(path)
-            if copies := self.by_digest.get(_digest(file)):
+                    self.by_digest[file_digest(folder / path)].append(path)
+            if copies := self.by_digest.get(file_digest(file)):
                 return next((path for path in namesakes if path in copies), copies[0])
             differences = {path: _difference(file, folder / path) for path in namesakes}
             if differences and min(differences.values()) <= MAX_DIFFERENCE:
                 return min(differences, key=differences.__getitem__)
         return None
-
-
-def _digest(file: str | Path) -> bytes:
-    if not os.path.isfile(file):  # Opening a pipe would hang.
-        raise FileNotFoundError(file)
-    with open(file, "rb") as stream:
-        return hashlib.file_digest(stream, "sha256").digest()
 
 
 def _difference(*files: str | Path) -> float:
