@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from skactive._pool._batch import Batch, holds_images, holds_objects
-from skactive._vision.images import to_rgb
+from skactive._vision.images import is_deep, resized, to_rgb
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
@@ -46,8 +46,8 @@ def _pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
                 'colour, call convert("RGB") on every image, and fit again.',
                 stacklevel=2,
             )
-        # Pillow's own conversion would clip deep pixels at 255.
-        image = (to_rgb(image) if image.mode[0] in "IF" else image).convert(_MODES[n_channels])
-    if image.size != (shape[1], shape[0]):
-        image = image.resize((shape[1], shape[0]), Image.Resampling.BICUBIC)
-    return np.asarray(image).reshape(shape)
+        if is_deep(image):  # Pillow's own conversion would clip at 255.
+            image = to_rgb(image)
+        image = image.convert(_MODES[n_channels])
+    height, width = shape[:2]
+    return resized(image, width, height).reshape(shape)

@@ -88,6 +88,15 @@ def to_rgb(image: Image.Image, pixel_range: PixelRange | None = None) -> Image.I
     return image.convert("RGB")
 
 
+def resized(
+    image: Image.Image, width: int, height: int, reducing_gap: float | None = None
+) -> np.ndarray:
+    """Return the pixels of the whole image at that size. `reducing_gap` is Pillow's shortcut."""
+    if image.size != (width, height):
+        image = image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=reducing_gap)
+    return np.asarray(image)
+
+
 def is_deep(image: Image.Image) -> bool:
     return image.mode.startswith(("I", "F"))
 

@@ -7,7 +7,10 @@ import numpy as np
 import torch
 from PIL import Image
 
-from skactive._vision.images import PixelRange, UnreadableImageError, open_image, to_rgb
+from skactive._vision.images import PixelRange, UnreadableImageError, open_image, resized, to_rgb
+
+# A large image is first shrunk by a whole factor. From this gap on, the eye cannot tell.
+_REDUCING_GAP = 3
 
 
 def as_sources(X: Any, owner: str) -> list[Any]:
@@ -33,7 +36,7 @@ def read_pixels(
             image = to_rgb(_as_image(source), pixel_range)
     except UnreadableImageError as error:
         return error
-    return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
+    return resized(image, side, side, _REDUCING_GAP)
 
 
 def _as_image(source: Any) -> Image.Image:

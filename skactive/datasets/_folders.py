@@ -17,6 +17,7 @@ from skactive._vision.images import (
     common_range,
     open_image,
     quiet_pillow,
+    resized,
 )
 from skactive.datasets._split import DataSplit, hold_out
 
@@ -103,7 +104,9 @@ def _decode(groups: list[LabelledFiles], size: int | None) -> list[tuple[np.ndar
     decoded = [_decode_group(files, size, pixel_range) for files in groups]
     if len({image.shape for images, _ in decoded for image in images}) > 1:
         for images, _ in decoded:
-            images[:] = [_resized(Image.fromarray(image), _DEFAULT_SIZE) for image in images]
+            images[:] = [
+                resized(Image.fromarray(each), _DEFAULT_SIZE, _DEFAULT_SIZE) for each in images
+            ]
     return [
         (np.array([image.transpose(2, 0, 1) for image in images]), np.array(labels))
         for images, labels in decoded
@@ -113,6 +116,7 @@ def _decode(groups: list[LabelledFiles], size: int | None) -> list[tuple[np.ndar
 def _decode_group(
     files: LabelledFiles, size: int | None, pixel_range: PixelRange | None
 ) -> tuple[list[np.ndarray], list[str]]:
+    side = size or _DEFAULT_SIZE
     images, labels = [], []
     with quiet_pillow():
         for path, label in tqdm(files, "Reading images", delay=2, leave=False, disable=None):
@@ -122,12 +126,8 @@ def _decode_group(
                 warnings.warn(f"Skipped {path}: {error}.", stacklevel=2)
                 continue
             is_kept = size is None and max(image.size) <= _LARGEST_KEPT
-            images.append(np.asarray(image) if is_kept else _resized(image, size or _DEFAULT_SIZE))
+            images.append(np.asarray(image) if is_kept else resized(image, side, side))
             labels.append(label)
     if not images:
         raise ValueError(f"None of the {len(files)} images of a split could be read.")
     return images, labels
-
-
-def _resized(image: Image.Image, size: int) -> np.ndarray:
-    return np.asarray(image.resize((size, size), Image.Resampling.BICUBIC))
