@@ -3,9 +3,13 @@
 import json
 import re
 import textwrap
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import torch
+from torch import Tensor, nn
 
 _WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin", ".ckpt")
 # A folder's weights, as the hub names them.
@@ -13,6 +17,20 @@ _HUB_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 # LeViT's classifiers have more than the one layer that timm names.
 _OTHER_HEADS = ("head.", "head_dist.")
 _REASON_LENGTH = 200  # torch lists every tensor that does not fit.
+
+
+class OnPretrainedTrunk(nn.Module):
+    """A net whose trunk expects each channel to have the mean and deviation of its training."""
+
+    def __init__(self, trunk: nn.Module, mean: Sequence[float], std: Sequence[float]) -> None:
+        super().__init__()
+        self.trunk = trunk
+        self.mean = nn.Buffer(torch.tensor(mean).view(-1, 1, 1))
+        self.std = nn.Buffer(torch.tensor(std).view(-1, 1, 1))
+
+    def normalised(self, images: Tensor) -> Tensor:
+        """Return the trunk's input, from (images, channels, height, width) between 0 and 1."""
+        return (images - self.mean) / self.std
 
 
 def load_trunk(model: str) -> tuple[Any, list[float], list[float]]:

@@ -14,7 +14,7 @@ from skactive._utils.devices import resolve_device, to_device
 from skactive._utils.validation import check_count
 from skactive._vision.images import UnreadableImageError, quiet_pillow
 from skactive._vision.pixels import as_sources, read_pixels
-from skactive._vision.pretrained import load_trunk
+from skactive._vision.pretrained import OnPretrainedTrunk, load_trunk
 from skactive.models._classifier import CNNClassifier
 from skactive.models._images import for_module
 from skactive.models._ridge import BlockRidge
@@ -22,18 +22,17 @@ from skactive.models._ridge import BlockRidge
 MAX_SHIFT, MAX_ZOOM, MAX_TURN = 0.08, 0.15, math.radians(15)
 
 
-class PretrainedCNN(nn.Module):
+class PretrainedCNN(OnPretrainedTrunk):
     """A pretrained timm model under a new linear layer. In training, it augments its input."""
 
     def __init__(self, n_classes: int, model: str, mirror: bool, dropout: float = 0.2) -> None:
-        super().__init__()
-        self.trunk, mean, std = load_trunk(model)
+        super().__init__(*load_trunk(model))
         self.mirror = mirror
-        self.mean, self.std = (nn.Buffer(torch.tensor(each)[:, None, None]) for each in (mean, std))
-        self.dropout, self.head = nn.Dropout(dropout), nn.LazyLinear(n_classes)
+        self.dropout = nn.Dropout(dropout)
+        self.head = nn.LazyLinear(n_classes)
 
     def features(self, images: Tensor) -> Tensor:
-        return self.trunk((images - self.mean) / self.std)
+        return self.trunk(self.normalised(images))
 
     def forward(self, images: Tensor) -> Tensor:
         images = _augmented(images, self.mirror) if self.training else images

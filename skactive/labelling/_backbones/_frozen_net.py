@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
-import torch
 from torch import Tensor, nn
 
 from skactive._utils.devices import takes_channels_last
+from skactive._vision.pretrained import OnPretrainedTrunk
 
 Blocks = dict[str, Tensor]
 """Features by name, each of shape (images, width). The model's own pooled output is ``last``."""
 
 
-class FrozenNet(nn.Module):
+class FrozenNet(OnPretrainedTrunk):
     """Maps ``uint8`` images of shape (n, side, side, 3) to blocks of features.
 
     A trunk that needs another side gets the images scaled here, so that several can share them.
@@ -26,13 +26,14 @@ class FrozenNet(nn.Module):
         std: Sequence[float],
         trunk_side: int | None = None,
     ) -> None:
-        super().__init__()
-        self.trunk, self.read, self.side, self.trunk_side = trunk, read, side, trunk_side or side
-        self.mean, self.std = (nn.Buffer(torch.tensor(each).view(-1, 1, 1)) for each in (mean, std))
+        super().__init__(trunk, mean, std)
+        self.read = read
+        self.side = side
+        self.trunk_side = trunk_side or side
 
     def forward(self, images: Tensor) -> Blocks:
         # The permuted view is channels-last in memory, which convolutions run fastest on.
-        pixels = (images.permute(0, 3, 1, 2).float() / 255 - self.mean) / self.std
+        pixels = self.normalised(images.permute(0, 3, 1, 2).float() / 255)
         if pixels.shape[-1] != self.trunk_side:
             pixels = nn.functional.interpolate(pixels, (self.trunk_side,) * 2, mode="bicubic")
         return self.read(
