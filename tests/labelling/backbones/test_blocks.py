@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 
 from skactive.cli import main
 from skactive.experiments import read_results
-from skactive.labelling import Backbone, query_folder
+from skactive.labelling import Backbone, query_folder, read_features
 from skactive.labelling._backbones import _features
 
 NAMES = [f"{colour}{n}.png" for n in range(2) for colour in ("red", "blue")]
@@ -117,6 +117,19 @@ def test_bfloat16_is_used_only_when_asked_for_and_is_cached_apart(weights, files
     full = features(cache=False)
     assert 0 < abs(features(mixed_precision=True) - full).max() < 0.05 * abs(full).max()
     assert (features() == full).all()
+
+
+def test_a_rehearsal_leaves_out_a_bad_image_with_its_label(weights, make_folder, monkeypatch):
+    monkeypatch.setattr("skactive.labelling._backbones._folder_features.PART_ROWS", 2)
+    paths = ["pool/blue/1.png", "pool/blue/2.png", "pool/red/1.png", "test/red/1.png"]
+    folder = make_folder(paths)
+    (folder / "pool/blue/0.png").touch()
+    backbone = Backbone(weights, image_size=16)
+    with pytest.warns(UserWarning, match="Skipped pool/blue/0.png"):
+        data = read_features(folder, backbone)
+    assert data.y_train.tolist() == ["blue", "blue", "red"]
+    expected = backbone.transform([folder / path for path in paths[:3]])
+    assert_allclose(data.X_train["0:last"], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("parts", [["pool", "test"], ["pool"]])
