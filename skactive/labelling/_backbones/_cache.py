@@ -15,6 +15,7 @@ from skactive._utils.messages import warn
 
 # Raise this whenever decoding or resizing changes, so that old features are not mixed with new.
 VERSION = 2
+_NAME_LENGTH = 16  # 64 bits, so that no two files share a name.
 _SCHEMA = """
     PRAGMA page_size = 65536;
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, digest BLOB) WITHOUT ROWID;
@@ -33,6 +34,11 @@ def folder_of(cache: bool | FilePath) -> Path | None:
     if isinstance(cache, bool) or not cache:
         return default_folder() if cache else None
     return Path(cache).expanduser()
+
+
+def short_name(key: bytes) -> str:
+    """Return the part of a cache file's name that tells it from the others."""
+    return hashlib.sha256(key).hexdigest()[:_NAME_LENGTH]
 
 
 class FeatureCache:
@@ -103,7 +109,7 @@ class FeatureCache:
 @contextmanager
 def open_cache(folder: Path | None, backbone: str) -> Iterator[FeatureCache]:
     """Open a backbone's cache in `folder`, or with ``None``, one that lasts for this block."""
-    name = hashlib.sha256(f"{VERSION} {backbone}".encode()).hexdigest()[:16]
+    name = short_name(f"{VERSION} {backbone}".encode())
     file = folder / f"features-{name}.sqlite" if folder else None
     try:
         with closing(_connect(file)) as database:
