@@ -254,7 +254,7 @@ def test_the_pools_features_are_kept_until_its_images_change(backbone, cache):
 
     first, _ = predictions()
     assert predictions() == (first, 0)
-    [file] = cache.glob("pool-*")
+    [file] = cache.glob("pool-*.npy")
     file.write_bytes(file.read_bytes()[:2000] + b"x" * 100 + file.read_bytes()[2100:])
     assert predictions() == (first, 1)
     Image.new("RGB", (16, 16), "green").save("photos/red/19.png")
