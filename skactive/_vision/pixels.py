@@ -9,8 +9,10 @@ from PIL import Image
 
 from skactive._vision.images import PixelRange, UnreadableImageError, open_image, resized, to_rgb
 
+MIN_SIDE = 8  # A smaller square shows a pretrained net nothing.
 # A large image is first shrunk by a whole factor. From this gap on, the eye cannot tell.
 _REDUCING_GAP = 3
+_MAX_CHANNELS = 4  # RGBA. A longer axis is a side of the image.
 
 
 def as_sources(X: Any, owner: str) -> list[Any]:
@@ -43,13 +45,12 @@ def _as_image(source: Any) -> Image.Image:
     if isinstance(source, Image.Image):
         return source
     array = np.asarray(source.cpu() if isinstance(source, torch.Tensor) else source)
-    if array.ndim == 3 and array.shape[0] <= 4 < array.shape[2]:
+    if array.ndim == 3 and array.shape[0] <= _MAX_CHANNELS < array.shape[2]:
         array = np.moveaxis(array, 0, 2)
-    if array.dtype != np.uint8 or not (
-        array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
-    ):
+    has_channels = array.ndim == 3 and array.shape[2] <= _MAX_CHANNELS
+    if array.dtype != np.uint8 or not (array.ndim == 2 or has_channels):
         raise ValueError(
             "An image must be a path, a Pillow image, or a uint8 array of (height, width) with up "
-            f"to 4 channels, not {array.dtype} of shape {array.shape}."
+            f"to {_MAX_CHANNELS} channels, not {array.dtype} of shape {array.shape}."
         )
     return Image.fromarray(array[:, :, 0] if array.shape[2:] == (1,) else array)

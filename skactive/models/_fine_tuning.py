@@ -13,13 +13,19 @@ from skactive._pool import Batch, Pool, n_rows, rows_of, to_host
 from skactive._utils.devices import resolve_device, to_device
 from skactive._utils.validation import check_count
 from skactive._vision.images import UnreadableImageError, quiet_pillow
-from skactive._vision.pixels import as_sources, read_pixels
+from skactive._vision.pixels import MIN_SIDE, as_sources, read_pixels
 from skactive._vision.pretrained import OnPretrainedTrunk, load_trunk
 from skactive.models._classifier import CNNClassifier
 from skactive.models._images import for_module
 from skactive.models._ridge import BlockRidge
 
-MAX_SHIFT, MAX_ZOOM, MAX_TURN = 0.08, 0.15, math.radians(15)
+# Augmentation is mild, so that what decides the class stays in view.
+MAX_SHIFT = 0.08  # Of the image's side.
+MAX_ZOOM = 0.15
+MAX_TURN = math.radians(15)
+
+WARM_UP_SHARE = 0.2  # Of the learning rate, in the first epoch, while AdamW has no statistics.
+_FEATURE_ROWS = 32  # Decoded and run together, which bounds the memory.
 
 
 class PretrainedCNN(OnPretrainedTrunk):
@@ -35,7 +41,8 @@ class PretrainedCNN(OnPretrainedTrunk):
         return self.trunk(self.normalised(images))
 
     def forward(self, images: Tensor) -> Tensor:
-        images = _augmented(images, self.mirror) if self.training else images
+        if self.training:
+            images = _augmented(images, self.mirror)
         return self.head(self.dropout(self.features(images)))
 
     def train(self, mode: bool = True) -> Self:
@@ -48,13 +55,22 @@ class PretrainedCNN(OnPretrainedTrunk):
 def _augmented(images: Tensor, mirror: bool) -> Tensor:
     """Shift, zoom, turn and perhaps mirror each image in its own way."""
     turn, zoom, x, y, flip = 2 * torch.rand(5, len(images), device=images.device) - 1
-    cos, sin = ((1 + MAX_ZOOM * zoom) * f(MAX_TURN * turn) for f in (torch.cos, torch.sin))
+    scale = 1 + MAX_ZOOM * zoom
+    cos = scale * torch.cos(MAX_TURN * turn)
+    sin = scale * torch.sin(MAX_TURN * turn)
     flip = flip.sign() if mirror else 1
-    maps = torch.stack(
-        [cos * flip, -sin, 2 * MAX_SHIFT * x, sin * flip, cos, 2 * MAX_SHIFT * y], dim=1
-    )
+    reach = 2 * MAX_SHIFT  # The grid runs from -1 to 1.
+    maps = torch.stack([cos * flip, -sin, reach * x, sin * flip, cos, reach * y], dim=1)
     grid = F.affine_grid(maps.view(-1, 2, 3), list(images.shape), align_corners=False)
     return F.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
+
+
+def _rate_share(epoch: int, n_epochs: int) -> float:
+    """Return an epoch's share of the learning rate: one to warm up, then half a cosine."""
+    if epoch == 0:
+        return WARM_UP_SHARE
+    progress = epoch / n_epochs
+    return (1 + math.cos(math.pi * progress)) / 2
 
 
 class FineTunedCNN(Pretrained, CNNClassifier):
@@ -108,7 +124,9 @@ class FineTunedCNN(Pretrained, CNNClassifier):
         super().__init__(
             lr=lr, max_epochs=max_epochs, class_weight=class_weight, **defaults | parameters
         )
-        self.model, self.image_size, self.mirror = model, image_size, mirror
+        self.model = model
+        self.image_size = image_size
+        self.mirror = mirror
 
     def _open(self, X: Any) -> Pool:
         if isinstance(X, np.ndarray) and self._is_ready(X):
@@ -118,8 +136,8 @@ class FineTunedCNN(Pretrained, CNNClassifier):
         return Pool(pool.through(self._as_array))
 
     def _is_ready(self, rows: Any) -> bool:
-        shape = check_count(self.image_size, "image_size", minimum=8), self.image_size, 3
-        return rows.dtype in (np.uint8, torch.uint8) and rows.shape[1:] == shape
+        side = check_count(self.image_size, "image_size", minimum=MIN_SIDE)
+        return rows.dtype in (np.uint8, torch.uint8) and rows.shape[1:] == (side, side, 3)
 
     def _as_array(self, rows: Batch) -> np.ndarray:
         if isinstance(rows, np.ndarray | Tensor) and self._is_ready(rows):
@@ -137,11 +155,11 @@ class FineTunedCNN(Pretrained, CNNClassifier):
         """Return the rows' features in `module`; by default, in the pretrained model."""
         device = resolve_device(self.device)
         module = module or PretrainedCNN(1, str(self.model), self.mirror).to(device).eval()
-        parts = (
-            self._as_array(rows_of(rows, slice(i, i + 32))) for i in range(0, n_rows(rows), 32)
-        )
-        inputs = (for_module(to_device(part, device)) for part in parts)
-        return to_host(torch.cat([module.features(batch) for batch in inputs]))
+        features = []
+        for start in range(0, n_rows(rows), _FEATURE_ROWS):
+            images = self._as_array(rows_of(rows, slice(start, start + _FEATURE_ROWS)))
+            features.append(module.features(for_module(to_device(images, device))))
+        return to_host(torch.cat(features))
 
     # What follows adapts skorch's steps.
 
@@ -152,21 +170,25 @@ class FineTunedCNN(Pretrained, CNNClassifier):
     def fit_loop(self, X: Any, y: Any = None, epochs: int | None = None, **params: Any) -> Self:
         if not self.history:
             self._solve_head(X, y)
-        self.epochs_ = len(self.history), check_count(epochs or self.max_epochs, "max_epochs", 0)
+        n_epochs = check_count(epochs or self.max_epochs, "max_epochs", 0)
+        self.epochs_ = (len(self.history), n_epochs)
         return super().fit_loop(X, y, epochs, **params)
 
     def on_epoch_begin(self, net: Any, *args: Any, **kwargs: Any) -> None:
+        # Each call of `partial_fit` starts again from `lr`. skorch's LRScheduler would carry on.
         first, n_epochs = self.epochs_
-        share = (len(self.history) - first) / n_epochs
-        for group in self.optimizer_.param_groups:  # The first epoch warms up.
-            group["lr"] = self.lr * ((1 + math.cos(math.pi * share)) / 2 if share else 0.2)
+        for group in self.optimizer_.param_groups:
+            group["lr"] = self.lr * _rate_share(len(self.history) - first, n_epochs)
         super().on_epoch_begin(net, *args, **kwargs)
 
     @torch.no_grad()
     def _solve_head(self, X: np.ndarray, y: np.ndarray) -> None:
         module = self.module_.eval()
-        start = "balanced" if self.class_weight == "balanced" else None
-        ridge = BlockRidge(block_width=None, class_weight=start, device=str(self.device))
+        class_weight = "balanced" if self.class_weight == "balanced" else None
+        ridge = BlockRidge(block_width=None, class_weight=class_weight, device=str(self.device))
         weight, bias = ridge.fit(self._features(X, module), y)._linear_layer()
-        module.head.weight.zero_()[ridge.classes_] = module.head.weight.new_tensor(weight.T)
-        module.head.bias.zero_()[ridge.classes_] = module.head.bias.new_tensor(bias)
+        head = module.head
+        head.weight.zero_()  # For the classes that have no label yet.
+        head.bias.zero_()
+        head.weight[ridge.classes_] = head.weight.new_tensor(weight.T)
+        head.bias[ridge.classes_] = head.bias.new_tensor(bias)

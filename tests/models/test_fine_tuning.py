@@ -4,6 +4,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from sklearn.base import clone
+from skorch.callbacks import Callback
 
 from skactive import ActiveLearner, load, save
 from skactive.models import FineTunedCNN
@@ -53,6 +54,20 @@ def test_it_starts_from_a_solved_head_and_then_trains_every_layer(net, files):
     before, after = (each.module_.trunk for each in (frozen, net.fit(files, LABELS)))
     assert not torch.equal(next(before.parameters()), next(after.parameters()))
     assert torch.equal(before.bn1.running_mean, after.bn1.running_mean)
+
+
+class RateRecorder(Callback):
+    def on_epoch_end(self, net, **kwargs):
+        net.history.record("rate", net.optimizer_.param_groups[0]["lr"])
+
+
+def test_each_fit_warms_up_and_then_follows_a_cosine(net, files):
+    net.set_params(lr=1e-3, max_epochs=3, warm_start=True, callbacks=[RateRecorder()])
+    net.fit(files, LABELS)
+    net.partial_fit(files, LABELS, epochs=2)
+    net.set_params(lr=1e-4).fit(files, LABELS)
+    expected = [2e-4, 7.5e-4, 2.5e-4, 2e-4, 5e-4, 2e-5, 7.5e-5, 2.5e-5]
+    assert_allclose(net.history[:, "rate"], expected)
 
 
 def test_each_epoch_sees_new_views_and_prediction_sees_none(net, files):
