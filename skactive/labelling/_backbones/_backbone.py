@@ -15,11 +15,13 @@ from tqdm.auto import tqdm
 from skactive._utils.devices import resolve_device
 from skactive._utils.files import FilePath
 from skactive._utils.validation import check_count
-from skactive._vision.images import PixelRange, UnreadableImageError, common_range, quiet_pillow
-from skactive._vision.pixels import as_sources
+from skactive._vision.images import PixelRange, common_range, quiet_pillow
+from skactive._vision.pixels import MIN_SIDE, as_sources
 from skactive.labelling._backbones._features import FeatureReader
 from skactive.labelling._backbones._weights import Packed, pack
 from skactive.labelling.defaults import BACKBONE, IMAGE_SIZE
+
+_BAR_DELAY_SECONDS = 3  # No bar is shown when there is little to do.
 
 
 class Backbone(TransformerMixin, BaseEstimator):
@@ -106,8 +108,8 @@ class Backbone(TransformerMixin, BaseEstimator):
         y : ignored
             Present for pipelines.
         """
-        self.pixel_range_: PixelRange | None = None
-        self.pixel_range_ = self._checked()._own_range()
+        self._check_parameters()
+        self.pixel_range_ = self._given_range()
         if self.pixel_range_ is None and X is not None and len(X):
             self.pixel_range_ = common_range(as_sources(X, "Backbone"))
         return self
@@ -124,8 +126,9 @@ class Backbone(TransformerMixin, BaseEstimator):
         sources = as_sources(X, "Backbone")
         with self._progress_bar(len(sources)) as bar:
             blocks, problems = self._transform_readable(sources, bar)
-        for position, problem in problems.items():
-            raise ValueError(f"Cannot read the image {sources[position]}: {problem}.")
+        if problems:
+            first = min(problems)
+            raise ValueError(f"Cannot read the image {sources[first]}: {problems[first]}.")
         return blocks if self.blocks else np.hstack(list(blocks.values()))
 
     def __sklearn_clone__(self) -> Self:
@@ -136,13 +139,15 @@ class Backbone(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
-        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.three_d_array = True
+        tags.input_tags.string = True
+        tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
         return tags
 
     def _models(self) -> list[str]:
-        several = isinstance(self.model, list | tuple)
-        return [os.fspath(model) for model in (self.model if several else [self.model])]  # type: ignore[arg-type, union-attr]
+        models: Any = self.model if isinstance(self.model, list | tuple) else [self.model]
+        return [os.fspath(model) for model in models]
 
     def _sources_of_weights(self) -> list[str | Packed]:
         packed = {each.name: each for each in self._packed}
@@ -158,48 +163,45 @@ class Backbone(TransformerMixin, BaseEstimator):
         return whole
 
     def _own_range(self) -> PixelRange | None:
+        return self._given_range() or getattr(self, "pixel_range_", None)
+
+    def _given_range(self) -> PixelRange | None:
         if self.pixel_range is None:
-            return getattr(self, "pixel_range_", None)
+            return None
         black, white = map(float, self.pixel_range)
         return black, white
 
-    def _checked(self) -> Self:
-        check_count(self.image_size, "image_size", minimum=8)
+    def _check_parameters(self) -> None:
+        check_count(self.image_size, "image_size", minimum=MIN_SIDE)
         resolve_device(self.device)
-        if not (models := self._models()) or len(set(models)) < len(models):
+        models = self._models()
+        if not models or len(set(models)) < len(models):
             raise ValueError(f"Give at least one backbone, and each only once, not {models}.")
-        if (ends := self.pixel_range) is not None and not (
-            np.shape(ends) == (2,) and -math.inf < ends[0] < ends[1] < math.inf
-        ):
+        ends = self.pixel_range
+        if ends is None:
+            return
+        if np.shape(ends) != (2,) or not -math.inf < ends[0] < ends[1] < math.inf:
             raise ValueError(f"The pixel range must be a low and a high value, not {ends!r}.")
-        return self
 
     def _progress_bar(self, n_images: int) -> tqdm:
-        total = n_images * len(self._checked()._models())
-        # The delay hides the bar when there is little to do.
-        return tqdm(desc="Reading images", total=total, delay=3, disable=not self.verbose)
+        self._check_parameters()
+        total = n_images * len(self._models())
+        return tqdm(
+            desc="Reading images", total=total, delay=_BAR_DELAY_SECONDS, disable=not self.verbose
+        )
 
     def _transform_readable(
         self, sources: Sequence[Any], bar: tqdm
     ) -> tuple[dict[str, np.ndarray], dict[int, str]]:
         """Return the readable images' blocks, and by position, what is wrong with the rest."""
-        blocks, problems = dict[str, np.ndarray](), dict[int, str]()
-        are_files = all(isinstance(source, str) for source in sources)
+        blocks: dict[str, np.ndarray] = {}
+        problems: dict[int, str] = {}
         pixel_range = self._own_range() or common_range(sources)
         for number, model in enumerate(self._sources_of_weights()):
-            reader, rows = FeatureReader(self, model, pixel_range), None
             with quiet_pillow():
-                outcomes = reader.from_files(sources) if are_files else reader.compute(sources)
-                for position, outcome in enumerate(outcomes):
-                    bar.update()
-                    if isinstance(outcome, UnreadableImageError):
-                        problems[position] = str(outcome)
-                        continue
-                    if rows is None:
-                        rows = np.empty((len(sources), len(outcome)), np.float32)
-                    rows[position] = outcome
-            if rows is not None:
-                blocks |= {f"{number}:{name}": part for name, part in reader.split(rows).items()}
+                found, failed = FeatureReader(self, model, pixel_range).read(sources, bar)
+            blocks |= {f"{number}:{name}": rows for name, rows in found.items()}
+            problems |= failed
         if problems:
             blocks = {name: np.delete(rows, [*problems], axis=0) for name, rows in blocks.items()}
         return blocks, dict(sorted(problems.items()))

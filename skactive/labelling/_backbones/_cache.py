@@ -16,6 +16,7 @@ from skactive._utils.messages import warn
 # Raise this whenever decoding or resizing changes, so that old features are not mixed with new.
 VERSION = 2
 _NAME_LENGTH = 16  # 64 bits, so that no two files share a name.
+_LOCK_WAIT_SECONDS = 60  # Another run may be writing, on a slow disk.
 _SCHEMA = """
     PRAGMA page_size = 65536;
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, digest BLOB) WITHOUT ROWID;
@@ -31,9 +32,9 @@ def default_folder() -> Path:
 
 def folder_of(cache: bool | FilePath) -> Path | None:
     """Return the folder that a backbone's ``cache`` parameter stands for."""
-    if isinstance(cache, bool) or not cache:
-        return default_folder() if cache else None
-    return Path(cache).expanduser()
+    if cache is True:
+        return default_folder()
+    return Path(cache).expanduser() if cache else None
 
 
 def short_name(key: bytes) -> str:
@@ -49,7 +50,8 @@ class FeatureCache:
     """
 
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._database, self.is_damaged = database, False
+        self._database = database
+        self.is_damaged = False
         self.widths = dict(database.execute("SELECT name, width FROM blocks ORDER BY place"))
         """The name and width of each block in a vector."""
 
@@ -79,23 +81,27 @@ class FeatureCache:
     def get(self, digest: bytes | None) -> np.ndarray | None:
         """Return the features stored for these contents, if they are there and whole."""
         query = "SELECT CAST(vector AS BLOB), checksum FROM features WHERE digest = ?"
-        if not digest or not (found := self._database.execute(query, (digest,)).fetchone()):
+        found = self._database.execute(query, (digest,)).fetchone()
+        if digest is None or found is None:
             return None
-        if found[1] != self._checksum(digest, found[0] or b""):  # SQLite checks only its structure.
+        vector, checksum = found
+        if checksum != self._checksum(digest, vector or b""):  # SQLite checks only its structure.
             self.is_damaged = True
             return None
-        return np.frombuffer(found[0], dtype="<f4")
+        return np.frombuffer(vector, dtype="<f4")
 
     def put(self, vectors: dict[bytes, np.ndarray], widths: dict[str, int]) -> None:
         """Store features by the hashes of their files."""
-        if vectors:
-            self.widths = widths
-            blocks = [(place, *block) for place, block in enumerate(widths.items())]
-            self._store("REPLACE INTO blocks VALUES (?, ?, ?)", blocks)
-        rows = [(digest, vector.astype("<f4").tobytes()) for digest, vector in vectors.items()]
-        self._store(
-            "REPLACE INTO features VALUES (?, ?, ?)", [(*row, self._checksum(*row)) for row in rows]
-        )
+        if not vectors:
+            return
+        self.widths = widths
+        blocks = [(place, name, width) for place, (name, width) in enumerate(widths.items())]
+        self._store("REPLACE INTO blocks VALUES (?, ?, ?)", blocks)
+        rows = []
+        for digest, vector in vectors.items():
+            data = vector.astype("<f4").tobytes()
+            rows.append((digest, data, self._checksum(digest, data)))
+        self._store("REPLACE INTO features VALUES (?, ?, ?)", rows)
 
     def _checksum(self, digest: bytes, vector: bytes) -> int:
         return zlib.crc32(vector, zlib.crc32(digest + repr(self.widths).encode()))
@@ -113,7 +119,8 @@ def open_cache(folder: Path | None, backbone: str) -> Iterator[FeatureCache]:
     file = folder / f"features-{name}.sqlite" if folder else None
     try:
         with closing(_connect(file)) as database:
-            yield (cache := FeatureCache(database))
+            cache = FeatureCache(database)
+            yield cache
             if cache.is_damaged:
                 warn(f"The feature cache {file} was damaged in part, and that part was made again.")
     except sqlite3.Error as error:
@@ -125,7 +132,7 @@ def open_cache(folder: Path | None, backbone: str) -> Iterator[FeatureCache]:
 def _connect(file: Path | None) -> sqlite3.Connection:
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
-    database = sqlite3.connect(file or ":memory:", timeout=60)
+    database = sqlite3.connect(file or ":memory:", timeout=_LOCK_WAIT_SECONDS)
     try:
         database.executescript(_SCHEMA)
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # Its message quotes the damage.

@@ -8,17 +8,22 @@ from typing import Any
 
 import numpy as np
 import torch
+from tqdm.auto import tqdm
 
 from skactive._utils.devices import autocast, full_precision, resolve_device, to_device
 from skactive._utils.prefetch import prefetch
 from skactive._vision.images import PixelRange, UnreadableImageError
 from skactive._vision.pixels import read_pixels
-from skactive.labelling._backbones._cache import folder_of, open_cache
+from skactive.labelling._backbones._cache import FeatureCache, folder_of, open_cache
 from skactive.labelling._backbones._frozen_net import FrozenNet
 from skactive.labelling._backbones._weights import WeightsSource, identify, load_net
 
 # Files hashed, run and stored together: the most that a stopped run loses.
 _FILES_AT_ONCE = 128
+_MAX_BATCH = 64  # Enough to keep a GPU busy.
+# On a CPU, a batch that outgrows the processor's cache is slower by the image.
+_CPU_BATCH_PIXELS = 8 * 224**2
+_MAX_DECODING_THREADS = 8  # Each holds a whole decoded image.
 
 # An image's blocks of features end to end, or why it has none.
 Outcome = np.ndarray | UnreadableImageError
@@ -28,12 +33,31 @@ class FeatureReader:
     """Reads images with one `model`, under the `settings` of a ``Backbone``."""
 
     def __init__(self, settings: Any, model: WeightsSource, pixel_range: PixelRange | None) -> None:
-        self.settings, self.model, self.pixel_range = settings, model, pixel_range
-        self.widths = dict[str, int]()
+        self.settings = settings
+        self.model = model
+        self.pixel_range = pixel_range
+        self.widths: dict[str, int] = {}
 
-    def split(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        edges = np.cumsum([*self.widths.values()])[:-1]
-        return dict(zip(self.widths, np.hsplit(rows, edges), strict=True))
+    def read(
+        self, sources: Sequence[Any], bar: tqdm
+    ) -> tuple[dict[str, np.ndarray], dict[int, str]]:
+        """Return blocks with a row for each image, and by position, why some rows are not set."""
+        are_files = all(isinstance(source, str) for source in sources)
+        outcomes = self._from_files(sources) if are_files else self._compute(sources)
+        rows = None
+        problems = {}
+        for position, outcome in enumerate(outcomes):
+            bar.update()
+            if isinstance(outcome, UnreadableImageError):
+                problems[position] = str(outcome)
+                continue
+            if rows is None:
+                rows = np.empty((len(sources), len(outcome)), np.float32)
+            rows[position] = outcome
+        if rows is None:
+            return {}, problems
+        edges = np.cumsum(list(self.widths.values()))[:-1]
+        return dict(zip(self.widths, np.hsplit(rows, edges), strict=True)), problems
 
     def _cache_key(self) -> str:
         """Return all that an image's features depend on, apart from the image."""
@@ -46,45 +70,48 @@ class FeatureReader:
             key += " bfloat16"
         return key
 
-    def from_files(self, files: Sequence[str]) -> Iterator[Outcome]:
+    def _from_files(self, files: Sequence[str]) -> Iterator[Outcome]:
         with open_cache(folder_of(self.settings.cache), self._cache_key()) as cache:
             self.widths = cache.widths
             for start in range(0, len(files), _FILES_AT_ONCE):
-                some = files[start : start + _FILES_AT_ONCE]
-                digests = cache.digests(some)
-                known: list[Any] = [cache.get(digest) for digest in digests]
-                missing = [index for index, vector in enumerate(known) if vector is None]
-                news = {}
-                computed = self.compute([some[index] for index in missing])
-                for index, outcome in zip(missing, computed, strict=True):
-                    known[index] = outcome
-                    if isinstance(outcome, np.ndarray) and (digest := digests[index]):
-                        news[digest] = outcome
-                cache.put(news, self.widths)
-                yield from known
+                yield from self._through_cache(files[start : start + _FILES_AT_ONCE], cache)
 
-    def compute(self, sources: Sequence[Any]) -> Iterator[Outcome]:
-        """Run the model on one batch while threads decode the next."""
-        # A file that cannot be read is tried in every round, and must not make each load the model.
-        side = self.settings.image_size
+    def _through_cache(self, files: Sequence[str], cache: FeatureCache) -> list[Outcome]:
+        digests = cache.digests(files)
+        outcomes: list[Any] = [cache.get(digest) for digest in digests]
+        missing = [index for index, vector in enumerate(outcomes) if vector is None]
+        computed = self._compute([files[index] for index in missing])
+        news = {}
+        for index, outcome in zip(missing, computed, strict=True):
+            outcomes[index] = outcome
+            digest = digests[index]
+            if digest and isinstance(outcome, np.ndarray):
+                news[digest] = outcome
+        cache.put(news, self.widths)
+        return outcomes
+
+    def _compute(self, sources: Sequence[Any]) -> Iterator[Outcome]:
+        """Load the model only once an image can be read: a bad file is tried in every round."""
         for start, source in enumerate(sources):
-            if isinstance(outcome := read_pixels(source, side), np.ndarray):
+            outcome = read_pixels(source, self.settings.image_size)
+            if isinstance(outcome, np.ndarray):
                 yield from self._run(sources[start:])
                 return
             yield outcome
 
     def _run(self, sources: Sequence[Any]) -> Iterator[Outcome]:
-        settings, device = self.settings, torch.device(resolve_device(self.settings.device))
-        net = load_net(self.model, settings.image_size, settings.blocks, device)
-        # On a CPU, a batch that outgrows the processor's cache is slower by the image.
-        size = max(1, min(64, 8 * 224**2 // net.side**2)) if device.type == "cpu" else 64
+        """Run the model on one batch while threads decode the next."""
+        device = torch.device(resolve_device(self.settings.device))
+        net = load_net(self.model, self.settings.image_size, self.settings.blocks, device)
+        size = _batch_size(net.side, device)
         parts = (sources[start : start + size] for start in range(0, len(sources), size))
         decode = partial(read_pixels, side=net.side, pixel_range=self.pixel_range)
-        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
+        with ThreadPoolExecutor(min(_MAX_DECODING_THREADS, os.cpu_count() or 1)) as threads:
             for batch in prefetch(lambda part: list(threads.map(decode, part)), parts):
                 images = [each for each in batch if isinstance(each, np.ndarray)]
                 vectors = iter(self._features(net, images, device) if images else ())
-                yield from (next(vectors) if isinstance(e, np.ndarray) else e for e in batch)
+                for each in batch:
+                    yield next(vectors) if isinstance(each, np.ndarray) else each
 
     def _features(
         self, net: FrozenNet, images: list[np.ndarray], device: torch.device
@@ -98,3 +125,9 @@ class FeatureReader:
         if not np.isfinite(vectors).all():
             raise ValueError(f"The backbone {self.model} gives NaN: its weights are damaged.")
         return vectors
+
+
+def _batch_size(side: int, device: torch.device) -> int:
+    if device.type != "cpu":
+        return _MAX_BATCH
+    return max(1, min(_MAX_BATCH, _CPU_BATCH_PIXELS // side**2))

@@ -71,12 +71,14 @@ def readable_blocks(
 ) -> Iterator[tuple[list[str], dict[str, np.ndarray]]]:
     """Yield the readable images and their blocks, in parts, and warn of the others."""
     has_any = False
-    with backbone._progress_bar(len(paths)) if bar is None else nullcontext(bar) as progress:
+    own_or_given = backbone._progress_bar(len(paths)) if bar is None else nullcontext(bar)
+    with own_or_given as progress:
         for part in _parts(paths):
             blocks, problems = backbone._transform_readable(_files(folder, part), progress)
             for position, problem in problems.items():
                 warn(f"Skipped {part[position]}: {problem}.")
-            if readable := [path for at, path in enumerate(part) if at not in problems]:
+            readable = [path for at, path in enumerate(part) if at not in problems]
+            if readable:
                 has_any = True
                 yield readable, blocks
     if not has_any:

@@ -36,9 +36,9 @@ class FrozenNet(OnPretrainedTrunk):
         pixels = self.normalised(images.permute(0, 3, 1, 2).float() / 255)
         if pixels.shape[-1] != self.trunk_side:
             pixels = nn.functional.interpolate(pixels, (self.trunk_side,) * 2, mode="bicubic")
-        return self.read(
-            self.trunk, pixels if takes_channels_last(pixels.device) else pixels.contiguous()
-        )
+        if not takes_channels_last(pixels.device):
+            pixels = pixels.contiguous()
+        return self.read(self.trunk, pixels)
 
 
 def earlier_blocks(maps: Sequence[Tensor]) -> Blocks:
@@ -47,8 +47,10 @@ def earlier_blocks(maps: Sequence[Tensor]) -> Blocks:
     A model whose stages shrink gives the two before its last, which see texture more than objects.
     Any other gives the mean of its last layer's patches.
     """
-    stages = list({each.shape[1:]: each for each in maps}.values())
+    last_of_each_shape = {each.shape[1:]: each for each in maps}
+    stages = list(last_of_each_shape.values())
     if len(stages) == 1:
         return {"patches": maps[-1].mean(dim=2)}
-    named = zip(("late", "middle"), stages[-2::-1], strict=False)
-    return dict(reversed([(name, stage.mean(dim=2)) for name, stage in named]))
+    if len(stages) == 2:
+        return {"late": stages[-2].mean(dim=2)}
+    return {"middle": stages[-3].mean(dim=2), "late": stages[-2].mean(dim=2)}

@@ -14,13 +14,15 @@ from skactive.labelling._backbones._frozen_net import Blocks, FrozenNet, earlier
 
 def from_transformers(name: str, image_size: int, all_blocks: bool) -> FrozenNet | None:
     """Return the model; or ``None`` if it is one of timm's, which transformers only wraps."""
-    if (loaded := _load(name)) is None:
+    loaded = _load(name)
+    if loaded is None:
         return None
     trunk, pixels = loaded
     trunk = getattr(trunk, "vision_model", trunk).float()  # CLIP has a text model too.
     patch = getattr(trunk.config, "patch_size", None)
     side = max(patch, image_size // patch * patch) if isinstance(patch, int) else image_size
-    mean, std = (pixels.image_mean, pixels.image_std) if pixels.do_normalize else ([0] * 3, [1] * 3)
+    mean = pixels.image_mean if pixels.do_normalize else [0, 0, 0]
+    std = pixels.image_std if pixels.do_normalize else [1, 1, 1]
     read = _all_blocks if all_blocks else _last_block
     return FrozenNet(trunk, read, image_size, mean, std, trunk_side=side)
 
@@ -30,10 +32,12 @@ def write_transformers_folder(name: str, folder: Path) -> bool:
     import transformers
 
     loaded = _load(name)
+    if loaded is None:
+        return False
     with _quietly(transformers.logging):
-        for part in loaded or ():
+        for part in loaded:
             part.save_pretrained(folder)
-    return loaded is not None
+    return True
 
 
 def _load(name: str) -> tuple[Any, Any] | None:
@@ -42,10 +46,8 @@ def _load(name: str) -> tuple[Any, Any] | None:
 
     try:
         with _quietly(transformers.logging):
-            if (
-                transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
-                == "timm_wrapper"
-            ):
+            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+            if config.model_type == "timm_wrapper":
                 return None
             trunk, loading = transformers.AutoModel.from_pretrained(
                 name, output_loading_info=True, trust_remote_code=False
@@ -66,7 +68,8 @@ def _load(name: str) -> tuple[Any, Any] | None:
 @contextmanager
 def _quietly(logging: Any) -> Iterator[None]:
     """Hide the progress bars, and the report of a checkpoint's unused classifier."""
-    level, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    level = logging.get_verbosity()
+    has_bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
@@ -89,13 +92,16 @@ def _all_blocks(trunk: Any, images: Tensor) -> Blocks:
     last = output.last_hidden_state
     maps = [_places(layer) for layer in (*output.hidden_states, last)]
     has_class_token = last.ndim == 3 and last.shape[1] > maps[-1].shape[2]
-    if not has_class_token and len({each.shape[2] for each in maps}) == 1:
-        return {"last": maps[-1].mean(dim=2)}
-    return earlier_blocks(maps) | {"last": last[:, 0] if has_class_token else maps[-1].mean(dim=2)}
+    if has_class_token:
+        return earlier_blocks(maps) | {"last": last[:, 0]}
+    pooled = {"last": maps[-1].mean(dim=2)}
+    has_stages = len({each.shape[2] for each in maps}) > 1
+    return earlier_blocks(maps) | pooled if has_stages else pooled
 
 
 def _places(layer: Tensor) -> Tensor:
     """Return a feature map, or the tokens that are patches, as (images, channels, places)."""
     if layer.ndim == 4:
         return layer.flatten(2)
-    return layer[:, -(math.isqrt(layer.shape[1]) ** 2) :].mT  # The images are square.
+    n_patches = math.isqrt(layer.shape[1]) ** 2  # The images are square.
+    return layer[:, -n_patches:].mT

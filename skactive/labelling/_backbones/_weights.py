@@ -26,6 +26,7 @@ from skactive.labelling._backbones._transformers import from_transformers, write
 
 # All that a model's folder needs. A saved file can have no other name written.
 _FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+_MODELS_KEPT = 4  # In memory: enough for the backbones of a pipeline or two.
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,15 @@ def pack(model: WeightsSource) -> Packed:
     return model if isinstance(model, Packed) else _pack(model, identify(model))
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=_MODELS_KEPT)
 def _pack(model: str, identity: str) -> Packed:
     with tempfile.TemporaryDirectory() as scratch, seeded(0):
-        folder, name = Path(scratch), _name_for_transformers(model)
+        folder = Path(scratch)
+        name = _name_for_transformers(model)
         if not (name and write_transformers_folder(name, folder)):
             write_timm_folder(model, folder)
-        present = (name for name in _FILES if (folder / name).exists())
-        return Packed(model, identity, {n: np.fromfile(folder / n, np.uint8) for n in present})
+        present = [folder / each for each in _FILES if (folder / each).exists()]
+        return Packed(model, identity, {file.name: np.fromfile(file, np.uint8) for file in present})
 
 
 def identify(model: WeightsSource) -> str:
@@ -66,23 +68,26 @@ def identify(model: WeightsSource) -> str:
     if isinstance(model, Packed):
         return model.identity
     if file := weights_file(model):
-        status = file.stat()
-        digest = _digest(file.absolute(), status.st_size, status.st_ctime_ns, status.st_mtime_ns)
-        pixels = file.with_name("preprocessor_config.json")
-        settings = {
-            k: v
-            for k, v in local_config(file).get("pretrained_cfg", {}).items()
-            if k in ("mean", "std")
-        }
-        if "model_type" in local_config(file) and pixels.exists():
-            settings = {"model": local_config(file), "pixels": pixels.read_text("utf-8")}
-        identity = f"{digest} as {timm_name(file)}"
-        return identity + json.dumps(settings) if settings else identity
+        return _identify_file(file)
     # Which weights a name without a tag stands for is up to timm's version.
     return model if "." in model or "/" in model else f"{model} in timm {version('timm')}"
 
 
-@lru_cache(maxsize=8)
+def _identify_file(file: Path) -> str:
+    status = file.stat()
+    digest = _digest(file.absolute(), status.st_size, status.st_ctime_ns, status.st_mtime_ns)
+    identity = f"{digest} as {timm_name(file)}"
+    config = local_config(file)
+    pixels = file.with_name("preprocessor_config.json")
+    if "model_type" in config and pixels.exists():
+        settings = {"model": config, "pixels": pixels.read_text("utf-8")}
+    else:
+        for_timm = config.get("pretrained_cfg", {})
+        settings = {key: value for key, value in for_timm.items() if key in ("mean", "std")}
+    return identity + json.dumps(settings) if settings else identity
+
+
+@lru_cache
 def _digest(file: Path, *_stamp: int) -> str:
     return file_digest(file).hex()
 
@@ -94,7 +99,7 @@ def load_net(
     return _load_net(model, identify(model), image_size, all_blocks, device)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=_MODELS_KEPT)
 def _load_net(
     model: WeightsSource, _identity: str, image_size: int, all_blocks: bool, device: torch.device
 ) -> FrozenNet:
@@ -110,7 +115,8 @@ def _name_for_transformers(model: str) -> str | None:
     """Return what transformers would call the model, unless it is surely timm's."""
     if file := weights_file(model):
         return str(file.parent) if "model_type" in local_config(file) else None
-    return model if "/" in model and ":" not in model and not model.startswith("timm/") else None
+    is_on_hub = "/" in model and ":" not in model
+    return model if is_on_hub and not model.startswith("timm/") else None
 
 
 def _build(model: str, image_size: int, all_blocks: bool, device: torch.device) -> FrozenNet:
