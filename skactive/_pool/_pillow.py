@@ -10,6 +10,7 @@ from skactive._pool._batch import Batch, holds_images, holds_objects
 from skactive._vision.images import is_deep, resized, to_rgb
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+_MAX_GREY_SPREAD = 8  # Between a pixel's channels. JPEG leaves a few levels in a grey image.
 
 
 def common_shape(images: Sequence[Image.Image]) -> tuple[int, ...]:
@@ -17,15 +18,18 @@ def common_shape(images: Sequence[Image.Image]) -> tuple[int, ...]:
     first = images[0]
     is_plain = not first.palette and all(image.mode == first.mode for image in images)
     n_channels = len(first.getbands()) if is_plain else 3
-    return (first.height, first.width, n_channels)[: 2 + (n_channels > 1)]
+    if n_channels == 1:
+        return first.height, first.width
+    return first.height, first.width, n_channels
 
 
 def shape_like(rows: Batch, own: tuple[int, ...]) -> tuple[int, ...] | None:
     """Return the shape that makes images like `rows`: ``None`` if those are Pillow images too."""
-    shape = tuple(getattr(rows, "shape", ())[1:])
     if holds_objects(rows):
         return None
-    return shape if len(shape) == 2 or (len(shape) == 3 and shape[2] in _MODES) else own
+    shape = tuple(getattr(rows, "shape", ())[1:])
+    has_bands = len(shape) == 3 and shape[2] in _MODES
+    return shape if len(shape) == 2 or has_bands else own
 
 
 def to_pixels(rows: Batch, shape: tuple[int, ...]) -> Batch:
@@ -40,7 +44,7 @@ def _pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
         raise ValueError(f"The rows mix Pillow images with {type(image).__name__}. Use one kind.")
     n_channels = shape[2] if len(shape) == 3 else 1
     if image.palette or len(image.getbands()) != n_channels:
-        if n_channels < 3 and np.ptp(np.asarray(image.convert("RGB")), axis=2).max() > 8:
+        if n_channels < 3 and _has_colour(image):
             warnings.warn(
                 "Colour images are being made grey, like the first labelled ones. To keep their "
                 'colour, call convert("RGB") on every image, and fit again.',
@@ -51,3 +55,8 @@ def _pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
         image = image.convert(_MODES[n_channels])
     height, width = shape[:2]
     return resized(image, width, height).reshape(shape)
+
+
+def _has_colour(image: Image.Image) -> bool:
+    spreads = np.ptp(np.asarray(image.convert("RGB")), axis=2)
+    return spreads.max() > _MAX_GREY_SPREAD

@@ -26,7 +26,9 @@ def images_by_path(folder: Path) -> dict[str, str]:
     if not folder.is_dir():
         reason = "is not a folder" if folder.exists() else "does not exist"
         raise ValueError(f"{folder} {reason}. Give the folder that holds the images.")
-    first, known_as, encoding = dict[str, str](), {}, sys.getfilesystemencoding()
+    first: dict[str, str] = {}
+    known_as = {}
+    encoding = sys.getfilesystemencoding()
     for _, path, real in sorted(_walk(folder, "", 0, frozenset())):
         if UNWRITABLE.search(path):
             warnings.warn(f"Skipped {path!r}: its name is not plain {encoding} text.", stacklevel=2)
@@ -51,9 +53,12 @@ def _walk(
         warnings.warn(f"Skipped the folder {folder}: {error.strerror}.", stacklevel=2)
         return
     for entry in entries:
-        path, is_link = prefix + entry.name, entry.is_symlink()
-        if os.path.isdir(entry) if is_link else entry.is_dir():
-            yield from _walk(Path(entry), f"{path}/", n_links + is_link, ancestors | {real})
+        path = prefix + entry.name
+        is_link = entry.is_symlink()
+        links = n_links + 1 if is_link else n_links
+        is_folder = os.path.isdir(entry) if is_link else entry.is_dir()
+        if is_folder:
+            yield from _walk(Path(entry), f"{path}/", links, ancestors | {real})
         elif entry.name.lower().endswith(EXTENSIONS):
             place = os.path.realpath(entry) if is_link else os.path.join(real, entry.name)
-            yield n_links + is_link, path, place
+            yield links, path, place

@@ -12,13 +12,17 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 _MAY_BE_DEEP = (".jp2", ".pgm", ".png", ".tif", ".tiff")
-EXTENSIONS = (
-    *(".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pbm"),
-    *(".ppm", ".webp", *_MAY_BE_DEEP),
-)
-MAX_PIXELS = 100_000_000
-MAX_RANGE_SAMPLES = 64
+_OTHERS = ".avif .bmp .gif .heic .heif .jfif .jpe .jpeg .jpg .pbm .ppm .webp"
+EXTENSIONS = (*_OTHERS.split(), *_MAY_BE_DEEP)
+MAX_PIXELS = 100_000_000  # 400 MB once decoded, in each thread.
 _TOO_LARGE = f"it is over the limit of {MAX_PIXELS // 10**6} million pixels"
+
+MAX_RANGE_SAMPLES = 64  # Each is decoded in every run, even if its features are cached.
+_ODD_IMAGES = 0.1  # The share that a common range may clip, at either end.
+_ODD_PIXELS = 0.001  # Likewise within one image: dead and hot pixels.
+# Scientific cameras store 12 bits in 16, which would look black on the full range.
+_INTEGER_WHITES = (255, 4095, 65535)
+_FLOAT_WHITES = (1, 3, 15, 63, *_INTEGER_WHITES)
 
 PixelRange = tuple[float, float]
 """The values that are black and white in a greyscale image of more than 8 bits."""
@@ -113,17 +117,19 @@ def common_range(sources: Sequence[Any]) -> PixelRange | None:
         or (isinstance(each, Image.Image) and is_deep(each))
     ]
     ranges = []
-    for source in candidates[:: math.ceil(len(candidates) / MAX_RANGE_SAMPLES) or 1]:
+    step = max(1, math.ceil(len(candidates) / MAX_RANGE_SAMPLES))
+    for source in candidates[::step]:
         if isinstance(source, Image.Image):
             ranges.append(_usual_range(source))
             continue
         with suppress(UnreadableImageError), opened(source) as image:
-            ranges += [_usual_range(image)] if is_deep(image) else []
+            if is_deep(image):
+                ranges.append(_usual_range(image))
     if not ranges:
         return None
     blacks, whites = np.transpose(ranges)
-    black = float(np.quantile(blacks, 0.1, method="lower"))
-    white = float(np.quantile(whites, 0.9, method="higher"))
+    black = float(np.quantile(blacks, _ODD_IMAGES, method="lower"))
+    white = float(np.quantile(whites, 1 - _ODD_IMAGES, method="higher"))
     if n_clipped := np.sum((blacks < black) | (whites > white)):
         warnings.warn(
             f"Deep images are scaled from {black:g} to {white:g}, which clips {n_clipped} of the "
@@ -139,14 +145,13 @@ def _usual_range(image: Image.Image) -> PixelRange:
     Its ends are round, so that it seldom changes as images are added to a folder.
     """
     values = _values(image)
-    low, high = (
-        np.quantile(values, 0.001, method="higher"),
-        np.quantile(values, 0.999, method="lower"),
-    )
-    # Scientific cameras store 12 bits in 16, which would look black on the full range.
-    whites = (1, 3, 15, 63, 255, 4095, 65535) if image.mode == "F" else (255, 4095, 65535)
-    white = next((white for white in whites if high <= white), None) or _power_of_two(high)
-    return -_power_of_two(-low) if low < 0 else 0.0, float(white)
+    low = np.quantile(values, _ODD_PIXELS, method="higher")
+    high = np.quantile(values, 1 - _ODD_PIXELS, method="lower")
+    black = -_power_of_two(-low) if low < 0 else 0.0
+    for white in _FLOAT_WHITES if image.mode == "F" else _INTEGER_WHITES:
+        if high <= white:
+            return black, float(white)
+    return black, _power_of_two(high)
 
 
 def _power_of_two(at_least: float) -> float:
