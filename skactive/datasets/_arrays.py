@@ -11,7 +11,10 @@ import numpy as np
 from skactive.datasets._split import DataSplit
 
 _NPZ_KEYS = ("x_train", "y_train", "x_test", "y_test")
-_IDX_NAME = re.compile(r"(?!\.).*?(train|t10k|test)-(images|labels)[-.]idx\d-\w+(\.gz)?")
+_IDX_NAME = re.compile(
+    r"(?!\.).*?(?P<split>train|t10k|test)-(?P<content>images|labels)[-.]idx\d-\w+(\.gz)?"
+)
+# An IDX file starts with 4 bytes: two zeros, its type and its number of axes. Their sizes follow.
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: "i2", 0x0C: "i4", 0x0D: "f4", 0x0E: "f8"}
 
 
@@ -40,9 +43,10 @@ def find_idx_files(folder: Path) -> dict[tuple[str, str], list[Path]]:
     found: dict[tuple[str, str], list[Path]] = {}
     for path in sorted(folder.iterdir()):
         match = _IDX_NAME.fullmatch(path.name)
-        if match and path.is_file() and not (match[3] and path.with_suffix("").is_file()):
-            split = "train" if match[1] == "train" else "test"
-            found.setdefault((split, match[2]), []).append(path)
+        is_packed_copy = path.suffix == ".gz" and path.with_suffix("").is_file()
+        if match and path.is_file() and not is_packed_copy:
+            split = "train" if match["split"] == "train" else "test"
+            found.setdefault((split, match["content"]), []).append(path)
     return found
 
 
@@ -66,10 +70,12 @@ def _read_idx(path: Path) -> np.ndarray:
     # torchvision's reader takes neither gzip nor colour images.
     try:
         content = path.read_bytes()
-        content = gzip.decompress(content) if path.suffix == ".gz" else content
-        dtype, n_axes = np.dtype(_IDX_TYPES[content[2]]), content[3]
+        if path.suffix == ".gz":
+            content = gzip.decompress(content)
+        dtype = np.dtype(_IDX_TYPES[content[2]])
+        n_axes = content[3]
         shape = np.frombuffer(content, ">u4", count=n_axes, offset=4)
-        values = np.frombuffer(content, dtype.newbyteorder(">"), offset=4 + 4 * n_axes)
+        values = np.frombuffer(content, dtype.newbyteorder(">"), offset=4 + shape.nbytes)
         return values.reshape(shape).astype(dtype)
     except (ValueError, LookupError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{path} is cut short, or is not an IDX file ({error}).") from error

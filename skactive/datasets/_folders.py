@@ -24,8 +24,11 @@ from skactive.datasets._split import DataSplit, hold_out
 LabelledFiles = Sequence[tuple[Path, str]]
 
 PAPER_IMAGE_SIZE = 75  # The LPDR paper's, for Food-101 and HAM10000.
-_DEFAULT_SIZE = 64
-_LARGEST_KEPT = 96
+_DEFAULT_SIZE = 64  # Small enough to train a net from scratch in every round.
+_LARGEST_KEPT = 96  # Published sets of small images, such as STL-10, keep their size.
+_TEST_SHARE = 0.2  # The usual fifth.
+_HAM10000_TEST_SHARE = 1500 / 10015  # 1,500 images of the whole set.
+_BAR_DELAY_SECONDS = 2  # No bar is shown for a small folder.
 _TRAIN_FOLDERS = ("train", "training", "pool")
 _TEST_FOLDERS = ("test", "testing", "val", "valid", "validation")
 
@@ -50,7 +53,10 @@ def find_class_folders(folder: Path) -> list[LabelledFiles]:
 
 def as_split(groups: list[tuple[Any, np.ndarray]]) -> DataSplit:
     """Make one or two groups of rows and labels into a split, holding out a fifth if need be."""
-    return DataSplit(*groups[0], *groups[1]) if groups[1:] else hold_out(*groups[0], test_share=0.2)
+    if len(groups) == 1:
+        return hold_out(*groups[0], test_share=_TEST_SHARE)
+    train, test = groups
+    return DataSplit(*train, *test)
 
 
 def _by_class_folder(folder: Path) -> LabelledFiles:
@@ -90,13 +96,12 @@ def read_ham10000(folder: Path, size: int | None) -> DataSplit:
         )
     files = [(paths[name], labels[name]) for name in sorted(labels)]
     [(X, y)] = _decode([files], size or PAPER_IMAGE_SIZE)
-    return hold_out(X, y, test_share=1500 / 10015)
+    return hold_out(X, y, test_share=_HAM10000_TEST_SHARE)
 
 
 def read_split(train: LabelledFiles, test: LabelledFiles, size: int | None) -> DataSplit:
     """Decode training and test files to one size."""
-    (X_train, y_train), (X_test, y_test) = _decode([train, test], size)
-    return DataSplit(X_train, y_train, X_test, y_test)
+    return as_split(_decode([train, test], size))
 
 
 def _decode(groups: list[LabelledFiles], size: int | None) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -117,11 +122,15 @@ def _decode_group(
     files: LabelledFiles, size: int | None, pixel_range: PixelRange | None
 ) -> tuple[list[np.ndarray], list[str]]:
     side = size or _DEFAULT_SIZE
-    images, labels = [], []
+    # A JPEG that is decoded at a smaller size must not pass for one that is small enough to keep.
+    least_side = size or _LARGEST_KEPT + 1
+    images = []
+    labels = []
+    bar = tqdm(files, "Reading images", delay=_BAR_DELAY_SECONDS, leave=False, disable=None)
     with quiet_pillow():
-        for path, label in tqdm(files, "Reading images", delay=2, leave=False, disable=None):
+        for path, label in bar:
             try:
-                image = open_image(path, size or _LARGEST_KEPT + 1, pixel_range)
+                image = open_image(path, least_side, pixel_range)
             except UnreadableImageError as error:
                 warnings.warn(f"Skipped {path}: {error}.", stacklevel=2)
                 continue

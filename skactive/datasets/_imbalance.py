@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from skactive._utils.seeds import draw_seed
 from skactive._utils.validation import check_between, check_labels
 
+_ROUNDING = 1e-6  # 200 * 0.1 must not round down to 19.
+
 
 def step_imbalance(
     y: ArrayLike, *, mu: float = 0.5, rho: float = 10, random_state: Any = None
@@ -39,14 +41,16 @@ def step_imbalance(
     """
     labels = check_labels(y)
     n_classes = len(np.unique(labels))
-    n_rare = int(check_between(mu, "mu", 0, 1) * n_classes + 0.5)
+    rare_share = check_between(mu, "mu", 0, 1)
+    n_rare = int(rare_share * n_classes + 0.5)  # `round` would take a half to the even number.
     if not 0 < n_rare < n_classes:
         raise ValueError(
             f"mu={mu} makes {n_rare} of {n_classes} classes rare, but step imbalance needs both "
             "rare and common ones."
         )
     rho = check_between(rho, "rho", 1, allow_low=True)
-    return _keep(labels, np.where(np.arange(n_classes) < n_rare, 1 / rho, 1), random_state)
+    relative_sizes = np.where(np.arange(n_classes) < n_rare, 1 / rho, 1)
+    return _keep(labels, relative_sizes, random_state)
 
 
 def long_tail_imbalance(y: ArrayLike, *, rho: float = 100, random_state: Any = None) -> np.ndarray:
@@ -75,7 +79,8 @@ def long_tail_imbalance(y: ArrayLike, *, rho: float = 100, random_state: Any = N
     """
     labels = check_labels(y)
     rho = check_between(rho, "rho", 1, allow_low=True)
-    return _keep(labels, rho ** -np.linspace(0, 1, len(np.unique(labels))), random_state)
+    relative_sizes = rho ** -np.linspace(0, 1, len(np.unique(labels)))
+    return _keep(labels, relative_sizes, random_state)
 
 
 def _keep(labels: np.ndarray, relative_sizes: np.ndarray, random_state: Any) -> np.ndarray:
@@ -83,7 +88,7 @@ def _keep(labels: np.ndarray, relative_sizes: np.ndarray, random_state: Any) -> 
     if len(classes) < 2:
         raise ValueError(f"Imbalance needs at least two classes, but y has {len(classes)}.")
     largest = (counts / relative_sizes).min()
-    sizes = (largest * relative_sizes + 1e-6).astype(int)  # 200 * 0.1 must not round down to 19.
+    sizes = (largest * relative_sizes + _ROUNDING).astype(int)
     if sizes.min() == 0:
         raise ValueError(
             f"rho={1 / relative_sizes.min():g} leaves class {classes.item(sizes.argmin())!r} with "

@@ -24,6 +24,8 @@ _BY_HAND = {
     ),
 }
 NAMES = ("digits", *SOURCES, *_BY_HAND)
+_DIGITS_WHITE = 16  # Each pixel counts the dots in a square of 4 by 4.
+_DIGITS_TEST_SHARE = 0.3  # A fifth of so small a set would give noisy scores.
 
 
 def load_dataset(
@@ -86,8 +88,8 @@ def load_dataset(
 def _load_named(name: str, root: Path, image_size: int | None) -> DataSplit:
     if name == "digits":
         digits = load_digits()
-        images = np.round(digits.images * 255 / 16).astype(np.uint8)
-        return hold_out(images, digits.target, test_share=0.3)
+        images = np.round(digits.images * 255 / _DIGITS_WHITE).astype(np.uint8)
+        return hold_out(images, digits.target, test_share=_DIGITS_TEST_SHARE)
     if name in SOURCES:
         return read_torchvision(name, root, image_size)
     folder, contents = _BY_HAND[name]

@@ -32,10 +32,11 @@ def hold_out(X: Any, y: np.ndarray, test_share: float) -> DataSplit:
 def stratified_head(y: np.ndarray, order: np.ndarray, n_rows: int) -> np.ndarray:
     """The first `n_rows` of the positions in `order` that keep the classes' shares, sorted."""
     labels = y[order]
-    classes, counts = np.unique(labels, return_counts=True)
+    classes, first_seen, counts = np.unique(labels, return_index=True, return_counts=True)
     sizes, remainders = np.divmod(counts * n_rows, len(order))
     # Ties go to the classes met first, so that a random order favours none.
-    first_seen = np.unique(labels, return_index=True)[1]
-    sizes[np.lexsort((first_seen, -remainders))[: n_rows - sizes.sum()]] += 1
+    by_remainder = np.lexsort((first_seen, -remainders))
+    n_left = n_rows - sizes.sum()
+    sizes[by_remainder[:n_left]] += 1
     heads = [order[labels == label][:size] for label, size in zip(classes, sizes, strict=True)]
     return np.sort(np.concatenate(heads))

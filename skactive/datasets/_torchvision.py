@@ -27,7 +27,8 @@ SOURCES = {
 def read_torchvision(name: str, root: Path, image_size: int | None) -> DataSplit:
     """Read a dataset under `root`, downloading it first if it is not there."""
     try:
-        train, test = _open(name, root, "train"), _open(name, root, "test")
+        train = _open(name, root, "train")
+        test = _open(name, root, "test")
     except (OSError, RuntimeError, HTTPException) as error:
         reason = str(error).strip().splitlines() or [type(error).__name__]
         files, place = SOURCES[name]
