@@ -5,9 +5,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from sklearn.base import clone
 from skorch.callbacks import Callback
+from torchvision.transforms import Normalize
 
 from skactive import ActiveLearner, load, save
 from skactive.models import FineTunedCNN
+from skactive.models._fine_tuning import PretrainedCNN
 
 PATHS = [
     f"{c}/{n}.png" for c, size in [("red", 14), ("green", 5), ("blue", 3)] for n in range(size)
@@ -78,6 +80,28 @@ def test_each_epoch_sees_new_views_and_prediction_sees_none(net, files):
     for _ in range(2):
         net.predict(files[12:16])
     assert [torch.equal(*seen[start : start + 2]) for start in (0, 2)] == [False, True]
+
+
+@pytest.mark.parametrize("mirror", [True, False])
+def test_left_and_right_are_swapped_only_if_allowed(mirror, weights):
+    module = PretrainedCNN(2, str(weights), mirror).train()
+    seen = []
+    module.trunk.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    brighter_on_the_right = torch.linspace(0, 1, 16).expand(64, 3, 16, 16)
+    module(brighter_on_the_right)
+    left, right = (half.mean(dim=(1, 2, 3)) for half in seen[0].chunk(2, dim=3))
+    assert bool((left > right).any()) == mirror
+
+
+def test_the_trunk_gets_pixels_normalised_as_in_its_training(weights):
+    import timm  # A GPU's machine may lack it.
+
+    model = timm.create_model("test_resnet", checkpoint_path=str(weights)).eval()
+    model.reset_classifier(0)
+    normalise = Normalize(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
+    images = torch.rand(2, 3, 16, 16)
+    features = PretrainedCNN(2, str(weights), mirror=True).eval().features(images)
+    torch.testing.assert_close(features, model(normalise(images)))
 
 
 def test_an_image_that_cannot_be_read_is_named(net, files):

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from skactive._vision.folder import find_images
-from skactive._vision.images import UnreadableImageError, open_image, quiet_pillow
+from skactive._vision.images import UnreadableImageError, common_range, open_image, quiet_pillow
 
 RAMP = np.tile(np.arange(0, 256, 17, dtype=np.uint8), (8, 1))
 GREY = Image.fromarray(RAMP)
@@ -37,6 +37,11 @@ def reopen(file, image, **options):
 )
 def test_every_mode_shows_the_same_picture(tmp_path, name, image):
     assert np.abs(reopen(tmp_path / name, image) - RAMP[:, :, None]).max() <= 5
+
+
+def test_the_common_range_is_judged_on_images_from_first_to_last():
+    night, day = (Image.fromarray(np.full((4, 4), value, np.uint16)) for value in (200, 4000))
+    assert common_range([night] * 100 + [day] * 100) == (0, 4095)
 
 
 @pytest.mark.parametrize(

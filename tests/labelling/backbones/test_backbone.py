@@ -18,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skactive import ActiveLearner
+from skactive._vision.pretrained import load_trunk
 from skactive.labelling import Backbone
 from skactive.labelling._backbones import _features
 from skactive.labelling._backbones._frozen_net import FrozenNet
@@ -198,6 +199,21 @@ def test_weights_that_lack_a_layer_are_refused(weights, files):
 def test_a_weights_file_is_named_after_its_model(name, backbone, weights, files):
     features = Backbone(shutil.copy(weights, f"{name}.pth"), image_size=16).transform(files)
     np.testing.assert_array_equal(features, backbone.transform(files))
+
+
+def test_the_tag_in_a_files_name_decides_the_normalisation(tmp_path):
+    file = tmp_path / "mobilenetv3_large_100.miil_in21k.pth"
+    torch.save(timm.create_model("mobilenetv3_large_100").state_dict(), file)
+    _, mean, std = load_trunk(str(file))
+    assert (*mean, *std) == (0, 0, 0, 1, 1, 1)  # The default tag has ImageNet's.
+
+
+def test_weights_that_give_nan_are_refused(weights, files):
+    state = torch.load(weights)
+    state["conv1.0.weight"][0] = torch.nan
+    torch.save(state, "test_resnet.pth")
+    with pytest.raises(ValueError, match="gives NaN"):
+        Backbone("test_resnet.pth", image_size=16).transform(files)
 
 
 def test_a_weights_file_of_another_name_is_refused(weights, files):
