@@ -217,7 +217,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         exclude : positions or mask, default=None
             Rows to skip, such as those already labelled.
         return_scores : bool, default=False
-            Also return the values that the picks were ranked by: log g with a rescaler.
+            Also return the scores that put the picks on the shortlist: log g with a rescaler.
 
         Returns
         -------

@@ -70,10 +70,6 @@ class Backbone(TransformerMixin, BaseEstimator):
     >>> learner.fit(["cat.jpg", "dog.jpg"], ["cat", "dog"]).query(paths, 50)  # doctest: +SKIP
     """
 
-    # For one that was saved before it had these parameters.
-    blocks = mixed_precision = False
-    pixel_range: PixelRange | None = None
-
     _packed: tuple[Packed, ...] = ()
     """The weights that came with it from a saved file."""
 

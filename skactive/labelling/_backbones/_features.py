@@ -11,7 +11,7 @@ import torch
 from tqdm.auto import tqdm
 
 from skactive._utils.devices import autocast, full_precision, resolve_device, to_device
-from skactive._utils.prefetch import prefetch
+from skactive._utils.parts import in_parts, prefetch
 from skactive._vision.images import PixelRange, UnreadableImageError
 from skactive._vision.pixels import read_pixels
 from skactive.labelling._backbones._cache import FeatureCache, folder_of, open_cache
@@ -73,8 +73,8 @@ class FeatureReader:
     def _from_files(self, files: Sequence[str]) -> Iterator[Outcome]:
         with open_cache(folder_of(self.settings.cache), self._cache_key()) as cache:
             self.widths = cache.widths
-            for start in range(0, len(files), _FILES_AT_ONCE):
-                yield from self._through_cache(files[start : start + _FILES_AT_ONCE], cache)
+            for part in in_parts(files, _FILES_AT_ONCE):
+                yield from self._through_cache(part, cache)
 
     def _through_cache(self, files: Sequence[str], cache: FeatureCache) -> list[Outcome]:
         digests = cache.digests(files)
@@ -103,8 +103,7 @@ class FeatureReader:
         """Run the model on one batch while threads decode the next."""
         device = torch.device(resolve_device(self.settings.device))
         net = load_net(self.model, self.settings.image_size, self.settings.blocks, device)
-        size = _batch_size(net.side, device)
-        parts = (sources[start : start + size] for start in range(0, len(sources), size))
+        parts = in_parts(sources, _batch_size(net.side, device))
         decode = partial(read_pixels, side=net.side, pixel_range=self.pixel_range)
         with ThreadPoolExecutor(min(_MAX_DECODING_THREADS, os.cpu_count() or 1)) as threads:
             for batch in prefetch(lambda part: list(threads.map(decode, part)), parts):

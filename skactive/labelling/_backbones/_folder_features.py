@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.base import clone
 
 from skactive._utils.messages import warn
+from skactive._utils.parts import in_parts
 from skactive._version import __version__
 from skactive.labelling._backbones._backbone import Backbone
 from skactive.labelling._backbones._cache import folder_of, short_name
@@ -57,7 +58,7 @@ def open_features(
         stream = open_sealed(file, key)
         if stream is None:
             transformer = _fit_transformer(readable, blocks, backbone.device)
-            parts = (transformer.transform(blocks(part)) for part in _parts(readable))
+            parts = (transformer.transform(blocks(part)) for part in in_parts(readable, PART_ROWS))
             write_rows(file, key, (len(readable), n_blocks * BLOCK_WIDTH), parts)
             stream = open_sealed(file, key)
         if stream is None:
@@ -73,7 +74,7 @@ def readable_blocks(
     has_any = False
     own_or_given = backbone._progress_bar(len(paths)) if bar is None else nullcontext(bar)
     with own_or_given as progress:
-        for part in _parts(paths):
+        for part in in_parts(paths, PART_ROWS):
             blocks, problems = backbone._transform_readable(_files(folder, part), progress)
             for position, problem in problems.items():
                 warn(f"Skipped {part[position]}: {problem}.")
@@ -105,10 +106,6 @@ def _blocks(folder: Path, backbone: Backbone, paths: list[str]) -> dict[str, np.
 def _fit_transformer(paths: list[str], blocks: ReadBlocks, device: str) -> PoolFeatures:
     features = PoolFeatures(device=device)
     return features._fit_sample(len(paths), lambda rows: blocks([paths[row] for row in rows]))
-
-
-def _parts(paths: list[str]) -> Iterator[list[str]]:
-    return (paths[start : start + PART_ROWS] for start in range(0, len(paths), PART_ROWS))
 
 
 def _files(folder: Path, paths: Sequence[str]) -> list[str]:
