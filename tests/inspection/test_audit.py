@@ -163,3 +163,10 @@ def test_balanced_accuracy_allows_for_what_a_small_audit_cannot_see():
     assert interval({0: 6, 1: 3, 2: 3, 3: 4}, 10)[0] < 0.98  # All right is not proof.
     low, high = interval(even | {4: 1}, 10)  # The fifth class may have any recall.
     assert low < 4 / 5 < high == 1
+
+
+def test_a_few_light_errors_do_not_make_an_interval_narrow():
+    truths = [False] * 2 + [True] * 48
+    weights = np.array([1.0] * 2 + [100.0] * 48)
+    found = evaluate({True: 10**6}, [True] * 50, truths, weights, {}).accuracy
+    assert found.low == pytest.approx(stats.beta.ppf(0.025, 48.5, 0.5), abs=0.005)

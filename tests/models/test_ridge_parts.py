@@ -173,3 +173,18 @@ def test_a_scene_with_most_of_a_class_is_lone():
     scenes, codes = np.array([0, 0, 1, 1, 2, 2, 2, 3, 4]), np.array([0, 0, 0, 0, 1, 1, 0, 1, 2])
     assert_array_equal(in_lone_scenes(scenes, codes), [0, 0, 0, 0, 1, 1, 1, 0, 1])
     assert_array_equal(split_lone_scenes(scenes, codes), [0, 0, 1, 1, 3, 4, 5, 2, 6])
+
+
+def test_the_tuned_penalty_is_the_most_probable():
+    rng, codes = np.random.default_rng(0), np.arange(300) % 3
+    X = torch.tensor(rng.normal(np.eye(3, 200)[codes] * 2) / 200**0.5)
+    loss = _block_tuning.LeaveOneOutLoss((X,), codes)
+    usual = _block_tuning._usual_alpha(loss)
+
+    def posterior(logs):
+        alpha, sharpness = torch.tensor(np.exp(logs) * [usual, 1.5], dtype=torch.float32)
+        return float(loss(torch.ones(1), alpha, sharpness)) + 30 * logs[0] ** 2 / 2
+
+    best = minimize(posterior, [0.1, 0.1], method="Nelder-Mead").x[0]
+    found = np.log(_block_tuning.tune((X,), codes, None, None)[1] / usual)
+    assert found == pytest.approx(best, rel=0.5)

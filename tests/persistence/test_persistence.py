@@ -320,3 +320,10 @@ def test_an_earlier_releases_plain_pickle_is_refused_and_not_taken_for_untaught(
     checkpoint = next(FORMAT_1.parent.glob("stopped_head_simulation/runs/*/*.pickle"))
     with pytest.raises(ValueError, match="pickled by an earlier release"):
         pickle.loads(checkpoint.read_bytes())
+
+
+def test_a_learner_goes_on_from_the_round_that_it_was_in(path, flat_digits):
+    X, y = flat_digits
+    learner = ActiveLearner(LogisticRegression(), "random").fit(X[:20], y[:20])
+    save(learner.teach(X[20:30], y[20:30]), path)
+    assert_array_equal(load(path).query(X, 5), learner.query(X, 5))

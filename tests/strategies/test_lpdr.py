@@ -163,3 +163,11 @@ def test_what_is_lacking_is_named(estimator, strategy, message, flat_digits):
     X, y = flat_digits
     with pytest.raises(ValueError, match=message):
         ActiveLearner(estimator, strategy).fit(X[:30], y[:30]).query(X)
+
+
+def test_sigma_of_an_earlier_rounds_query_is_not_carried_again(flat_digits):
+    X, y = flat_digits
+    learner = ActiveLearner(LogisticRegression(), LPDR(sigma=0.01)).fit(X[:40], y[:40])
+    learner.query(X, 5)
+    learner.set_params(strategy="margin").teach(X[40:45], y[40:45])
+    assert type(learner.strategy_).__name__ == "Margin"

@@ -194,3 +194,31 @@ def test_the_first_batch_finds_more_small_classes_than_k_means():
         for name in ("auto", "margin")
     )
     assert ours > theirs + 2
+
+
+def test_the_shortlists_weights_add_up_to_about_the_pool(monkeypatch):
+    totals = []
+
+    def pick(self, rows, sampling_weight, n_instances, context):
+        totals.append(float(sampling_weight.sum()))
+        return torch.arange(n_instances)
+
+    monkeypatch.setattr(_least_variance.LeastVariance, "_pick", pick)
+    fitted(*blobs([25, 3], 200)).query(blobs([7600, 400], 200, 1)[0], 5)
+    assert totals == [pytest.approx(8000, rel=0.1)]
+
+
+def test_a_near_copy_of_a_label_gives_way_even_where_most_variance_is_left():
+    embeddings = torch.rand(31, 40, generator=torch.Generator().manual_seed(0))
+    embeddings[:10] = embeddings[30]
+    space = CosineSpace(embeddings)
+    process = GaussianProcess(space, space(embeddings[:30]), space(embeddings[30:]))
+    process.aim_at(torch.tensor([100.0] * 10 + [1.0] * 20))
+    assert process.pick() >= 10
+
+
+def test_the_first_batch_takes_no_outlier_while_a_group_is_left():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(rng.normal(size=(6, 200)), 10, axis=0) + rng.normal(0, 0.5, (60, 200))
+    pool = np.vstack([groups, rng.normal(size=(20, 200))])
+    assert sorted(ActiveLearner(LogisticRegression()).query(pool, 6) // 10) == [*range(6)]
