@@ -11,7 +11,7 @@ import uvicorn
 
 from skactive.labelling import Backbone
 from skactive.labelling._commands.label import _listen
-from skactive.labelling._project._job import Job
+from skactive.labelling._project._job import open_job
 from skactive.labelling._server._session import Session
 from skactive.labelling._server.app import HOST, make_app
 
@@ -50,7 +50,7 @@ class Client:
 @contextmanager
 def serving(weights, is_trained=True, port=0, token="secret", **reading):
     """Serve `photos`. Unless `is_trained`, the trainer waits for the test to start it."""
-    job = Job("photos", [], Backbone(weights, image_size=16), None, 0, **reading)
+    job = open_job("photos", [], Backbone(weights, image_size=16), None, 0, **reading)
     session = Session(job, Path("labels.csv"))
     server = uvicorn.Server(uvicorn.Config(make_app(session, token), log_level="error"))
     with _listen(HOST, port) as listener:

@@ -15,10 +15,11 @@ from skactive.labelling._formats import (
     to_csv,
     to_tasks,
 )
-from skactive.labelling._project import Job, Report
-from skactive.labelling._web import PAGE_SIDE, TASK_SIDE, batch_page, thumbnail_url
+from skactive.labelling._project import Job, Report, summarise
+from skactive.labelling._web import PAGE_SIDE, TASK_SIDE, batch_page
 
 MODEL_SUFFIXES = (".skactive", ".onnx")
+# A table's columns after path and label, for each purpose. Each is a field of `Pick`, or an extra.
 _COLUMNS = {
     "query": ("predicted", "confidence", "score"),
     "review": ("current", "predicted"),
@@ -35,7 +36,9 @@ class Output:
         self.kind = path.suffix.lower()
         if self.kind not in suffixes:
             raise ValueError(f"The output {path} must end in {' or '.join(suffixes)}.")
-        self.paths, self._inputs, self._force = [path], inputs, force
+        self.paths = [path]
+        self._inputs = inputs
+        self._force = force
         self.check()
 
     def write(self, *contents: bytes) -> None:
@@ -50,7 +53,7 @@ class Output:
             check_writable(path)
             if not path.exists():
                 continue
-            is_input = any(file.exists() and path.samefile(file) for file in self._inputs)
+            is_input = is_among(path, self._inputs)
             if is_input or (self.kind not in MODEL_SUFFIXES and _may_hold_labels(path)):
                 raise ValueError(
                     f"{path} is a label file, and those are never overwritten, even with --force. "
@@ -71,24 +74,34 @@ class BatchOutput(Output):
             self.check()
 
     def write_batch(self, job: Job, learner: ActiveLearner, picks: Sequence[Pick]) -> Report:
-        report = job.report(learner, [pick.path for pick in picks], self.paths)
-        if self.kind == ".csv":
-            columns = _COLUMNS[self.purpose]
-            rows = ((p.path, None, *map((vars(p) | p.extras).get, columns)) for p in picks)
-            self.write(to_csv(("path", "label", *columns), rows))
-            return report
-        side = PAGE_SIDE if self.kind == ".html" else TASK_SIDE
-        urls = [thumbnail_url(job.folder / p.path, side, job.backbone.pixel_range) for p in picks]
-        if self.kind == ".html":
-            name, is_fixed = self.paths[0].stem, job.reader.classes is not None
-            self.write(
-                batch_page(job.folder, name, picks, urls, job.classes, is_fixed, self.purpose)
-            )
-            return report
-        self.write(to_tasks(picks, urls), to_config(job.classes))
-        if len(job.classes) < 2:
-            warn(f"{self.paths[1]} lacks classes, which Label Studio needs. Give --classes.")
+        report = summarise(job, learner, [pick.path for pick in picks], self.paths)
+        writers = {".csv": self._write_table, ".html": self._write_page, ".json": self._write_tasks}
+        writers[self.kind](job, picks)
         return report
+
+    def _write_table(self, job: Job, picks: Sequence[Pick]) -> None:
+        columns = ("path", "label", *_COLUMNS[self.purpose])
+        records = (vars(pick) | pick.extras for pick in picks)
+        rows = ([record.get(column) for column in columns] for record in records)
+        self.write(to_csv(columns, rows))
+
+    def _write_page(self, job: Job, picks: Sequence[Pick]) -> None:
+        urls = [job.folder.thumbnail_url(pick.path, PAGE_SIDE) for pick in picks]
+        name = self.paths[0].stem
+        classes = job.labels.classes
+        are_fixed = job.labels.declared_classes is not None
+        self.write(batch_page(job.folder.root, name, picks, urls, classes, are_fixed, self.purpose))
+
+    def _write_tasks(self, job: Job, picks: Sequence[Pick]) -> None:
+        urls = [job.folder.thumbnail_url(pick.path, TASK_SIDE) for pick in picks]
+        self.write(to_tasks(picks, urls), to_config(job.labels.classes))
+        if len(job.labels.classes) < 2:
+            warn(f"{self.paths[1]} lacks classes, which Label Studio needs. Give --classes.")
+
+
+def is_among(path: Path, files: Sequence[Path]) -> bool:
+    """Whether a file is one of these, by whatever name."""
+    return path.exists() and any(file.exists() and path.samefile(file) for file in files)
 
 
 def check_writable(path: Path) -> None:

@@ -8,7 +8,7 @@ from skactive._utils.files import FilePath, as_paths
 from skactive._utils.validation import check_count
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._commands._output import BatchOutput
-from skactive.labelling._project import ClassWeight, Job, Report, audit_picks
+from skactive.labelling._project import ClassWeight, Report, audit_picks, open_job
 
 
 def audit_folder(
@@ -40,10 +40,8 @@ def audit_folder(
     """
     check_count(n_instances, "The number of images to audit")
     out = BatchOutput(Path(output), as_paths(labels), force, purpose="audit")
-    job = Job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
+    job = open_job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
     job.require_two_classes("An audit")
-    job.mask(job.labels, leaving=n_instances)
-    with job.reading_images():
-        job.require_two_classes("An audit")
-        learner = job.train()
-        return out.write_batch(job, learner, audit_picks(job, learner, n_instances, job.seed))
+    job.folder.require_left(job.labels.by_path, n_instances)  # Fail before the long wait.
+    with job.trained("An audit") as learner:
+        return out.write_batch(job, learner, audit_picks(job, learner, n_instances))

@@ -15,7 +15,7 @@ from skactive._utils.messages import warn
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._commands._output import check_writable
 from skactive.labelling._formats import merge
-from skactive.labelling._project import Answer, ClassWeight, Edit, Job
+from skactive.labelling._project import Answer, ClassWeight, Edit, open_job
 from skactive.labelling._server import Session
 from skactive.labelling.defaults import LABEL_FILE, PORT
 
@@ -63,10 +63,11 @@ def label_folder(
         raise ValueError("Labels are corrected and classes renamed in the page itself.")
     check_writable(file)
     with _listen(HOST, port) as listener:
-        session = Session(Job(folder, [], backbone, class_weight, random_state, **reading), file)
+        job = open_job(folder, [], backbone, class_weight, random_state, **reading)
+        session = Session(job, file)
         _copy_labels(as_paths(start_from), session)
         given = [answer for answer in session.labels.answers.values() if isinstance(answer, str)]
-        session.job.warn_of_unused_weights({*session.job.classes, *given})
+        job.warn_of_unused_weights({*job.labels.classes, *given})
         token = secrets.token_urlsafe(18)
         address = f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
         config = uvicorn.Config(
@@ -92,15 +93,19 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _copy_labels(files: list[Path], session: Session) -> None:
-    reader, answers = session.job.reader, session.labels.answers
+    """Copy these files' answers for the images that have none in the session's own file."""
+    reader = session.job.reader
     found = merge(reader.read_all(files))
     if reader.matcher.outside:
         raise ValueError(
-            f"{min(reader.matcher.outside)} is not in {session.job.folder}, and the label file "
-            "holds only that folder's images. Move the class folders into it."
+            f"{min(reader.matcher.outside)} is not in {session.job.folder.root}, and the label "
+            "file holds only that folder's images. Move the class folders into it."
         )
-    given: dict[str, Answer] = {**dict.fromkeys(sorted(found.skipped), False), **found.labels}
-    if kept := [path for path in found.labels if answers.get(path) not in (None, given[path])]:
+    answers = session.labels.answers
+    kept = [path for path, label in found.labels.items() if answers.get(path) not in (None, label)]
+    if kept:
         warn(f"{len(kept)} images, such as {kept[0]}, keep their answers in {session.labels.file}.")
-    if edits := [Edit(path, answer) for path, answer in given.items() if answers.get(path) is None]:
+    given: dict[str, Answer] = {**dict.fromkeys(sorted(found.skipped), False), **found.labels}
+    edits = [Edit(path, answer) for path, answer in given.items() if answers.get(path) is None]
+    if edits:
         session.apply(edits)

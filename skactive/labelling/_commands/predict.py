@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from skactive._learner import ActiveLearner
@@ -19,18 +20,24 @@ from skactive.labelling._commands._output import Output
 from skactive.labelling._formats import to_csv
 from skactive.labelling._project import (
     ClassWeight,
-    Job,
     Report,
     checked_model,
     labelled_blocks,
     load_model,
+    open_job,
+    summarise,
 )
 
-UNFAMILIAR = 0.95
+UNFAMILIAR = 0.95  # Above it, an image is stranger than nineteen labels in twenty.
+_NO_TRAINING = "A model has its own labels, class weights and backbone. Give one or the other."
 
 
-Part = tuple[list[str], dict[str, np.ndarray], np.ndarray]
-"""Some images' paths, the backbone's output for them, and their pool features."""
+class _Part(NamedTuple):
+    """Some of a folder's images. A whole folder's features need not fit in memory."""
+
+    paths: list[str]
+    blocks: dict[str, np.ndarray]
+    features: np.ndarray
 
 
 def predict_folder(
@@ -79,30 +86,30 @@ def predict_folder(
     out = Output(Path(output), (".csv",), label_files, force)
     if model is not None:
         if label_files or classes or backbone or class_weight or any(reading.values()):
-            raise ValueError(
-                "A model has its own labels, class weights and backbone. Give one or the other."
-            )
-        is_file, paths = isinstance(model, str | os.PathLike), list[str]()
+            raise ValueError(_NO_TRAINING)
+        is_file = isinstance(model, str | os.PathLike)
         whole = load_model(model) if is_file else checked_model(model, "`model`")
-        parts = _parts(whole, Path(folder), paths)
-        out.write(_table(whole[-1], parts, probabilities, whole["labelled"] if novelty else None))
+        labelled = whole["labelled"] if novelty else None
+        parts = _parts_by_model(whole, Path(folder))
+        paths = _write_table(out, whole[-1], parts, probabilities, labelled)
         return Report(len(paths), {}, {}, None, None, paths, out.paths)
-    job = Job(folder, label_files, backbone, class_weight, random_state, classes=classes, **reading)
-    job.require_two_classes("Predicting")
-    with job.reading_images():
-        job.require_two_classes("Predicting")
+    job = open_job(
+        folder, label_files, backbone, class_weight, random_state, classes=classes, **reading
+    )
+    with job.trained("Predicting") as learner:
+        labelled = labelled_blocks(job.folder, job.labels) if novelty else None
+        stored = job.folder.features
         parts = (
-            (paths, job.features.blocks(paths) if novelty else {}, features)
-            for paths, features in job.features.parts(len(job.own_paths))
+            _Part(paths, stored.blocks(paths) if novelty else {}, features)
+            for paths, features in stored.parts(job.folder.n_own)
         )
-        labelled = labelled_blocks(job) if novelty else None
-        out.write(_table(learner := job.train(), parts, probabilities, labelled))
-        return job.report(learner, job.own_paths, out.paths)
+        paths = _write_table(out, learner, parts, probabilities, labelled)
+        return summarise(job, learner, paths, out.paths)
 
 
-def _parts(model: Pipeline, folder: Path, readable: list[str]) -> Iterator[Part]:
-    """Yield a folder's images in parts, and add them to `readable`."""
-    paths, backbone = find_images(folder), model[0].__sklearn_clone__()
+def _parts_by_model(model: Pipeline, folder: Path) -> Iterator[_Part]:
+    """Yield a folder's readable images, as a saved model sees them."""
+    paths = find_images(folder)
     own = model[0]._own_range()
     found = common_range([os.path.join(folder, path) for path in paths])
     if own and found and own != found:
@@ -110,32 +117,37 @@ def _parts(model: Pipeline, folder: Path, readable: list[str]) -> Iterator[Part]
             f"The model scales deep images from {own[0]:g} to {own[1]:g}, but these seem to run "
             f"from {found[0]:g} to {found[1]:g}. If they do, give --pixel-range."
         )
-    for part, blocks in readable_blocks(
-        folder, paths, backbone.set_params(pixel_range=own or found)
-    ):
-        readable += part
-        yield part, blocks, model["features"].transform(blocks)
+    backbone = clone(model[0]).set_params(pixel_range=own or found)
+    for readable, blocks in readable_blocks(folder, paths, backbone):
+        yield _Part(readable, blocks, model["features"].transform(blocks))
 
 
-def _table(
+def _write_table(
+    out: Output,
     learner: ActiveLearner,
-    parts: Iterable[Part],
+    parts: Iterable[_Part],
     probabilities: bool,
     labelled: LabelledBlocks | None,
-) -> bytes:
-    def rows() -> Iterator[tuple]:
-        for paths, blocks, features in parts:
-            probs = learner.predict_proba(features)
-            columns = [
-                np.array(paths, object),
-                learner.classes_[probs.argmax(axis=1)],
-                probs.max(axis=1),
-            ]
-            if labelled:
-                scores = labelled.novelty(blocks, learner, features)
-                columns += [scores, np.where(scores > UNFAMILIAR, "yes", "")]
-            columns += [*probs.T] * probabilities
-            yield from zip(*(column.tolist() for column in columns), strict=True)
+) -> list[str]:
+    """Write a row for each image, with its novelty if `labelled` is given. Return their paths."""
+    header = ["path", "predicted", "confidence"]
+    if labelled:
+        header += ["novelty", "unfamiliar"]
+    if probabilities:
+        header += [f"p_{name}" for name in learner.classes_]
+    paths: list[str] = []
 
-    header = ["path", "predicted", "confidence", *["novelty", "unfamiliar"] * bool(labelled)]
-    return to_csv(header + [f"p_{name}" for name in learner.classes_] * probabilities, rows())
+    def rows() -> Iterator[tuple]:
+        for part in parts:
+            paths.extend(part.paths)
+            probs = learner.predict_proba(part.features)
+            columns = [learner.classes_[probs.argmax(axis=1)], probs.max(axis=1)]
+            if labelled:
+                scores = labelled.novelty(part.blocks, learner, part.features)
+                columns += [scores, np.where(scores > UNFAMILIAR, "yes", "")]
+            if probabilities:
+                columns.extend(probs.T)
+            yield from zip(part.paths, *(column.tolist() for column in columns), strict=True)
+
+    out.write(to_csv(header, rows()))
+    return paths

@@ -7,11 +7,10 @@ from typing import Any
 from skactive._learner import parse_strategy
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.validation import check_count
-from skactive.inspection import find_class
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._commands._output import BatchOutput
 from skactive.labelling._formats import tidy
-from skactive.labelling._project import ClassWeight, Job, Report
+from skactive.labelling._project import ClassWeight, Job, Report, found_picks, open_job, picks_at
 
 
 def query_folder(
@@ -73,24 +72,33 @@ def query_folder(
     querying = parse_strategy(strategy)
     if find is not None and strategy != "auto":
         raise ValueError("A search for one class has no use for a strategy. Give only one.")
-    label_files, exclude_files = as_paths(labels), as_paths(exclude)
+    label_files = as_paths(labels)
+    exclude_files = as_paths(exclude)
     out = BatchOutput(Path(output), label_files + exclude_files, force)
-    job = Job(folder, label_files, backbone, class_weight, random_state, classes=classes, **reading)
-    job.warn_of_unused_weights(job.classes)
-    job.hold_back(job.reader.listed_in(exclude_files))
-    job.taken(leaving=n_instances)  # Fail before the long wait if we can.
-    wanted = None if find is None else class_to_find(job, find)
-    with job.reading_images():
-        learner, taken = job.train(**querying), job.taken(leaving=n_instances)
+    job = open_job(
+        folder, label_files, backbone, class_weight, random_state, classes=classes, **reading
+    )
+    job.warn_of_unused_weights(job.labels.classes)
+    job.labels = job.labels.leaving_out(job.reader.listed_in(exclude_files), "held back")
+    job.folder.require_left(job.labels.taken, n_instances)  # Fail before the long wait.
+    wanted = None if find is None else _class_to_find(job, find)
+    with job.prepared():
+        learner = job.fit(**querying)
+        job.folder.require_left(job.labels.taken, n_instances)
         if wanted is None:
-            found = learner.query(job.features, n_instances, exclude=taken, return_scores=True)
+            positions, scores = learner.query(
+                job.pool, n_instances, exclude=job.taken(), return_scores=True
+            )
+            picks = picks_at(job, learner, positions, scores)
         else:
-            found = [find_class(learner, job.features, wanted, n_instances, exclude=taken)]
-        return out.write_batch(job, learner, job.picks(learner, *found))
+            picks = found_picks(job, learner, wanted, n_instances)
+        return out.write_batch(job, learner, picks)
 
 
-def class_to_find(job: Job, name: str) -> str:
-    if (wanted := tidy(str(name))) not in (known := set(job.labels.values())):
+def _class_to_find(job: Job, name: str) -> str:
+    wanted = tidy(str(name))
+    known = set(job.labels.by_path.values())
+    if wanted not in known:
         raise ValueError(
             f"No image is labelled {wanted!r}, and a search needs one example. The labels have: "
             f"{', '.join(sorted(known)) or 'none'}."

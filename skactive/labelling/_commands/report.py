@@ -7,8 +7,8 @@ from typing import Any
 from skactive._utils.files import FilePath, as_paths
 from skactive.inspection import Evaluation
 from skactive.labelling._backbones import Backbone
-from skactive.labelling._commands._output import Output
-from skactive.labelling._project import ClassWeight, Job, find_out
+from skactive.labelling._commands._output import Output, is_among
+from skactive.labelling._project import ClassWeight, measure_model, open_job
 
 
 def report_folder(
@@ -41,18 +41,19 @@ def report_folder(
     -------
     skactive.inspection.Evaluation
     """
-    label_files, audits = as_paths(labels), as_paths(audit)
+    label_files = as_paths(labels)
+    audits = as_paths(audit)
     trained_on = label_files + as_paths(reading.get("corrections", ()))
     for file in audits:
-        if any(file.exists() and other.exists() and file.samefile(other) for other in trained_on):
+        if is_among(file, trained_on):
             raise ValueError(
                 f"{file} is given as both labels and audit, but a model cannot be judged on what "
                 "it was trained on. Give it only as --audit."
             )
     out = Output(Path(output), (".html", ".json"), trained_on + audits, force)
-    job = Job(folder, label_files, backbone, class_weight, random_state, audits, **reading)
+    job = open_job(folder, label_files, backbone, class_weight, random_state, audits, **reading)
     job.require_two_classes("A report")
-    with job.reading_images():
-        findings = find_out(job)
-    out.write(findings.to_page(job) if out.kind == ".html" else findings.to_json())
-    return findings.evaluation
+    with job.prepared():
+        report = measure_model(job)
+    out.write(report.to_page() if out.kind == ".html" else report.to_json())
+    return report.evaluation

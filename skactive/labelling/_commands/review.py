@@ -8,7 +8,7 @@ from skactive._utils.files import FilePath, as_paths
 from skactive._utils.validation import check_count
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._commands._output import BatchOutput
-from skactive.labelling._project import ClassWeight, Job, Report, doubtful_picks
+from skactive.labelling._project import ClassWeight, Report, doubtful_picks, open_job
 
 
 def review_folder(
@@ -42,11 +42,9 @@ def review_folder(
     """
     check_count(n_instances, "The number of labels to review")
     out = BatchOutput(Path(output), as_paths(labels), force, purpose="review")
-    job = Job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
-    job.require_two_classes("A review")
-    with job.reading_images():
-        job.require_two_classes("A review")
-        learner = job.train()
-        if not (picks := doubtful_picks(job, learner, job.rows.corrected)[:n_instances]):
+    job = open_job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
+    with job.trained("A review") as learner:
+        picks = doubtful_picks(job, learner, reviewed=job.labels.rows.corrected)[:n_instances]
+        if not picks:
             raise ValueError("Every label is among the corrections, so none is left to review.")
         return out.write_batch(job, learner, picks)

@@ -8,7 +8,7 @@ from skactive._persistence import save
 from skactive._utils.files import FilePath, as_paths
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._commands._output import MODEL_SUFFIXES, Output
-from skactive.labelling._project import ClassWeight, Job, Report, whole_model
+from skactive.labelling._project import ClassWeight, Report, open_job, summarise
 
 
 def train_folder(
@@ -39,14 +39,12 @@ def train_folder(
     Report
     """
     out = Output(Path(output), MODEL_SUFFIXES, as_paths(labels), force)
-    if out.kind == ".onnx":
+    if out.kind == ".onnx":  # A missing extra is reported before the long wait.
         from skactive.labelling._project.onnx_export import to_onnx
-    job = Job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
-    job.require_two_classes("Training")
-    with job.reading_images():
-        job.require_two_classes("Training")
-        report = job.report(job.train(), [], out.paths)
-        model = whole_model(job)
+    job = open_job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
+    with job.trained("Training") as learner:
+        report = summarise(job, learner, [], out.paths)
+        model = job.export()
     if out.kind == ".onnx":
         out.write(to_onnx(model))
     else:

@@ -1,15 +1,15 @@
-"""A folder, its labels, its model and its audits."""
+"""A labelling job: a folder, its labels, its model and its audits."""
 
-from skactive.labelling._project._class_weight import ClassWeight
-from skactive.labelling._project._findings import find_out
-from skactive.labelling._project._job import Job, has_model
+from skactive.labelling._project._audit_report import measure_model
+from skactive.labelling._project._job import Job, open_job
 from skactive.labelling._project._label_file import Answer, Edit, LabelFile, RefusedError
-from skactive.labelling._project._picks import audit_picks, doubtful_picks
-from skactive.labelling._project._report import Report
-from skactive.labelling._project._shipping import (
-    checked_model,
-    labelled_blocks,
-    load_model,
-    on_device,
-    whole_model,
+from skactive.labelling._project._labels import JobLabels
+from skactive.labelling._project._model import ClassWeight, has_model, labelled_blocks
+from skactive.labelling._project._model_file import checked_model, load_model, on_device
+from skactive.labelling._project._picks import (
+    audit_picks,
+    doubtful_picks,
+    found_picks,
+    picks_at,
 )
+from skactive.labelling._project._summary import Report, summarise

@@ -1,32 +1,53 @@
-"""Images to offer besides the strategy's: doubtful labels, and an audit's sample."""
+"""Images to offer: a strategy's, a search's, doubtful labels, and an audit's sample."""
 
-import numpy as np
+from collections.abc import Collection
+from typing import Any
 
 from skactive._learner import ActiveLearner
-from skactive.inspection import draw_audit, suspect_labels
+from skactive.inspection import draw_audit, find_class, suspect_labels
 from skactive.labelling._formats import Pick
 from skactive.labelling._project._audits import checksum
 from skactive.labelling._project._job import Job
+from skactive.labelling._project._model import has_model
 
 
-def doubtful_picks(job: Job, learner: ActiveLearner, reviewed: set[str]) -> list[Pick]:
-    positions, predicted = suspect_labels(learner)
-    paths = np.array(job.labelled(), dtype=object)[positions]
+def picks_at(job: Job, learner: ActiveLearner, positions: Any, scores: Any = None) -> list[Pick]:
+    """Return the images at these positions, with the learner's guesses if it has any."""
+    paths = [job.folder.paths[position] for position in positions]
+    guesses = confidences = nothing = [None] * len(paths)
+    if paths and has_model(learner):
+        guesses, confidences = (column.tolist() for column in job.guesses(learner, positions))
+    scores = nothing if scores is None else scores.tolist()
+    return [Pick(*row) for row in zip(paths, guesses, confidences, scores, strict=True)]
+
+
+def found_picks(job: Job, learner: ActiveLearner, name: str, n_instances: int) -> list[Pick]:
+    """Return the images most likely to be of one class."""
+    positions = find_class(learner, job.pool, name, n_instances, exclude=job.taken())
+    return picks_at(job, learner, positions)
+
+
+def doubtful_picks(job: Job, learner: ActiveLearner, reviewed: Collection[str] = ()) -> list[Pick]:
+    """Return the labelled images, the most likely to be wrong first."""
+    labelled = job.labels.in_order_of(job.folder.positions)
+    rows, guesses = suspect_labels(learner)
+    paths = [labelled[row] for row in rows]
     return [
-        Pick(path, guess, extras={"current": job.labels[path]})
-        for path, guess in zip(paths, predicted.tolist(), strict=True)
+        Pick(path, guess, extras={"current": job.labels.by_path[path]})
+        for path, guess in zip(paths, guesses.tolist(), strict=True)
         if path not in reviewed
     ]
 
 
-def audit_picks(job: Job, learner: ActiveLearner, n_instances: int, seed: int) -> list[Pick]:
+def audit_picks(job: Job, learner: ActiveLearner, n_instances: int) -> list[Pick]:
     """Return the sample with no guesses, which would sway whoever labels it."""
-    labelled = job.mask(job.labels, leaving=n_instances)
-    drawn = draw_audit(learner, job.features, n_instances, exclude=labelled, random_state=seed)
+    job.folder.require_left(job.labels.by_path, n_instances)
+    labelled = job.folder.mask(job.labels.by_path)
+    drawn = draw_audit(learner, job.pool, n_instances, exclude=labelled, random_state=job.seed)
     picks = []
     for position, weight in zip(*drawn, strict=True):
-        path = job.paths[position]
+        path = job.folder.paths[position]
         # Never three decimals, which some spreadsheets would take for thousands.
-        extras = {"weight": f"{weight:.4f}", "checksum": checksum(job.folder / path)}
+        extras = {"weight": f"{weight:.4f}", "checksum": checksum(job.folder.root / path)}
         picks.append(Pick(path, extras=extras))
     return picks

@@ -1,6 +1,5 @@
 """What the page can ask for, with no HTTP in it."""
 
-import copy
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
@@ -22,9 +21,8 @@ from skactive.labelling._project import (
     LabelFile,
     RefusedError,
     audit_picks,
-    find_out,
     has_model,
-    whole_model,
+    measure_model,
 )
 from skactive.labelling._server._trainer import TrainedRound, Trainer
 from skactive.labelling._web import as_item
@@ -39,15 +37,15 @@ class Session:
     def __init__(self, job: Job, file: Path) -> None:
         self.job, self.labels = job, LabelFile(file, job.reader)
         self.trainer = Trainer(job, self.labels)
-        self._images = dict.fromkeys(job.paths)
-        order = np.random.default_rng(job.seed).permutation(len(job.paths))
-        self._shuffled = [job.paths[position] for position in order]
+        self._images = dict.fromkeys(job.folder.paths)
+        order = np.random.default_rng(job.seed).permutation(len(job.folder.paths))
+        self._shuffled = [job.folder.paths[position] for position in order]
         self._offered_to: dict[str, str] = {}
 
     def file_of(self, path: str) -> Path:
         if path not in self._images:
             raise RefusedError(f"{path} is not one of the folder's images.")
-        return self.job.folder / path
+        return self.job.folder.root / path
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -73,7 +71,7 @@ class Session:
         model, answers = trainer.model, [*labels.answers.values()]
         return {
             "classes": [*labels.classes().items()],
-            "nImages": len(self.job.paths),
+            "nImages": len(self.job.folder.paths),
             "nSkipped": answers.count(False),
             "nConflicts": len(labels.conflicts),
             "nAudit": len(labels.audit),
@@ -117,20 +115,20 @@ class Session:
     def start_audit(self, n_instances: int) -> None:
         model = self._trained("An audit")
         n_instances = check_count(n_instances, "The number of images to audit")
-        if n_instances > (left := int(np.sum(~model.job.mask(model.job.labels)))):
+        if n_instances > (left := model.job.folder.n_left(model.job.labels.by_path)):
             raise ValueError(f"Only {left} images have no label, so an audit can have no more.")
-        picks = audit_picks(model.job, model.learner, n_instances, model.job.seed)
+        picks = audit_picks(model.job, model.learner, n_instances)
         self.labels.start_audit({pick.path: pick.extras["weight"] for pick in picks})
 
     def report(self) -> bytes:
-        job = copy.copy(self._trained("A report").job)
+        job = self._trained("A report").job
         if not any(self.labels.audit.values()):
             raise ValueError("A report needs an audit with labels. Start one under Audit.")
         with collecting_warnings():  # They are on the page.
-            return find_out(job).to_page(job)
+            return measure_model(job).to_page()
 
     def model_file(self, kind: str) -> bytes:
-        model = whole_model(self._trained("A model").job)
+        model = self._trained("A model").job.export()
         if kind == "onnx":
             from skactive.labelling._project.onnx_export import to_onnx
 
@@ -163,7 +161,7 @@ class Session:
                 self._doubtful(model) if model else (),
             )
         if view == "label":  # Random images fill any wait for the model.
-            readable = model.job.positions if model else self._images
+            readable = model.job.folder.positions if model else self._images
             spare = (Pick(path) for path in self._shuffled if path in readable)
             return self._open(chain(model.picks if model else (), spare))
         if model is None:

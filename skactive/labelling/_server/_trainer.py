@@ -1,10 +1,9 @@
 """The thread that reads the images, and then keeps a model in step with the label file."""
 
-import copy
 import threading
 import warnings
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +11,19 @@ import numpy as np
 
 from skactive._learner import ActiveLearner
 from skactive._utils.messages import collecting_warnings
-from skactive.inspection import find_class
 from skactive.labelling._formats import Pick
-from skactive.labelling._project import Job, LabelFile, doubtful_picks, has_model
+from skactive.labelling._project import (
+    Job,
+    JobLabels,
+    LabelFile,
+    doubtful_picks,
+    found_picks,
+    has_model,
+    picks_at,
+)
 
 N_PICKS = 60  # Enough to last a quick labeller until the next model.
-FIRST_BATCH = 20
+FIRST_BATCH = 20  # The first picks spread over the folder, which fewer labels cannot improve on.
 
 
 @dataclass
@@ -32,21 +38,20 @@ class TrainedRound:
 
     @cached_property
     def doubtful(self) -> list[Pick]:
-        return doubtful_picks(self.job, self.learner, set()) if has_model(self.learner) else []
+        return doubtful_picks(self.job, self.learner) if has_model(self.learner) else []
 
     def guessed(self, name: str) -> list[Pick]:
         """Return the unlabelled images that it takes to be of a class, the surest first."""
         guesses, confidences, is_open = self._guesses
         rows = np.flatnonzero((guesses == name) & is_open)
         rows = rows[np.argsort(-confidences[rows], kind="stable")[: 20 * N_PICKS]]
-        return [Pick(self.job.paths[row], name, float(confidences[row])) for row in rows]
+        return [Pick(self.job.folder.paths[row], name, float(confidences[row])) for row in rows]
 
     def found(self, name: str) -> list[Pick]:
         if name not in self._found:
             taken, self._found[name] = self.job.taken(), []
-            if name in self.job.labels.values() and (n := _n_picks(taken)):
-                rows = find_class(self.learner, self.job.features, name, n, exclude=taken)
-                self._found[name] = self.job.picks(self.learner, rows)
+            if name in self.job.labels.by_path.values() and (n := _n_picks(taken)):
+                self._found[name] = found_picks(self.job, self.learner, name, n)
         return self._found[name]
 
     @cached_property
@@ -61,7 +66,7 @@ class Trainer(threading.Thread):
     def __init__(self, job: Job, labels: LabelFile) -> None:
         super().__init__(daemon=True)
         self._job, self._labels = job, labels
-        self._n_reads, self._total = 0, len(job.paths) * len(job.backbone._models())
+        self._n_reads, self._total = 0, job.folder.n_reads
         self._wake, self._trained, self._is_stopped = (
             threading.Event(),
             threading.Condition(),
@@ -102,7 +107,7 @@ class Trainer(threading.Thread):
 
     def run(self) -> None:
         try:
-            with self._job.reading_images(bar=self):
+            with self._job.prepared(bar=self):
                 while not self._is_stopped:
                     self._wake.clear()
                     if not self._knows(self._labels.version):
@@ -119,22 +124,27 @@ class Trainer(threading.Thread):
         return self.model is not None and self.model.version >= version
 
     def _retrain(self) -> None:
-        job, (version, rows) = copy.copy(self._job), self._labels.rows()
+        version, rows = self._labels.rows()
+        images = self._job.folder.positions
         try:
             with collecting_warnings():  # Of conflicts, which the page offers for review.
-                job.adopt(rows)
-            learner, taken = job.train(), job.taken()
-            earlier = [job.positions[pick.path] for pick in self.model.picks] if self.model else []
-            picks: Any = [row for row in earlier if not taken[row]]
-            # The first picks spread over the folder, which a handful of labels cannot improve on.
-            if (len(job.labels) >= FIRST_BATCH or len(picks) < N_PICKS // 2) and _n_picks(taken):
-                picks = learner.query(job.features, _n_picks(taken), exclude=taken)
-            self.model, self.error = (
-                TrainedRound(job, learner, version, job.picks(learner, picks)),
-                None,
-            )
+                labels = JobLabels.from_rows(rows, images, self._job.labels.declared_classes)
+            job = replace(self._job, labels=labels)
+            learner = job.fit()
+            self.model = TrainedRound(job, learner, version, self._next_picks(job, learner))
+            self.error = None
         except Exception as error:
             self._fail(error)
+
+    def _next_picks(self, job: Job, learner: ActiveLearner) -> list[Pick]:
+        taken = job.taken()
+        earlier = self.model.picks if self.model else []
+        positions: Any = [job.folder.positions[pick.path] for pick in earlier]
+        positions = [position for position in positions if not taken[position]]
+        keeps_first_batch = len(job.labels) < FIRST_BATCH and len(positions) >= N_PICKS // 2
+        if not keeps_first_batch and _n_picks(taken):
+            positions = learner.query(job.pool, _n_picks(taken), exclude=taken)
+        return picks_at(job, learner, positions)
 
     def _fail(self, error: Exception) -> None:
         self.error = str(error) or type(error).__name__

@@ -41,8 +41,8 @@ def make_app(session: Session, token: str) -> Starlette:
     job = session.job
 
     def page(_: Values) -> Response:
-        is_fixed = job.reader.classes is not None
-        return HTMLResponse(live_page(job.folder, session.labels.file.name, is_fixed))
+        is_fixed = job.labels.declared_classes is not None
+        return HTMLResponse(live_page(job.folder.root, session.labels.file.name, is_fixed))
 
     def edits(values: Values) -> Values:
         try:
@@ -62,14 +62,14 @@ def make_app(session: Session, token: str) -> Starlette:
 
     def preview(values: Values) -> Response:
         side = TILE_SIDE if "tile" in values else PAGE_SIDE
-        jpeg = thumbnail(session.file_of(values["path"]), side, job.backbone.pixel_range)
+        jpeg = thumbnail(session.file_of(values["path"]), side, job.folder.backbone.pixel_range)
         return Response(jpeg, media_type="image/jpeg")
 
     def original(values: Values) -> Response:
         with opened(file := session.file_of(values["path"])) as image:
             if image.format in _BROWSER_FORMATS and not is_deep(image):
                 return FileResponse(file, media_type=_BROWSER_FORMATS[image.format])
-        whole = open_image(file, None, job.backbone.pixel_range)
+        whole = open_image(file, None, job.folder.backbone.pixel_range)
         whole.save(png := io.BytesIO(), "PNG", compress_level=1)
         return Response(png.getvalue(), media_type="image/png")
 

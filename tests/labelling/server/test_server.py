@@ -62,7 +62,11 @@ def test_every_image_is_offered_once_and_two_tabs_get_different_ones(client):
 def test_the_grid_the_search_and_the_review_follow_the_labels(client):
     blue = ["blue/03.png", "blue/04.png", "blue/05.png"]
     assert sorted(paths_of(client.offer("grid", "blue"))) == blue
-    options = {"labels": "labels.csv", "backbone": client.session.job.backbone, "find": "blue"}
+    options = {
+        "labels": "labels.csv",
+        "backbone": client.session.job.folder.backbone,
+        "find": "blue",
+    }
     assert (
         paths_of(client.offer("find", "blue"))
         == query_folder("photos", "x.csv", 12, **options).paths
@@ -83,10 +87,10 @@ def test_an_audit_is_never_trained_on_and_gives_the_report_here_and_by_command(c
     assert {item["predicted"] for item in audit} == {None}
     assert not {*paths_of(audit)} & {*paths_of(client.offer())}
     client.label({path: colour(path) for path in paths_of(audit)}, purpose="audit")
-    assert client.session.trainer.latest().job.labels == START
+    assert client.session.trainer.latest().job.labels.by_path == START
     status, page = client.request("report")
     assert (status, b"<svg" in page) == (200, True)
-    backbone = client.session.job.backbone
+    backbone = client.session.job.folder.backbone
     result = report_folder("photos", "report.json", labels="labels.csv", backbone=backbone)
     assert (result.n_audited, result.accuracy.estimate) == (12, 1)
 

@@ -1,7 +1,14 @@
-"""What a round tells the user."""
+"""What a command returns and prints when it ends."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
+
+from skactive._learner import ActiveLearner
+from skactive.labelling._project._job import Job
+from skactive.labelling._project._model import has_model
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,8 @@ class Report:
 
     def __str__(self) -> str:
         kinds = {"labelled": sum(self.counts.values()) - self.n_outside, **self.left_out}
-        lines = [f"Images: {self.n_images:,}" + _in_brackets(kinds) * any(kinds.values())]
+        by_kind = _in_brackets(kinds) if any(kinds.values()) else ""
+        lines = [f"Images: {self.n_images:,}{by_kind}"]
         if self.n_outside:
             lines.append(f"Labelled images outside the folder: {self.n_outside:,}")
         if self.rows:
@@ -57,8 +65,15 @@ class Report:
             lines.append("Labels by class:")
             lines += [f"  {name:<{width}} {count:>5,}" for name, count in self.counts.items()]
             lines.append(self._change_line())
-        size = f" ({len(self.paths):,} image{'s' * (len(self.paths) != 1)})" * bool(self.paths)
-        return "\n".join([*lines, f"Wrote {' and '.join(map(str, self.files))}{size}"])
+        lines.append(self._output_line())
+        return "\n".join(lines)
+
+    def _output_line(self) -> str:
+        line = f"Wrote {' and '.join(map(str, self.files))}"
+        if not self.paths:
+            return line
+        unit = "image" if len(self.paths) == 1 else "images"
+        return f"{line} ({len(self.paths):,} {unit})"
 
     def _change_line(self) -> str:
         start = "Predictions changed by the latest labels:"
@@ -66,6 +81,44 @@ class Report:
             return f"{start} not known until an earlier label file has two classes"
         share = self.n_changed / self.n_images
         return f"{start} {self.n_changed:,} of {self.n_images:,} ({share:.1%})"
+
+
+def summarise(job: Job, learner: ActiveLearner, paths: list[str], files: list[Path]) -> Report:
+    """Work out the figures of a command that writes the images `paths` to `files`."""
+    folder, labels = job.folder, job.labels
+    counts = Counter(labels.by_path.values())
+    return Report(
+        n_images=folder.n_own,
+        counts={name: counts[name] for name in labels.declared_classes or sorted(counts)},
+        left_out={reason: len(images) for reason, images in labels.left_out.items() if images},
+        balanced_accuracy=_held_out_recall(learner) if has_model(learner) else None,
+        n_changed=_n_changed(job, learner),
+        paths=paths,
+        files=files,
+        rows=labels.row_counts,
+        n_outside=sum(folder.positions[path] >= folder.n_own for path in labels.by_path),
+    )
+
+
+def _n_changed(job: Job, learner: ActiveLearner) -> int | None:
+    """Count the predictions that differ from those before the last file that added a label."""
+    labels = job.labels
+    n_earlier = max((count for count in labels.count_after_file if count < len(labels)), default=0)
+    earlier = job.model.fit(job.folder, labels.first(n_earlier))
+    if not has_model(earlier):
+        return None
+    before, _ = job.guesses(earlier)
+    now, _ = job.guesses(learner)
+    return int(np.sum(before != now))
+
+
+def _held_out_recall(learner: ActiveLearner) -> float | None:
+    """Return the mean recall of the classes with two labels or more, if there are two such."""
+    _, codes, counts = np.unique(learner.y_, return_inverse=True, return_counts=True)
+    is_right = learner.estimator_.held_out_.argmax(axis=1) == codes
+    recalls = np.bincount(codes, is_right) / counts
+    measurable = recalls[counts > 1]
+    return float(measurable.mean()) if len(measurable) > 1 else None
 
 
 def _in_brackets(counts: dict[str, int]) -> str:

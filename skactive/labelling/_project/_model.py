@@ -1,0 +1,87 @@
+"""The third part of a job: the model that its labels train."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from skactive._learner import ActiveLearner
+from skactive._pool import take
+from skactive._utils.validation import check_class_weight
+from skactive.inspection import MAX_KEPT_ROWS, LabelledBlocks
+from skactive.labelling._backbones import pack
+from skactive.labelling._formats import tidy
+from skactive.labelling._project._folder import Folder
+from skactive.labelling._project._labels import JobLabels
+from skactive.labelling._project._model_file import on_device
+from skactive.models import BlockRidge
+
+ClassWeight = str | Mapping[str, float] | None
+
+
+class FolderModel(Protocol):
+    """What the commands and the server ask of a model. It holds settings, and nothing learnt."""
+
+    class_weight: ClassWeight
+
+    def prepare(self, folder: Folder, bar: Any) -> AbstractContextManager[Any]:
+        """Read the images, and give the pool: a row for each that stays in ``folder.paths``."""
+
+    def fit(self, folder: Folder, labels: JobLabels, **querying: Any) -> ActiveLearner:
+        """Return a new learner that knows these labels, and takes rows of the pool."""
+
+    def export(self, folder: Folder, labels: JobLabels) -> Pipeline:
+        """Return the whole model, from images to classes, tied to no device and no cache."""
+
+
+class RidgeModel:
+    """The built-in model: a `BlockRidge` head on the folder's features."""
+
+    def __init__(self, class_weight: ClassWeight, seed: int) -> None:
+        check_class_weight(class_weight)
+        if isinstance(class_weight, Mapping):  # Its names must match the labels, which are tidied.
+            class_weight = {tidy(str(name)): weight for name, weight in class_weight.items()}
+        self.class_weight: ClassWeight = class_weight
+        self.seed = seed
+
+    def prepare(self, folder: Folder, bar: Any) -> AbstractContextManager[Any]:
+        return folder.reading_features(bar)
+
+    def fit(self, folder: Folder, labels: JobLabels, **querying: Any) -> ActiveLearner:
+        head = BlockRidge(class_weight=self.class_weight, device=folder.backbone.device)
+        learner = ActiveLearner(
+            head, classes=labels.declared_classes, random_state=self.seed, **querying
+        )
+        paths = labels.in_order_of(folder.positions)
+        if not paths:
+            return learner
+        X = take(folder.features, [folder.positions[path] for path in paths])
+        y = np.array([labels.by_path[path] for path in paths])
+        return learner.fit(X, y)
+
+    def export(self, folder: Folder, labels: JobLabels) -> Pipeline:
+        for source in folder.backbone._sources_of_weights():
+            pack(source)  # Saving would only warn, and this model is no use without its weights.
+        steps = [
+            ("backbone", folder.backbone._with_weights().set_params(cache=False, verbose=0)),
+            ("labelled", labelled_blocks(folder, labels)),
+            ("features", folder.features.fit_transformer()),
+            ("learner", self.fit(folder, labels)),
+        ]
+        return on_device(Pipeline(steps), "auto")
+
+
+def labelled_blocks(folder: Folder, labels: JobLabels) -> LabelledBlocks:
+    """Return what novelty is measured from: the labelled images, thinned evenly if many."""
+    paths = labels.in_order_of(folder.positions)
+    step = 1 + len(paths) // MAX_KEPT_ROWS
+    kept = paths[::step]
+    y = [labels.by_path[path] for path in kept]
+    return LabelledBlocks().fit(folder.features.blocks(kept), y)
+
+
+def has_model(learner: ActiveLearner) -> bool:
+    """Whether a learner can predict, which takes labels of two classes."""
+    return getattr(learner, "estimator_", None) is not None
