@@ -59,7 +59,7 @@ def serving(weights, is_trained=True, port=0, token="secret", **reading):
         try:
             if is_trained:
                 session.trainer.start()
-                while session.trainer.model is None and session.trainer.is_alive():
+                while session.trainer.trained is None and session.trainer.is_alive():
                     session.trainer.join(0.02)
             yield client
         finally:

@@ -19,6 +19,9 @@ from skactive.labelling._project import Answer, ClassWeight, Edit, open_job
 from skactive.labelling._server import Session
 from skactive.labelling.defaults import LABEL_FILE, PORT
 
+TOKEN_BYTES = 18  # Too many to guess, and 24 letters in the address.
+STOP_SECONDS = 3  # How long Ctrl+C waits for a request that is saving a label.
+
 
 def label_folder(
     folder: FilePath,
@@ -66,12 +69,16 @@ def label_folder(
         job = open_job(folder, [], backbone, class_weight, random_state, **reading)
         session = Session(job, file)
         _copy_labels(as_paths(start_from), session)
-        given = [answer for answer in session.labels.answers.values() if isinstance(answer, str)]
+        answers = session.label_file.answers.values()
+        given = [answer for answer in answers if isinstance(answer, str)]
         job.warn_of_unused_weights({*job.labels.classes, *given})
-        token = secrets.token_urlsafe(18)
+        token = secrets.token_urlsafe(TOKEN_BYTES)
         address = f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
         config = uvicorn.Config(
-            make_app(session, token), log_level="warning", ws="none", timeout_graceful_shutdown=3
+            make_app(session, token),
+            log_level="warning",
+            ws="none",
+            timeout_graceful_shutdown=STOP_SECONDS,
         )
         print(f"Label at {address}\nEach label is saved to {file}. Stop with Ctrl+C.", flush=True)
         if browser:  # Some browsers keep the caller waiting until they are closed.
@@ -101,10 +108,11 @@ def _copy_labels(files: list[Path], session: Session) -> None:
             f"{min(reader.matcher.outside)} is not in {session.job.folder.root}, and the label "
             "file holds only that folder's images. Move the class folders into it."
         )
-    answers = session.labels.answers
+    answers = session.label_file.answers
     kept = [path for path, label in found.labels.items() if answers.get(path) not in (None, label)]
     if kept:
-        warn(f"{len(kept)} images, such as {kept[0]}, keep their answers in {session.labels.file}.")
+        own = session.label_file.file
+        warn(f"{len(kept)} images, such as {kept[0]}, keep their answers in {own}.")
     given: dict[str, Answer] = {**dict.fromkeys(sorted(found.skipped), False), **found.labels}
     edits = [Edit(path, answer) for path, answer in given.items() if answers.get(path) is None]
     if edits:

@@ -2,9 +2,9 @@
 
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,26 +25,27 @@ from skactive.labelling._project import (
     measure_model,
 )
 from skactive.labelling._server._trainer import TrainedRound, Trainer
-from skactive.labelling._web import as_item
+from skactive.labelling._server._views import Situation, View
 
-N_OFFERED, GRID_SIZE = 12, 24
-WATCH_SECONDS = 1
+CANDIDATES_PER_OFFER = 5  # An offer is cut from this many times its size, to suit several tabs.
+WATCH_SECONDS = 1  # How soon a save by another program is noticed, if no tab is asking.
 
 
 class Session:
-    """A folder, its label file and its model."""
+    """A job, the file that its labels are kept in, and the thread that trains on them."""
 
     def __init__(self, job: Job, file: Path) -> None:
-        self.job, self.labels = job, LabelFile(file, job.reader)
-        self.trainer = Trainer(job, self.labels)
-        self._images = dict.fromkeys(job.folder.paths)
-        order = np.random.default_rng(job.seed).permutation(len(job.folder.paths))
-        self._shuffled = [job.folder.paths[position] for position in order]
+        self.job = job
+        self.label_file = LabelFile(file, job.reader)
+        self.trainer = Trainer(job, self.label_file)
+        paths = job.folder.paths
+        self._images = set(paths)
+        order = np.random.default_rng(job.seed).permutation(len(paths))
+        self._shuffled = [paths[position] for position in order]
         self._offered_to: dict[str, str] = {}
 
     def file_of(self, path: str) -> Path:
-        if path not in self._images:
-            raise RefusedError(f"{path} is not one of the folder's images.")
+        self._check_image(path)
         return self.job.folder.root / path
 
     @contextmanager
@@ -67,62 +68,64 @@ class Session:
             self.trainer.stop()
 
     def state(self) -> dict[str, Any]:
-        labels, trainer, problem = self.labels, self.trainer, self._refresh()
-        model, answers = trainer.model, [*labels.answers.values()]
+        problem = self._refresh()
+        label_file = self.label_file
+        trained = self.trainer.trained
         return {
-            "classes": [*labels.classes().items()],
+            "classes": [*label_file.classes().items()],
             "nImages": len(self.job.folder.paths),
-            "nSkipped": answers.count(False),
-            "nConflicts": len(labels.conflicts),
-            "nAudit": len(labels.audit),
-            "nAudited": sum(answer is not None for answer in labels.audit.values()),
-            "progress": trainer.progress if model is None else None,
-            "version": labels.version,
-            "modelVersion": model and model.version,
-            "hasModel": model is not None and has_model(model.learner),
-            "modelError": trainer.error,
+            "nSkipped": [*label_file.answers.values()].count(False),
+            "nConflicts": len(label_file.conflicts),
+            "nAudit": len(label_file.audit),
+            "nAudited": sum(answer is not None for answer in label_file.audit.values()),
+            "progress": None if trained else self.trainer.progress,
+            "version": label_file.version,
+            "modelVersion": trained.version if trained else None,
+            "hasModel": trained is not None and has_model(trained.learner),
+            "modelError": self.trainer.error,
             "fileError": problem,
-            "notices": labels.notices,
+            "notices": label_file.notices,
         }
 
     def apply(self, edits: list[Edit]) -> None:
         for edit in edits:
-            self.file_of(edit.path)
-        self.labels.apply(edits)
+            self._check_image(edit.path)
+        self.label_file.apply(edits)
 
-    def offer(self, view: str, name: str, passed: set[str], tab: str) -> list[dict[str, Any]]:
+    def offer(self, view: View, class_name: str, passed: set[str], tab: str) -> list[Pick]:
         """Return the next images of a view, without those that the tab has `passed` over."""
-        picks = (pick for pick in self._picks(view, name) if pick.path not in passed)
-        size = GRID_SIZE if view == "grid" else N_OFFERED
-        unique: dict[str, Pick] = {}
-        for pick in islice(picks, 5 * size):
-            unique.setdefault(pick.path, pick)
-        # What another tab is showing comes last, or the two would label the same images.
-        chosen = sorted(unique.values(), key=lambda p: self._offered_to.get(p.path, tab) != tab)
-        if view == "label":
-            others = {path: each for path, each in self._offered_to.items() if each != tab}
-            self._offered_to = others | {pick.path: tab for pick in chosen[:size]}
-        return [as_item(pick) for pick in chosen[:size]]
+        now = Situation(self.label_file, self.trainer.trained, self._shuffled, class_name)
+        picks = (pick for pick in view.picks(now) if pick.path not in passed)
+        candidates: dict[str, Pick] = {}
+        for pick in islice(picks, CANDIDATES_PER_OFFER * view.size):
+            candidates.setdefault(pick.path, pick)
+        of_others = {path: owner for path, owner in self._offered_to.items() if owner != tab}
+        chosen = sorted(candidates.values(), key=lambda pick: pick.path in of_others)[: view.size]
+        if view.keeps_tabs_apart:
+            self._offered_to = of_others | {pick.path: tab for pick in chosen}
+        return chosen
 
     def answered(self, answer: Answer) -> dict[str, list[str]]:
         """Return the images with an answer, the latest first: the labelled, and the audited."""
-        kinds = {"label": self.labels.answers, "audit": self.labels.audit}
+        kinds = {"label": self.label_file.answers, "audit": self.label_file.audit}
         return {
             kind: [path for path, found in reversed(answers.items()) if found == answer]
             for kind, answers in kinds.items()
         }
 
     def start_audit(self, n_instances: int) -> None:
-        model = self._trained("An audit")
+        trained = self._trained("An audit")
+        job = trained.job
         n_instances = check_count(n_instances, "The number of images to audit")
-        if n_instances > (left := model.job.folder.n_left(model.job.labels.by_path)):
-            raise ValueError(f"Only {left} images have no label, so an audit can have no more.")
-        picks = audit_picks(model.job, model.learner, n_instances)
-        self.labels.start_audit({pick.path: pick.extras["weight"] for pick in picks})
+        n_left = job.folder.n_left(job.labels.by_path)
+        if n_instances > n_left:
+            raise ValueError(f"Only {n_left} images have no label, so an audit can have no more.")
+        picks = audit_picks(job, trained.learner, n_instances)
+        self.label_file.start_audit({pick.path: pick.extras["weight"] for pick in picks})
 
     def report(self) -> bytes:
         job = self._trained("A report").job
-        if not any(self.labels.audit.values()):
+        if not any(self.label_file.audit.values()):
             raise ValueError("A report needs an audit with labels. Start one under Audit.")
         with collecting_warnings():  # They are on the page.
             return measure_model(job).to_page()
@@ -134,54 +137,25 @@ class Session:
 
             return to_onnx(model)
         with tempfile.TemporaryDirectory() as folder:
-            save(model, file := Path(folder, "model.skactive"))
+            file = Path(folder, "model.skactive")
+            save(model, file)
             return file.read_bytes()
 
     def _refresh(self) -> str | None:
         """Follow the label file, and return what is wrong with it."""
         try:
-            self.labels.refresh()
+            self.label_file.refresh()
         except (ValueError, OSError) as error:
             return str(error)
         self.trainer.wake()
         return None
 
     def _trained(self, task: str) -> TrainedRound:
-        if not has_model((model := self.trainer.latest()).learner):
+        trained = self.trainer.latest()
+        if not has_model(trained.learner):
             raise ValueError(f"{task} needs labels of two classes.")
-        return model
+        return trained
 
-    def _picks(self, view: str, name: str) -> Iterable[Pick]:
-        labels, model = self.labels, self.trainer.model
-        if view == "audit":
-            return (Pick(path) for path, answer in labels.audit.items() if answer is None)
-        if view == "review":
-            return chain(
-                (Pick(p, extras={"disputed": "\n".join(v)}) for p, v in labels.conflicts.items()),
-                self._doubtful(model) if model else (),
-            )
-        if view == "label":  # Random images fill any wait for the model.
-            readable = model.job.folder.positions if model else self._images
-            spare = (Pick(path) for path in self._shuffled if path in readable)
-            return self._open(chain(model.picks if model else (), spare))
-        if model is None:
-            return ()
-        if view == "grid":
-            return self._open(model.guessed(name)) if has_model(model.learner) else ()
-        return self._open(model.found(name))
-
-    def _doubtful(self, model: TrainedRound) -> Iterator[Pick]:
-        answers, reviewed = self.labels.answers, self.labels.reviewed()
-        for pick in model.doubtful:
-            if pick.path not in reviewed and answers.get(pick.path) == pick.extras["current"]:
-                yield pick
-
-    def _open(self, picks: Iterable[Pick]) -> Iterator[Pick]:
-        answers, audit, conflicts = self.labels.answers, self.labels.audit, self.labels.conflicts
-        for pick in picks:
-            if (
-                answers.get(path := pick.path) is None
-                and path not in audit
-                and path not in conflicts
-            ):
-                yield pick
+    def _check_image(self, path: str) -> None:
+        if path not in self._images:
+            raise RefusedError(f"{path} is not one of the folder's images.")

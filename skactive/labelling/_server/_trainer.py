@@ -23,6 +23,7 @@ from skactive.labelling._project import (
 )
 
 N_PICKS = 60  # Enough to last a quick labeller until the next model.
+N_GUESSED = 1200  # The same, for fifty grids.
 FIRST_BATCH = 20  # The first picks spread over the folder, which fewer labels cannot improve on.
 
 
@@ -42,42 +43,49 @@ class TrainedRound:
 
     def guessed(self, name: str) -> list[Pick]:
         """Return the unlabelled images that it takes to be of a class, the surest first."""
-        guesses, confidences, is_open = self._guesses
-        rows = np.flatnonzero((guesses == name) & is_open)
-        rows = rows[np.argsort(-confidences[rows], kind="stable")[: 20 * N_PICKS]]
-        return [Pick(self.job.folder.paths[row], name, float(confidences[row])) for row in rows]
+        if not has_model(self.learner):
+            return []
+        guesses, confidences = self._guesses
+        rows = np.flatnonzero((guesses == name) & ~self._taken[: len(guesses)])
+        surest = rows[np.argsort(-confidences[rows], kind="stable")[:N_GUESSED]]
+        return [Pick(self.job.folder.paths[row], name, float(confidences[row])) for row in surest]
 
     def found(self, name: str) -> list[Pick]:
+        """Return the images most like a class's labelled ones, if it has any."""
         if name not in self._found:
-            taken, self._found[name] = self.job.taken(), []
-            if name in self.job.labels.by_path.values() and (n := _n_picks(taken)):
-                self._found[name] = found_picks(self.job, self.learner, name, n)
+            self._found[name] = []  # So that a second request does not start the same search.
+            n_picks = _n_picks(self._taken)
+            if n_picks and name in self.job.labels.by_path.values():
+                self._found[name] = found_picks(self.job, self.learner, name, n_picks)
         return self._found[name]
 
     @cached_property
-    def _guesses(self) -> tuple[Any, Any, np.ndarray]:
-        guesses, confidences = self.job.guesses(self.learner)
-        return guesses, confidences, ~self.job.taken()[: len(guesses)]
+    def _guesses(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.job.guesses(self.learner)
+
+    @cached_property
+    def _taken(self) -> np.ndarray:
+        return self.job.taken()
 
 
 class Trainer(threading.Thread):
-    """`model` is ``None`` until the images are read. `error` says why there is no newer one."""
+    """`trained` is ``None`` until the images are read. `error` says why there is no newer one."""
 
-    def __init__(self, job: Job, labels: LabelFile) -> None:
+    def __init__(self, job: Job, label_file: LabelFile) -> None:
         super().__init__(daemon=True)
-        self._job, self._labels = job, labels
-        self._n_reads, self._total = 0, job.folder.n_reads
-        self._wake, self._trained, self._is_stopped = (
-            threading.Event(),
-            threading.Condition(),
-            False,
-        )
-        self.model: TrainedRound | None = None
+        self.trained: TrainedRound | None = None
         self.error: str | None = None
+        self._job = job
+        self._label_file = label_file
+        self._n_reads = 0
+        self._total_reads = job.folder.n_reads
+        self._wake = threading.Event()
+        self._round_ended = threading.Condition()
+        self._is_stopped = False
 
     @property
     def progress(self) -> float:
-        return self._n_reads / self._total
+        return self._n_reads / self._total_reads
 
     def update(self) -> None:
         """Count an image as read, as a progress bar does."""
@@ -95,22 +103,24 @@ class Trainer(threading.Thread):
 
     def latest(self) -> TrainedRound:
         """Wait for the model that knows every label saved so far."""
-        if self.model is None:
+        if self.trained is None:
             raise ValueError(self.error or "The images are still being read. Try again after that.")
-        version = self._labels.version
+        version = self._label_file.version
         self.wake()
-        with self._trained:
-            self._trained.wait_for(lambda: self._knows(version) or self.error or self._is_stopped)
+        with self._round_ended:
+            self._round_ended.wait_for(
+                lambda: self._knows(version) or self.error or self._is_stopped
+            )
         if not self._knows(version):
             raise ValueError(self.error or "The server is stopping.")
-        return self.model
+        return self.trained
 
     def run(self) -> None:
         try:
             with self._job.prepared(bar=self):
                 while not self._is_stopped:
                     self._wake.clear()
-                    if not self._knows(self._labels.version):
+                    if not self._knows(self._label_file.version):
                         self._retrain()
                     self._announce()
                     self._wake.wait()
@@ -121,24 +131,24 @@ class Trainer(threading.Thread):
         self._announce()
 
     def _knows(self, version: int) -> bool:
-        return self.model is not None and self.model.version >= version
+        return self.trained is not None and self.trained.version >= version
 
     def _retrain(self) -> None:
-        version, rows = self._labels.rows()
+        version, rows = self._label_file.rows()
         images = self._job.folder.positions
         try:
             with collecting_warnings():  # Of conflicts, which the page offers for review.
                 labels = JobLabels.from_rows(rows, images, self._job.labels.declared_classes)
             job = replace(self._job, labels=labels)
             learner = job.fit()
-            self.model = TrainedRound(job, learner, version, self._next_picks(job, learner))
+            self.trained = TrainedRound(job, learner, version, self._next_picks(job, learner))
             self.error = None
         except Exception as error:
             self._fail(error)
 
     def _next_picks(self, job: Job, learner: ActiveLearner) -> list[Pick]:
         taken = job.taken()
-        earlier = self.model.picks if self.model else []
+        earlier = self.trained.picks if self.trained else []
         positions: Any = [job.folder.positions[pick.path] for pick in earlier]
         positions = [position for position in positions if not taken[position]]
         keeps_first_batch = len(job.labels) < FIRST_BATCH and len(positions) >= N_PICKS // 2
@@ -151,8 +161,8 @@ class Trainer(threading.Thread):
         warnings.warn(f"The model has stopped learning: {self.error}", stacklevel=1)
 
     def _announce(self) -> None:
-        with self._trained:
-            self._trained.notify_all()
+        with self._round_ended:
+            self._round_ended.notify_all()
 
 
 def _n_picks(taken: np.ndarray) -> int:

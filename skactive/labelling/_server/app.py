@@ -17,7 +17,8 @@ from skactive._vision.images import UnreadableImageError, is_deep, open_image, o
 from skactive.labelling._formats import tidy
 from skactive.labelling._project import Edit, RefusedError
 from skactive.labelling._server._session import Session
-from skactive.labelling._web import PAGE_SIDE, TILE_SIDE, live_page, thumbnail
+from skactive.labelling._server._views import VIEWS
+from skactive.labelling._web import PAGE_SIDE, TILE_SIDE, as_item, live_page, thumbnail
 
 HOST = "127.0.0.1"
 _HEADERS = {
@@ -38,11 +39,11 @@ Values = dict[str, Any]
 
 
 def make_app(session: Session, token: str) -> Starlette:
-    job = session.job
+    folder = session.job.folder
 
     def page(_: Values) -> Response:
-        is_fixed = job.labels.declared_classes is not None
-        return HTMLResponse(live_page(job.folder.root, session.labels.file.name, is_fixed))
+        are_fixed = session.job.labels.declared_classes is not None
+        return HTMLResponse(live_page(folder.root, session.label_file.file.name, are_fixed))
 
     def edits(values: Values) -> Values:
         try:
@@ -58,19 +59,23 @@ def make_app(session: Session, token: str) -> Starlette:
         return session.state()
 
     def offer(values: Values) -> list[Values]:
-        return session.offer(values["view"], values["name"], {*values["passed"]}, values["tab"])
+        view = VIEWS[values["view"]]
+        picks = session.offer(view, values["name"], {*values["passed"]}, values["tab"])
+        return [as_item(pick) for pick in picks]
 
     def preview(values: Values) -> Response:
         side = TILE_SIDE if "tile" in values else PAGE_SIDE
-        jpeg = thumbnail(session.file_of(values["path"]), side, job.folder.backbone.pixel_range)
+        jpeg = thumbnail(session.file_of(values["path"]), side, folder.backbone.pixel_range)
         return Response(jpeg, media_type="image/jpeg")
 
     def original(values: Values) -> Response:
-        with opened(file := session.file_of(values["path"])) as image:
+        file = session.file_of(values["path"])
+        with opened(file) as image:
             if image.format in _BROWSER_FORMATS and not is_deep(image):
                 return FileResponse(file, media_type=_BROWSER_FORMATS[image.format])
-        whole = open_image(file, None, job.folder.backbone.pixel_range)
-        whole.save(png := io.BytesIO(), "PNG", compress_level=1)
+        whole = open_image(file, None, folder.backbone.pixel_range)
+        png = io.BytesIO()
+        whole.save(png, "PNG", compress_level=1)  # Speed matters more than size here.
         return Response(png.getvalue(), media_type="image/png")
 
     def model(values: Values) -> Response:
@@ -111,10 +116,12 @@ def _route(method: str, path: str, answer: Callable[[Values], Any]) -> Route:
 
 def _guard(token: str) -> Callable[[Request, RequestResponseEndpoint], Awaitable[Response]]:
     async def guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
-        host, given = request.headers.get("host", ""), request.query_params.get("token", "")
+        host = request.headers.get("host", "")
+        own_origin = f"http://{host}"
+        given = request.query_params.get("token", "")
         # Any port will do, since an SSH tunnel may use another.
         is_local = host.partition(":")[0] in (HOST, "localhost")
-        if not is_local or request.headers.get("origin", f"http://{host}") != f"http://{host}":
+        if not is_local or request.headers.get("origin", own_origin) != own_origin:
             response = _plain("This server answers only its own page.", 403)
         elif not secrets.compare_digest(given.encode(), token.encode()):
             response = _plain("Open the address that `skactive label` printed last.", 403)
@@ -132,8 +139,8 @@ def _plain(text: str, status: int) -> Response:
 
 def _edit(values: Values) -> Edit:
     edit = Edit(**values)
-    if not (
-        edit.answer is None or edit.answer is False or tidy(f"{edit.answer}") == edit.answer != ""
-    ):
+    if edit.answer is None or edit.answer is False:
+        return edit
+    if not (isinstance(edit.answer, str) and edit.answer and edit.answer == tidy(edit.answer)):
         raise RefusedError(f"{edit.answer!r} cannot be the name of a class.")
     return edit

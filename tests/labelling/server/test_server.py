@@ -41,7 +41,7 @@ def test_images_are_offered_before_they_are_read_and_guessed_after(weights):
         client.label(START)
         assert b"still being read" in client.request("model", kind="skactive")[1]
         (trainer := client.session.trainer).start()
-        while trainer.model is None:
+        while trainer.trained is None:
             trainer.join(0.02)
         assert trainer.progress == 1
         offered = client.offer()
