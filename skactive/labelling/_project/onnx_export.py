@@ -3,6 +3,8 @@
 import json
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import onnx
@@ -15,11 +17,15 @@ from skactive._utils.validation import encode
 from skactive.labelling._backbones import load_net
 from skactive.models import smoothed, whitened
 
+NEVER = -1e30  # The logit of a class that was declared but has no label: probability 0.
+
 
 class _WholeModel(nn.Module):
     def __init__(self, model: Pipeline) -> None:
         super().__init__()
-        backbone, features, learner = model[0], model["features"], model[-1]
+        backbone = model["backbone"]
+        features = model["features"]
+        learner = model["learner"]
         self.nets = nn.ModuleList(
             load_net(each, backbone.image_size, True, torch.device("cpu"))
             for each in backbone._sources_of_weights()
@@ -28,13 +34,14 @@ class _WholeModel(nn.Module):
             name: [*map(torch.tensor, parts)] for name, parts in features.whiteners_.items()
         }
         self.samples = torch.tensor(features.samples_).transpose(0, 1).contiguous()
-        self.n_neighbors, head = features.n_neighbors_, learner.estimator_
-        # A class that was declared but has no label gets probability 0.
+        self.n_neighbors = features.n_neighbors_
+        head = learner.estimator_
         weights = np.zeros((len(head.scale_), len(learner.classes_)))
-        bias = np.full(len(learner.classes_), -1e30)
+        bias = np.full(len(learner.classes_), NEVER)
         columns = encode(head.classes_, learner.classes_)
         weights[:, columns], bias[columns] = head._linear_layer()
-        self.weights, self.bias = torch.tensor(weights).float(), torch.tensor(bias).float()
+        self.weights = torch.tensor(weights).float()
+        self.bias = torch.tensor(bias).float()
 
     def forward(self, images: Tensor) -> Tensor:
         blocks = {
@@ -51,15 +58,12 @@ def to_onnx(model: Pipeline) -> bytes:
     """Return the file. Its metadata says what the columns are, and how to prepare an image."""
     module = _WholeModel(model).eval()
     side = max(int(net.side) for net in module.nets)  # type: ignore[arg-type]
-    loggers = map(logging.getLogger, ("torch.onnx", "onnxscript", "onnx_ir"))
-    levels = {logger: logger.level for logger in loggers}
+    example = torch.zeros(2, side, side, 3, dtype=torch.uint8)  # A batch of one would be fixed.
     try:
-        for logger in levels:
-            logger.setLevel(logging.ERROR)
-        with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        with _quiet_exporter(), torch.no_grad():
             program = torch.onnx.export(
                 module,
-                (torch.zeros(2, side, side, 3, dtype=torch.uint8),),
+                (example,),
                 input_names=["images"],
                 output_names=["probabilities"],
                 dynamic_shapes=({0: "n"},),
@@ -71,20 +75,32 @@ def to_onnx(model: Pipeline) -> bytes:
             f"torch cannot export this backbone to ONNX ({error.__cause__ or error!s:.200}). "
             "Write a .skactive file, or use another backbone."
         ) from error
-    finally:
-        for logger, level in levels.items():
-            logger.setLevel(level)
     assert program is not None
     proto = program.model_proto
     for node in proto.graph.node:
         del node.metadata_props[:]  # Stack traces, with this machine's paths in them.
     metadata = {
-        "classes": json.dumps(model[-1].classes_.tolist()),
+        "classes": json.dumps(model["learner"].classes_.tolist()),
         "image_size": str(side),
         "resize": "Turn upright by EXIF, convert to RGB, and scale the whole image to a square of "
         "image_size with Pillow's bicubic filter. Do not crop.",
     }
-    if model[0].pixel_range:
-        metadata["pixel_range"] = json.dumps(model[0].pixel_range)
+    if pixel_range := model["backbone"].pixel_range:
+        metadata["pixel_range"] = json.dumps(pixel_range)
     onnx.helper.set_model_props(proto, metadata)
     return proto.SerializeToString()
+
+
+@contextmanager
+def _quiet_exporter() -> Iterator[None]:
+    """The exporter logs and warns about its own workings, which a user can do nothing about."""
+    loggers = map(logging.getLogger, ("torch.onnx", "onnxscript", "onnx_ir"))
+    levels = {logger: logger.level for logger in loggers}
+    try:
+        for logger in levels:
+            logger.setLevel(logging.ERROR)
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
