@@ -5,7 +5,7 @@ from typing import Any
 
 from skactive import labelling
 from skactive.cli._folder_options import FILES, add_folder_command, add_size, folder_options, show
-from skactive.labelling.defaults import IMAGE_SIZE, LABEL_FILE, PORT
+from skactive.labelling.defaults import LABEL_FILE, PORT
 
 _BATCH = "a page to label in (.html), a table (.csv) or Label Studio's tasks (.json)"
 
@@ -17,10 +17,14 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _runs(parser: argparse.ArgumentParser, function: str, *own: str) -> None:
-    """Have a command call the library's `function`, and print what that returns."""
-    parser.set_defaults(
-        run=lambda args: show(getattr(labelling, function)(**folder_options(args, *own)))
-    )
+    """Have a command call the library's `function`, and print any report that it returns."""
+
+    def run(args: argparse.Namespace) -> None:
+        report = getattr(labelling, function)(**folder_options(args, *own))
+        if report is not None:
+            show(report)
+
+    parser.set_defaults(run=run)
 
 
 def _label(subparsers: Any) -> None:
@@ -36,12 +40,12 @@ def _label(subparsers: Any) -> None:
     add("--start-from", help="other label files, whose labels are copied into it", **FILES)
     add("--port", type=int, default=PORT, help="0 takes a free one (default: %(default)s)")
     add("--no-browser", dest="browser", action="store_false", help="only print the address")
-    own = "start_from", "port", "browser"
-    parser.set_defaults(run=lambda args: labelling.label_folder(**folder_options(args, *own)))
+    _runs(parser, "label_folder", "start_from", "port", "browser")
 
 
 def _query(subparsers: Any) -> None:
-    summary, example = "pick the images to label next", "photos --labels round1.csv -o round2.html"
+    summary = "pick the images to label next"
+    example = "photos --labels round1.csv -o round2.html"
     parser = add_folder_command(subparsers, "query", summary, example, _BATCH)
     add_size(parser, 50, "images to pick")
     parser.add_argument(
@@ -85,9 +89,11 @@ def _report(subparsers: Any) -> None:
 
 
 def _train(subparsers: Any) -> None:
-    summary, example = "write the model to one file", "photos --labels labels.csv -o model.skactive"
+    summary = "write the model to one file"
+    example = "photos --labels labels.csv -o model.skactive"
     output = "the model, for skactive (.skactive) or for ONNX Runtime (.onnx)"
-    _runs(add_folder_command(subparsers, "train", summary, example, output), "train_folder")
+    parser = add_folder_command(subparsers, "train", summary, example, output)
+    _runs(parser, "train_folder")
 
 
 def _predict(subparsers: Any) -> None:
@@ -102,14 +108,16 @@ def _predict(subparsers: Any) -> None:
 
 
 def _run_predict(args: argparse.Namespace) -> None:
-    from skactive.labelling import load_model, on_device
-
     options = folder_options(args, "probabilities", "novelty")
     if args.model:
-        options["model"] = model = on_device(load_model(args.model), args.device)
-        pixel_range = args.pixel_range or model[0].pixel_range
-        model[0].set_params(cache=args.cache or False, pixel_range=pixel_range, verbose=1)
-        model[0].mixed_precision |= args.mixed_precision
-        if not args.backbone and args.image_size in (IMAGE_SIZE, model[0].image_size):
-            options["backbone"] = None
+        del options["backbone"]
+        options["model"] = labelling.load_to_predict(
+            args.model,
+            backbones=args.backbone,
+            image_size=args.image_size,
+            mixed_precision=args.mixed_precision,
+            pixel_range=args.pixel_range,
+            cache=args.cache,
+            device=args.device,
+        )
     show(labelling.predict_folder(**options))

@@ -9,6 +9,10 @@ from typing import Any
 from skactive.labelling.defaults import FOLDER_BACKBONES, IMAGE_SIZE
 
 FILES: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "FILE"}
+_PASSED_AS_GIVEN = (
+    *("folder", "output", "force"),
+    *("labels", "corrections", "encoding", "path_column", "label_column"),
+)
 
 
 def add_folder_command(
@@ -139,28 +143,32 @@ def add_size(parser: argparse.ArgumentParser, default: int, what: str) -> None:
 
 def folder_options(args: argparse.Namespace, *own: str) -> dict[str, Any]:
     """Return the shared arguments, and a command's `own`, as the keywords of its function."""
-    shared = "folder", "output", "labels", "force", "corrections"
-    names = [*shared, "encoding", "path_column", "label_column", *own]
-    options = {name: getattr(args, name) for name in names if name in args}
+    options = {name: getattr(args, name) for name in (*_PASSED_AS_GIVEN, *own) if name in args}
     if "rename" in args:
-        options["rename"] = _renames(args.rename)
-    classes = args.classes and [
-        name for names in csv.reader(args.classes, skipinitialspace=True) for name in names
-    ]
+        options["rename"] = _parse_renames(args.rename)
     return options | {
-        "classes": classes,
+        "classes": _parse_classes(args.classes),
         "backbone": make_backbone(args),
         "class_weight": parse_class_weight(args.class_weight),
         "random_state": args.seed,
     }
 
 
-def _renames(pairs: list[str]) -> dict[str, str]:
+def _parse_classes(words: list[str] | None) -> list[str] | None:
+    """Split each word at its commas. A name that has one goes in quotes, as in a CSV file."""
+    if words is None:
+        return None
+    return [name for names in csv.reader(words, skipinitialspace=True) for name in names]
+
+
+def _parse_renames(pairs: list[str]) -> dict[str, str]:
     names: dict[str, str] = {}
     for pair in pairs:
-        if (cut := pair.find("=", 1)) < 0:
+        cut = pair.find("=", 1)  # A class's name may begin with "=".
+        if cut < 0:
             raise ValueError(f"--rename takes OLD=NEW, not {pair!r}.")
-        if names.setdefault(old := pair[:cut], pair[cut + 1 :]) != pair[cut + 1 :]:
+        old, new = pair[:cut], pair[cut + 1 :]
+        if names.setdefault(old, new) != new:
             raise ValueError(f"--rename gives {old!r} two new names.")
     return names
 
@@ -169,12 +177,14 @@ def make_backbone(args: argparse.Namespace) -> Any:
     """Return the ``Backbone`` that the arguments describe."""
     from skactive.labelling import Backbone
 
-    names = args.backbone or ["default"]
+    models: list[str] = []
+    for name in args.backbone or ["default"]:
+        models.extend(FOLDER_BACKBONES if name == "default" else [name])
     return Backbone(
-        [model for name in names for model in (FOLDER_BACKBONES if name == "default" else [name])],
+        models,
         image_size=IMAGE_SIZE if args.image_size is None else args.image_size,
         mixed_precision=bool(args.mixed_precision),
-        pixel_range=args.pixel_range and tuple(args.pixel_range),
+        pixel_range=tuple(args.pixel_range) if args.pixel_range else None,
         cache=args.cache or True,
         device=args.device,
         verbose=1,

@@ -1,6 +1,7 @@
 from ._backbones import Backbone as Backbone
 from ._commands.audit import audit_folder as audit_folder
 from ._commands.label import label_folder as label_folder
+from ._commands.predict import load_to_predict as load_to_predict
 from ._commands.predict import predict_folder as predict_folder
 from ._commands.query import query_folder as query_folder
 from ._commands.rehearsal import read_features as read_features
@@ -10,5 +11,3 @@ from ._commands.train import train_folder as train_folder
 from ._formats import Labels as Labels
 from ._formats import read_labels as read_labels
 from ._project import Report as Report
-from ._project import load_model as load_model
-from ._project import on_device as on_device

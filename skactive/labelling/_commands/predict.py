@@ -1,7 +1,7 @@
 """``skactive predict``: a class for every image."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,9 +24,11 @@ from skactive.labelling._project import (
     checked_model,
     labelled_blocks,
     load_model,
+    on_device,
     open_job,
     summarise,
 )
+from skactive.labelling.defaults import IMAGE_SIZE
 
 UNFAMILIAR = 0.95  # Above it, an image is stranger than nineteen labels in twenty.
 _NO_TRAINING = "A model has its own labels, class weights and backbone. Give one or the other."
@@ -105,6 +107,30 @@ def predict_folder(
         )
         paths = _write_table(out, learner, parts, probabilities, labelled)
         return summarise(job, learner, paths, out.paths)
+
+
+def load_to_predict(
+    file: FilePath,
+    *,
+    backbones: list[str] | None,
+    image_size: int,
+    mixed_precision: bool,
+    pixel_range: Sequence[float] | None,
+    cache: FilePath | None,
+    device: str,
+) -> Pipeline:
+    """Open a model with the command line's settings, and refuse those that training has fixed."""
+    model = on_device(load_model(file), device)
+    backbone = model[0]
+    if backbones or image_size not in (IMAGE_SIZE, backbone.image_size):
+        raise ValueError(_NO_TRAINING)
+    backbone.set_params(
+        mixed_precision=mixed_precision or backbone.mixed_precision,
+        pixel_range=pixel_range or backbone.pixel_range,
+        cache=cache or False,
+        verbose=1,
+    )
+    return model
 
 
 def _parts_by_model(model: Pipeline, folder: Path) -> Iterator[_Part]:
