@@ -8,7 +8,7 @@ from skactive._learner import ActiveLearner
 from skactive._utils.files import atomic_write
 from skactive._utils.messages import collecting_warnings, warn
 from skactive.labelling._formats import (
-    Formats,
+    FileParser,
     NotALabelFileError,
     Pick,
     to_config,
@@ -116,7 +116,7 @@ def check_writable(path: Path) -> None:
 def _may_hold_labels(path: Path) -> bool:
     try:
         with collecting_warnings():
-            return any(entry.label or entry.skipped for entry in Formats().entries(path))
+            return any(entry.label or entry.skipped for entry in FileParser().entries(path))
     except NotALabelFileError:
         return False
     except ValueError:  # A label file with a fault in it is still somebody's work.

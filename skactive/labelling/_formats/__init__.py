@@ -1,12 +1,21 @@
-"""Other people's label files, in and out."""
+"""Other people's label files, in and out.
 
-from skactive.labelling._formats._classes import classes_of
-from skactive.labelling._formats._csv import protect, to_csv, unprotect
-from skactive.labelling._formats._entries import Formats, read_bytes
-from skactive.labelling._formats._labels import Labels, merge, read_labels, votes_by_image
+In: `FileParser` tells a file's format, and that format's module turns it into entries. `Matcher`
+finds each entry's image, `LabelReader` accounts for every row, and `merge` leaves one label an
+image. So a new format is a module that returns a list of `Entry`, as `_coco` does, and a branch in
+`FileParser.entries`.
+
+Out: `_safe_csv` and `_label_studio_tasks` write a list of `Pick`.
+"""
+
+from skactive.labelling._formats._any_file import FileParser, read_bytes
+from skactive.labelling._formats._class_names import classes_of
+from skactive.labelling._formats._delimited import DelimitedText, Row
+from skactive.labelling._formats._entry import Entry, NotALabelFileError, tidy
+from skactive.labelling._formats._label_reader import LabelReader, LabelRows, is_used
+from skactive.labelling._formats._label_studio_tasks import to_config, to_tasks
 from skactive.labelling._formats._matching import Matched
-from skactive.labelling._formats._reader import LabelRows, Reader, is_used
-from skactive.labelling._formats._records import Entry, NotALabelFileError, Pick, tidy
+from skactive.labelling._formats._merging import Labels, merge, read_labels, votes_by_image
+from skactive.labelling._formats._pick import Pick
+from skactive.labelling._formats._safe_csv import protect, to_csv, unprotect
 from skactive.labelling._formats._table import entries_under, key_of, row_entries
-from skactive.labelling._formats._tasks import to_config, to_tasks
-from skactive.labelling._formats._text import Row, Text

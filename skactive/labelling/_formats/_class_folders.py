@@ -10,8 +10,8 @@ import numpy as np
 from skactive._utils.files import file_digest
 from skactive._vision.folder import images_by_path
 from skactive._vision.images import UnreadableImageError, open_image, quiet_pillow
+from skactive.labelling._formats._entry import Entry, tidy
 from skactive.labelling._formats._matching import Matched, Matcher
-from skactive.labelling._formats._records import Entry, tidy
 
 _SPLITS = {"train", "test", "val", "valid", "validation", "pool"}
 MAX_DIFFERENCE = 12  # Of 255, anywhere in a thumbnail. Resizing or compressing does less.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from skactive._utils.messages import warn
 from skactive._vision.folder import images_by_path
-from skactive.labelling._formats._records import Entry, Naming, tidy
+from skactive.labelling._formats._entry import Entry, Naming, tidy
 
 _ABSOLUTE = re.compile(r"/|~/|\.\./|[a-z]:/")
 _SLASH = re.compile("/")

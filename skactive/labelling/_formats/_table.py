@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from skactive._utils.messages import warn
-from skactive.labelling._formats import _label_studio
-from skactive.labelling._formats._csv import unprotect
-from skactive.labelling._formats._records import Entry, Naming, tidy
-from skactive.labelling._formats._text import DELIMITERS, Row, is_image_name
+from skactive.labelling._formats import _label_studio_exports
+from skactive.labelling._formats._delimited import DELIMITERS, Row, is_image_name
+from skactive.labelling._formats._entry import Entry, Naming, tidy
+from skactive.labelling._formats._safe_csv import unprotect
 
 # Headers in lower case without spaces or punctuation. Of two path columns, the earlier one wins.
 _PATH_HEADERS = (
@@ -37,7 +37,7 @@ _NO_CLASSES = {"unnamed0", "index", "id", "skipped", "confidence"}
 _NOT_IN_KEYS = re.compile(rf"[^\w{DELIMITERS}]|_")
 _MARK = re.compile(r"(?P<yes>yes|y|x|true|1([.,]0+)?(e\+0+)?)|no|n|false|0([.,]0+)?(e\+0+)?|", re.I)
 
-TABLE, OUTSIDE = "headers and titles", "under no header"
+HEADER_OR_TITLE, NO_HEADER = "headers and titles", "under no header"
 
 
 def key_of(cell: str) -> str:
@@ -56,7 +56,7 @@ class Header:
 
     @cached_property
     def is_flat_export(self) -> bool:
-        return _label_studio.is_flat_export(self.keys)
+        return _label_studio_exports.is_flat_export(self.keys)
 
     @cached_property
     def names(self) -> set[str]:
@@ -76,7 +76,7 @@ class Header:
 
 
 @dataclass
-class Columns:
+class NamedColumns:
     """The columns that the user named. A table that lacks them is read by the usual names."""
 
     path: str | None = None
@@ -114,7 +114,9 @@ class Columns:
         found = ([at for at, key in enumerate(keys) if key in kind] for kind in kinds)
         labels = next(filter(None, found), [])
         if not labels and header.is_flat_export:
-            tags = _label_studio.choices_columns(key for key in keys if key not in _PATH_HEADERS)
+            tags = _label_studio_exports.choices_columns(
+                key for key in keys if key not in _PATH_HEADERS
+            )
             if not (labels := [keys.index(tag) for tag in tags]):
                 return header  # Nothing has been annotated yet.
         if len(labels) > 1:
@@ -139,7 +141,9 @@ RowSource = Callable[[Callable[[Row], object]], Iterable[Row]]
 """Gives a table's rows, once told how to know a header."""
 
 
-def table_entries(rows: RowSource, columns: Columns, *, need_labels: bool) -> list[Entry] | None:
+def table_entries(
+    rows: RowSource, columns: NamedColumns, *, need_labels: bool
+) -> list[Entry] | None:
     """Return an entry for each row that is not empty, or ``None`` if no row is a header."""
     as_header = columns.header if need_labels else columns.path_header
     if (found := entries_under(rows(as_header), as_header)) is not None or not need_labels:
@@ -173,7 +177,7 @@ def entries_under(
         # A header may come again, even in another order, where files were joined.
         if found := as_header(row):
             entries += [entry for each in above for entry in _above_header(each, found)]
-            entries.append(Entry(row.place, "", left_out=TABLE))
+            entries.append(Entry(row.place, "", left_out=HEADER_OR_TITLE))
             above, header = [], found
         elif any(cell and tidy(cell) for cell in row.cells):
             if header is None:
@@ -229,7 +233,7 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
     label = "" if header.label is None else cells[header.label]
     weight, checksum = (header.cell(cells, key).strip() for key in ("weight", "checksum"))
     if header.is_flat_export:
-        entries = _label_studio.flat_entries(place, name, label, header.keys[header.path])
+        entries = _label_studio_exports.flat_entries(place, name, label, header.keys[header.path])
         yield from (replace(entry, weight=weight, checksum=checksum) for entry in entries)
         return
 
@@ -242,7 +246,7 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
         return bool(mark["yes"])
 
     skipped = "skipped" in header.columns and is_marked(header.columns["skipped"])
-    name, naming = _label_studio.locate(unprotect(name), header.naming)
+    name, naming = _label_studio_exports.locate(unprotect(name), header.naming)
     labels = [header.row.cells[column] for column in header.class_columns if is_marked(column)]
     for each in labels or [label]:
         yield Entry(place, name, unprotect(tidy(each)), skipped, naming, weight, checksum)

@@ -10,7 +10,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from skactive._utils.limits import MAX_CELLS, MAX_ROWS, LimitError, check_limit, scan_xml
-from skactive.labelling._formats._text import Row
+from skactive.labelling._formats._delimited import Row
 
 MAX_WORKBOOK_CELLS = MAX_CELLS // 2  # The empty ones to the left of a row's last count too.
 _SHEET = b"sheetData"

@@ -16,7 +16,7 @@ from skactive._utils.messages import warn
 from skactive._utils.seeds import draw_seed
 from skactive.inspection import top_classes
 from skactive.labelling._backbones import Backbone
-from skactive.labelling._formats import Reader
+from skactive.labelling._formats import LabelReader
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import ClassWeight, FolderModel, RidgeModel
@@ -28,7 +28,7 @@ class Job:
     folder: Folder
     labels: JobLabels
     model: FolderModel
-    reader: Reader
+    reader: LabelReader
     """It read the labels, and reads any other file about the folder with the same options."""
     seed: int
     pool: Any = None
@@ -96,7 +96,7 @@ def open_job(
     seed = draw_seed(random_state)
     model = RidgeModel(class_weight, seed)
     backbone = clone(backbone or Backbone(FOLDER_BACKBONES)).set_params(blocks=True).fit()
-    reader = Reader(root, **reading)
+    reader = LabelReader(root, **reading)
     rows = reader.read_all(label_files, audits)
     folder = Folder(Path(root), reader.matcher.paths, reader.matcher.outside, backbone)
     labels = JobLabels.from_rows(rows, folder.positions, reader.classes)

@@ -18,8 +18,8 @@ from filelock import FileLock
 from skactive._utils.files import atomic_write
 from skactive._utils.messages import collecting_warnings
 from skactive.labelling._formats import (
+    LabelReader,
     LabelRows,
-    Reader,
     classes_of,
     is_used,
     read_bytes,
@@ -52,7 +52,7 @@ class Edit:
 class LabelFile:
     """`answers`, `audit` and `conflicts` are replaced and never changed, so any thread may read."""
 
-    def __init__(self, file: Path, reader: Reader) -> None:
+    def __init__(self, file: Path, reader: LabelReader) -> None:
         self.file, self._reader, self._mutex = file, reader, threading.RLock()
         real = file.resolve()
         self._lock = FileLock(real.with_name(f".{real.name}.lock"), timeout=LOCK_SECONDS)

@@ -10,11 +10,11 @@ from typing import Any
 
 from skactive._utils.messages import collecting_warnings
 from skactive.labelling._formats import (
+    DelimitedText,
+    LabelReader,
     LabelRows,
     Matched,
-    Reader,
     Row,
-    Text,
     entries_under,
     is_used,
     key_of,
@@ -28,15 +28,15 @@ _ADVICE = "Give it as --start-from, which copies its labels, and name a new file
 class Sheet:
     """The rows of one CSV file. Those that are not changed keep their very text."""
 
-    def __init__(self, file: Path, data: bytes, reader: Reader) -> None:
-        self.file, self._reader, columns = file, reader, reader.formats.columns
-        text, self._encoding = reader.formats.text(file, data)
+    def __init__(self, file: Path, data: bytes, reader: LabelReader) -> None:
+        self.file, self._reader, columns = file, reader, reader.parser.columns
+        text, self._encoding = reader.parser.text(file, data)
         if text.isascii() and data.isascii() and b"\0" not in data:
             self._encoding = "ascii"
         if not text.strip():
             names = columns.path or "path", columns.label or "label", "skipped"
             text = _line([*names], ",", "\r\n")
-        self.rows = [*Text(file, text).rows(columns.header)]
+        self.rows = [*DelimitedText(file, text).rows(columns.header)]
         headers = [*filter(None, map(columns.header, self.rows))]
         delimiters = {row.delimiter for row in self.rows}
         if len(headers) != 1 or len(delimiters) != 1 or headers[0].is_flat_export:
@@ -113,7 +113,7 @@ class Sheet:
 
     def _match(self) -> None:
         reader, numbers = self._reader, {row.place: at for at, row in enumerate(self.rows)}
-        entries = entries_under(self.rows, reader.formats.columns.header) or []
+        entries = entries_under(self.rows, reader.parser.columns.header) or []
         reader.settle_classes([matched := reader.match(self.file, entries)])
         with collecting_warnings():  # A row that is waiting for its label names an image too.
             named = reader.matcher.match(self.file, entries)

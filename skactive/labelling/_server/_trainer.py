@@ -53,7 +53,7 @@ class TrainedRound:
     def found(self, name: str) -> list[Pick]:
         """Return the images most like a class's labelled ones, if it has any."""
         if name not in self._found:
-            self._found[name] = []  # So that a second request does not start the same search.
+            self._found[name] = []
             n_picks = _n_picks(self._taken)
             if n_picks and name in self.job.labels.by_path.values():
                 self._found[name] = found_picks(self.job, self.learner, name, n_picks)

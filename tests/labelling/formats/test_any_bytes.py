@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from skactive.labelling import read_labels
-from skactive.labelling._formats._reader import Reader
+from skactive.labelling._formats._label_reader import LabelReader
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 many = settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -111,7 +111,7 @@ def check(data):
         assert found.keys() <= {*IMAGES}
         assert all(isinstance(label, str) and label.encode() for label in found.values())
     try:  # As --exclude reads it.
-        listed = Reader("photos").listed_in([Path("odd.file")])
+        listed = LabelReader("photos").listed_in([Path("odd.file")])
     except ValueError as error:
         listed = str(error)
     assert "odd.file" in listed if isinstance(listed, str) else listed <= {*IMAGES}

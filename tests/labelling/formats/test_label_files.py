@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skactive.labelling import read_labels
-from skactive.labelling._formats._csv import protect, unprotect
+from skactive.labelling._formats._safe_csv import protect, unprotect
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*x;y. counts as one class")
 

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 
 from skactive.labelling import read_labels
-from skactive.labelling._formats._entries import Formats
-from skactive.labelling._formats._records import Pick
-from skactive.labelling._formats._tasks import to_config, to_tasks
+from skactive.labelling._formats._any_file import FileParser
+from skactive.labelling._formats._label_studio_tasks import to_config, to_tasks
+from skactive.labelling._formats._pick import Pick
 
 SAMPLES = Path(__file__).parent / "label_studio"
 EXPECTED = json.loads((SAMPLES / "expected.json").read_bytes())["exports"]
@@ -145,5 +145,5 @@ def test_predictions_refer_to_the_config_and_are_not_labels():
     assert result["to_name"] == config.find("Image").get("name")
     assert [choice.get("value") for choice in config.iter("Choice")] == names
     assert second == {"data": {"image": "data:b", "path": "day1/img.jpg", "rank": 2}}
-    entries = Formats().entries(Path("tasks.json"))
+    entries = FileParser().entries(Path("tasks.json"))
     assert [(e.name, e.label) for e in entries] == [("plain.jpg", ""), ("day1/img.jpg", "")]

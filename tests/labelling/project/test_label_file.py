@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from skactive.labelling import read_labels
-from skactive.labelling._formats._reader import Reader
+from skactive.labelling._formats._label_reader import LabelReader
 from skactive.labelling._project._label_file import Edit, LabelFile, RefusedError
 from tests.labelling.running import rows
 
@@ -22,7 +22,7 @@ def photos(make_folder):
 
 
 def opened(**reading):
-    return LabelFile(FILE, Reader("photos", **reading))
+    return LabelFile(FILE, LabelReader("photos", **reading))
 
 
 def on_disk():

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from skactive.labelling import read_labels
-from skactive.labelling._formats._records import Pick
+from skactive.labelling._formats import Pick
 from skactive.labelling._web import batch_page
 from skactive.labelling._web._thumbnail import thumbnail_url
 from tests.labelling.running import rows

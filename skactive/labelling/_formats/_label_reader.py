@@ -9,13 +9,13 @@ from pathlib import Path
 
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import warn
+from skactive.labelling._formats._any_file import FileParser
 from skactive.labelling._formats._class_folders import class_folder_rows
-from skactive.labelling._formats._classes import check_classes, classes_of
-from skactive.labelling._formats._entries import Formats
+from skactive.labelling._formats._class_names import check_classes, classes_of
+from skactive.labelling._formats._delimited import DELIMITERS, is_image_name
+from skactive.labelling._formats._entry import Entry, tidy
 from skactive.labelling._formats._matching import Matched, Matcher
-from skactive.labelling._formats._records import Entry, tidy
-from skactive.labelling._formats._table import OUTSIDE, TABLE, Columns
-from skactive.labelling._formats._text import DELIMITERS, is_image_name
+from skactive.labelling._formats._table import HEADER_OR_TITLE, NO_HEADER, NamedColumns
 
 MAX_WARNINGS = 10  # Of one kind, for one file.
 USED, NO_LABEL = "used", "with no label"
@@ -40,7 +40,7 @@ class LabelRows:
         return dict(Counter(outcomes.values()).most_common())
 
 
-class Reader:
+class LabelReader:
     """Reads files about one folder, with the options of :func:`read_labels`."""
 
     def __init__(
@@ -62,7 +62,7 @@ class Reader:
             self._declared and [self.rename.get(name, name) for name in self._declared]
         )
         self.corrections = as_paths(corrections)
-        self.formats = Formats(encoding, Columns(path_column, label_column))
+        self.parser = FileParser(encoding, NamedColumns(path_column, label_column))
         self.matcher = Matcher(Path(folder))
 
     def read_all(self, label_files: Sequence[Path], audits: Sequence[Path] = ()) -> LabelRows:
@@ -70,7 +70,7 @@ class Reader:
         files = [self.read(file) for file in (*label_files, *self.corrections)]
         samples = [self.read(file) for file in audits]
         if files:  # A job's first round has the same options, and no file yet.
-            self.formats.columns.check_all_seen()
+            self.parser.columns.check_all_seen()
         for rows in files:
             if kept_inside := [row for row in rows if row[0].is_audit]:
                 samples.append(kept_inside)
@@ -93,7 +93,7 @@ class Reader:
     def read(self, file: Path, *, need_labels: bool = True) -> list[Matched]:
         if file.is_dir() and need_labels:
             return class_folder_rows(file, self.matcher)
-        entries = self.formats.entries(file, need_labels=need_labels)
+        entries = self.parser.entries(file, need_labels=need_labels)
         rows = self.match(file, entries, need_labels=need_labels)
         if not any(_is_wanted(entry, need_labels) for entry in entries):
             kind = "labels" if need_labels else "paths"
@@ -150,8 +150,8 @@ class Reader:
             return "", ""
         if entry.cells:
             if not any(self._names_an_image(cell) or self._is_joined(cell) for cell in entry.cells):
-                return TABLE, ""
-            return OUTSIDE, f"{entry.place} names an image, but has no header above it. Add one."
+                return HEADER_OR_TITLE, ""
+            return NO_HEADER, f"{entry.place} names an image, but has no header above it. Add one."
         if not _is_wanted(entry, need_labels):
             if not self._is_joined(entry.name):
                 return "", ""

@@ -1,7 +1,7 @@
-"""What passes between the readers, the model and the writers."""
+"""What every format is read into."""
 
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff"))
@@ -36,18 +36,6 @@ class Entry:
     """The text of a row with no header above it, which may be a title."""
     left_out: str = ""
     """Why it gives no label, as the summary words it."""
-
-
-@dataclass(frozen=True)
-class Pick:
-    """An image to label. There is no prediction until two classes have labels."""
-
-    path: str
-    predicted: str | None = None
-    confidence: float | None = None
-    score: float | None = None
-    extras: dict[str, str] = field(default_factory=dict)
-    """What goes with it through labelling: a review's current label, or an audit's weight."""
 
 
 def tidy(text: str) -> str:

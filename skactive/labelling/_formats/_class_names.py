@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from skactive._utils.messages import warn
 from skactive._vision.folder import UNWRITABLE
-from skactive.labelling._formats._records import tidy
+from skactive.labelling._formats._entry import tidy
 
 # Excel's in its main languages, Google Sheets' and LibreOffice's; and a column too narrow to show.
 _ERROR_VALUE = re.compile(

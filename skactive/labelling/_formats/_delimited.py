@@ -11,12 +11,12 @@ import chardet
 
 from skactive._utils.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, check_limit
 from skactive._vision.images import EXTENSIONS
-from skactive.labelling._formats._records import NotALabelFileError
+from skactive.labelling._formats._entry import NotALabelFileError
 
 DELIMITERS = ",;\t|"
-LEGACY = "cp1252"
+LEGACY_ENCODING = "cp1252"
 MAX_HEADER_LINES = 20  # A column's name may be wrapped.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", LEGACY]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", LEGACY_ENCODING]
 
 
 class Row(NamedTuple):
@@ -36,7 +36,7 @@ def decode(file: Path, data: bytes, legacy: str | None) -> tuple[str, str]:
         ended, max_bytes=len(ended), include_encodings=_ENCODINGS, compat_names=False
     )
     name = found["encoding"] or "ascii"
-    encoding = {"ascii": "utf-8", LEGACY: legacy or LEGACY}.get(name, name)
+    encoding = {"ascii": "utf-8", LEGACY_ENCODING: legacy or LEGACY_ENCODING}.get(name, name)
     try:
         return data.decode(encoding).removeprefix("\ufeff").rstrip("\0\x1a"), encoding
     except UnicodeError:
@@ -46,7 +46,7 @@ def decode(file: Path, data: bytes, legacy: str | None) -> tuple[str, str]:
         ) from None
 
 
-class Text:
+class DelimitedText:
     """A file's lines, and the rows in them."""
 
     def __init__(self, file: Path, text: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
 
-from skactive.labelling._formats._records import Pick
+from skactive.labelling._formats._pick import Pick
 
 # Label Studio shows the predictions of one version only, so every round uses the same.
 _MODEL_VERSION = "skactive"

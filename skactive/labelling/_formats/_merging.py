@@ -7,8 +7,8 @@ from itertools import chain
 
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import warn
+from skactive.labelling._formats._label_reader import MAX_WARNINGS, LabelReader, LabelRows, is_used
 from skactive.labelling._formats._matching import Matched
-from skactive.labelling._formats._reader import MAX_WARNINGS, LabelRows, Reader, is_used
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def read_labels(
         If a file cannot be read or is about none of the images, if two labels differ only in
         case, or if one is not in `classes`.
     """
-    reader = Reader(
+    reader = LabelReader(
         folder,
         classes=classes,
         corrections=corrections,

@@ -11,11 +11,17 @@ from typing import Any
 
 from skactive._utils.limits import MAX_BYTES, LimitError, check_limit, parse_json
 from skactive._utils.messages import warn
-from skactive.labelling._formats._annotations import coco_entries, cvat_entries, is_coco
-from skactive.labelling._formats._label_studio import json_entries
-from skactive.labelling._formats._records import Entry, Naming, NotALabelFileError
-from skactive.labelling._formats._table import Columns, outside_any_table, table_entries
-from skactive.labelling._formats._text import LEGACY, Text, decode, is_image_name
+from skactive.labelling._formats._coco import coco_entries, is_coco
+from skactive.labelling._formats._cvat import cvat_entries
+from skactive.labelling._formats._delimited import (
+    LEGACY_ENCODING,
+    DelimitedText,
+    decode,
+    is_image_name,
+)
+from skactive.labelling._formats._entry import Entry, Naming, NotALabelFileError
+from skactive.labelling._formats._label_studio_exports import json_entries
+from skactive.labelling._formats._table import NamedColumns, outside_any_table, table_entries
 from skactive.labelling._formats._workbook import workbook_sheets
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -25,15 +31,15 @@ _PAGE = re.compile(r'<script id="batch" type="application/json">([^<]*)</script>
 
 
 @dataclass
-class Formats:
+class FileParser:
     """Reads files, given what the user has said of them."""
 
     encoding: str | None = None
-    columns: Columns = field(default_factory=Columns)
+    columns: NamedColumns = field(default_factory=NamedColumns)
 
     def __post_init__(self) -> None:
         try:
-            b" ".decode(codecs.lookup(self.encoding or LEGACY).name, "ignore")
+            b" ".decode(codecs.lookup(self.encoding or LEGACY_ENCODING).name, "ignore")
         except LookupError:
             raise ValueError(f"There is no encoding {self.encoding!r}. One is cp1251.") from None
 
@@ -56,7 +62,7 @@ class Formats:
             return cvat_entries(file, data)
         if page := _PAGE.search(text):
             return _from_page(file, page[1], need_labels)
-        table = Text(file, text)
+        table = DelimitedText(file, text)
         entries = table_entries(table.rows, self.columns, need_labels=need_labels)
         if entries is not None:
             return entries
@@ -69,7 +75,7 @@ class Formats:
     def text(self, file: Path, data: bytes) -> tuple[str, str]:
         """Return a file's text and encoding, with a warning if that was assumed."""
         text, encoding = decode(file, data, self.encoding)
-        if encoding == LEGACY and self.encoding is None and not text.isascii():
+        if encoding == LEGACY_ENCODING and self.encoding is None and not text.isascii():
             example = re.search(r"\w{0,20}[^\0-\x7f]+\w{0,20}", text[: 10**6])
             warn(
                 f"{file} is not in UTF-8 or UTF-16, so it was read in the encoding Windows-1252"
@@ -148,7 +154,7 @@ def _from_page(file: Path, batch: str, need_labels: bool) -> list[Entry]:
 
 
 def no_header(
-    file: Path, need_labels: bool = True, named: Columns | None = None
+    file: Path, need_labels: bool = True, named: NamedColumns | None = None
 ) -> NotALabelFileError:
     if file.suffix.lower() == ".json":
         return NotALabelFileError(

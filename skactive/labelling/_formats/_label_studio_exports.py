@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from skactive.labelling._formats._records import Entry, Naming, tidy
+from skactive.labelling._formats._entry import Entry, Naming, tidy
 
 _LOCAL_FILE = re.compile(r"(?:https?://[^/]+)?/data/local-files/?\?d=(.*)")
 _UPLOAD = re.compile(r"(?:https?://[^/]+)?(?:/data/|/)?upload/\d+/[0-9a-f]{8}-(.*)")
