@@ -88,7 +88,7 @@ class FileParser:
         if (export := _cvat_export(file, data)) is not None:
             return cvat_entries(file, export)
         entries, has_header = list[Entry](), False
-        for rows in workbook_sheets(file, data).values():
+        for rows in workbook_sheets(file, data):
             found = table_entries(lambda _, rows=rows: rows, self.columns, need_labels=need_labels)  # type: ignore[misc]
             entries += map(outside_any_table, rows) if found is None else found
             has_header |= found is not None

@@ -3,6 +3,7 @@ import io
 import re
 import unicodedata
 from pathlib import Path
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
@@ -340,6 +341,29 @@ def test_a_workbook_is_read_as_it_is_shown():
             "day2/img.jpg": "=1+1",
             "day2/top.jpg": "=1+1",
         }
+
+
+@pytest.mark.parametrize("start", [b"/xl/worksheets/", b"worksheets/", b"../xl/worksheets/"])
+def test_merged_cells_stay_with_their_sheet_wherever_the_archive_keeps_it(start):
+    book = openpyxl.Workbook()
+    for row in [["path", "label"], ["top.jpg", "cat"], ["day1/img.jpg"]]:
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    sheet = book.create_sheet("Tuesday")
+    for row in [["path", "label"], ["day2/img.jpg", "dog"], ["day2/top.jpg"]]:
+        sheet.append(row)
+    book.save("plain.xlsx")
+    swapped = {b"sheet1.xml": b"sheet2.xml", b"sheet2.xml": b"sheet1.xml"}
+    with ZipFile("plain.xlsx") as plain, ZipFile("labels.xlsx", "w") as moved:
+        for name in plain.namelist():
+            content = plain.read(name)
+            if name.endswith("workbook.xml.rels"):
+                content = re.sub(
+                    rb"/xl/worksheets/(\w+.xml)", lambda m: start + swapped[m[1]], content
+                )
+            moved.writestr(name, content)
+    labels = read_labels("photos", "labels.xlsx").labels
+    assert labels == {"top.jpg": "cat", "day1/img.jpg": "cat", "day2/img.jpg": "dog"}
 
 
 @pytest.mark.parametrize("label_first", [False, True])
