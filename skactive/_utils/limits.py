@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any
 from xml.parsers import expat
 
-MAX_BYTES = 2**30
-MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 5_000_000, 20_000, 50_000_000
-MAX_DEPTH = 100
+MAX_BYTES = 2**30  # A file is read whole, and Label Studio's exports hold their images.
+MAX_ROWS = 5_000_000  # Excel's sheets end near one million.
+MAX_COLUMNS = 20_000  # Excel's end at 16,384.
+MAX_CELLS = 50_000_000  # Ten for each row. It also bounds JSON's values and XML's elements.
+MAX_DEPTH = 100  # Exports nest about ten deep, and Python's recursion ends at 1,000.
 
 
 class LimitError(ValueError):
@@ -24,22 +26,29 @@ def parse_json(text: str, file: Any) -> Any:
     check_limit(file, text.count(","), MAX_CELLS, "values")
     try:
         value = json.loads(text)
+        depth = _depth(value)
     except RecursionError:
-        value, depth = None, MAX_DEPTH + 1
-    else:
-        level: list[Any] = [[value]]
-        depth = -1
-        while level and (depth := depth + 1) <= MAX_DEPTH:
-            inside = (each.values() if isinstance(each, dict) else each for each in level)
-            level = [item for items in inside for item in items if isinstance(item, list | dict)]
+        depth = MAX_DEPTH + 1
     check_limit(file, depth, MAX_DEPTH, "levels of nesting")
     return value
+
+
+def _depth(value: Any) -> int:
+    """Count the levels of lists and dicts, a whole level at a time."""
+    depth = 0
+    level = [value] if isinstance(value, list | dict) else []
+    while level:
+        depth += 1
+        inside = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [item for items in inside for item in items if isinstance(item, list | dict)]
+    return depth
 
 
 def scan_xml(data: bytes, file: Any, on_element: Callable[[list[str], dict], object]) -> None:
     """Call `on_element` with each element's tags from the root down, and its attributes."""
     check_limit(file, data.count(b"<") - data.count(b"</"), MAX_CELLS, "XML elements")
-    parser, tags = expat.ParserCreate(), list[str]()
+    parser = expat.ParserCreate()
+    tags: list[str] = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         tags.append(tag)
@@ -49,6 +58,7 @@ def scan_xml(data: bytes, file: Any, on_element: Callable[[list[str], dict], obj
     def refuse(*_declaration: Any) -> None:
         raise LimitError(f"{file} declares XML entities, which can grow without limit.")
 
-    parser.StartElementHandler, parser.EntityDeclHandler = start, refuse
+    parser.EntityDeclHandler = refuse
+    parser.StartElementHandler = start
     parser.EndElementHandler = lambda _tag: tags.pop()
     parser.Parse(data, True)

@@ -16,15 +16,27 @@ from skactive.labelling._formats._cvat import cvat_entries
 from skactive.labelling._formats._delimited import (
     LEGACY_ENCODING,
     DelimitedText,
+    Row,
     decode,
     is_image_name,
 )
 from skactive.labelling._formats._entry import Entry, Naming, NotALabelFileError
-from skactive.labelling._formats._label_studio_exports import json_entries
-from skactive.labelling._formats._table import NamedColumns, outside_any_table, table_entries
+from skactive.labelling._formats._label_studio_exports import label_studio_entries
+from skactive.labelling._formats._table import (
+    NamedColumns,
+    RowSource,
+    outside_any_table,
+    table_entries,
+)
 from skactive.labelling._formats._workbook import workbook_sheets
 
-_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+MAX_UNPACKED_BYTES = MAX_BYTES // 2  # A zip file's parts are held in memory beside it.
+_READ_BYTES = 2**24  # How far a pipe may be read past the limit.
+_EXAMPLE_SEARCH = 10**6  # How many letters to search for a word that shows a wrong encoding.
+
+# How each format begins.
+_ZIP = b"PK\x03\x04"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _JSON_START = re.compile(r'\s*(\[\s*[{\[\]]|\{\s*")')
 _XML_START = re.compile(r"\s*<(\?xml|annotations|!DOCTYPE annotations)")
 _PAGE = re.compile(r'<script id="batch" type="application/json">([^<]*)</script>')
@@ -32,7 +44,7 @@ _PAGE = re.compile(r'<script id="batch" type="application/json">([^<]*)</script>
 
 @dataclass
 class FileParser:
-    """Reads files, given what the user has said of them."""
+    """Turns one file at a time into entries, given what the user has said of the files."""
 
     encoding: str | None = None
     columns: NamedColumns = field(default_factory=NamedColumns)
@@ -52,58 +64,83 @@ class FileParser:
             return self._from_zip(file, data, need_labels)
         text, _ = self.text(file, data)
         if _JSON_START.match(text):
-            content = _parsed(file, text)
-            if is_coco(content):
-                return coco_entries(file, content)
-            if isinstance(content, dict) and "accuracy" in content:
-                raise NotALabelFileError(f"{file} is a report, which holds no labels.")
-            return json_entries(file, content)
+            return _from_json(file, text)
         if _XML_START.match(text):
             return cvat_entries(file, data)
         if page := _PAGE.search(text):
             return _from_page(file, page[1], need_labels)
-        table = DelimitedText(file, text)
-        entries = table_entries(table.rows, self.columns, need_labels=need_labels)
-        if entries is not None:
-            return entries
-        names = {n: name for n, line in enumerate(table.lines, 1) if (name := line.strip())}
-        listed = [Entry(f"{file}, row {n}", name.strip('"')) for n, name in names.items()]
-        if need_labels or (listed and not any(is_image_name(entry.name) for entry in listed)):
-            raise no_header(file, need_labels, self.columns)
-        return listed
+        return self._from_table(file, text, need_labels)
 
     def text(self, file: Path, data: bytes) -> tuple[str, str]:
         """Return a file's text and encoding, with a warning if that was assumed."""
         text, encoding = decode(file, data, self.encoding)
         if encoding == LEGACY_ENCODING and self.encoding is None and not text.isascii():
-            example = re.search(r"\w{0,20}[^\0-\x7f]+\w{0,20}", text[: 10**6])
+            word = re.search(r"\w{0,20}[^\0-\x7f]+\w{0,20}", text[:_EXAMPLE_SEARCH])
+            example = f", which gives {word[0][:40]!r}" if word else ""
             warn(
                 f"{file} is not in UTF-8 or UTF-16, so it was read in the encoding Windows-1252"
-                + (f", which gives {example[0][:40]!r}" if example else "")
-                + ". If that is wrong, give --encoding, such as cp1251 for Cyrillic."
+                f"{example}. If that is wrong, give --encoding, such as cp1251 for Cyrillic."
             )
         return text, encoding
+
+    def _from_table(self, file: Path, text: str, need_labels: bool) -> list[Entry]:
+        table = DelimitedText(file, text)
+        entries = table_entries(table.rows, self.columns, need_labels=need_labels)
+        if entries is not None:
+            return entries
+        if need_labels:
+            raise self._no_header(file, need_labels)
+        listed = [
+            Entry(f"{file}, row {number}", line.strip().strip('"'))
+            for number, line in enumerate(table.lines, start=1)
+            if line.strip()
+        ]
+        if listed and not any(is_image_name(entry.name) for entry in listed):
+            raise self._no_header(file, need_labels)
+        return listed
 
     def _from_zip(self, file: Path, data: bytes, need_labels: bool) -> list[Entry]:
         if (export := _cvat_export(file, data)) is not None:
             return cvat_entries(file, export)
-        entries, has_header = list[Entry](), False
+        entries: list[Entry] = []
+        has_header = False
         for rows in workbook_sheets(file, data):
-            found = table_entries(lambda _, rows=rows: rows, self.columns, need_labels=need_labels)  # type: ignore[misc]
-            entries += map(outside_any_table, rows) if found is None else found
-            has_header |= found is not None
+            found = table_entries(_already_split(rows), self.columns, need_labels=need_labels)
+            if found is None:
+                entries.extend(map(outside_any_table, rows))
+            else:
+                entries.extend(found)
+                has_header = True
         if not has_header:
-            raise no_header(file, need_labels, self.columns)
+            raise self._no_header(file, need_labels)
         return entries
+
+    def _no_header(self, file: Path, need_labels: bool) -> NotALabelFileError:
+        if file.suffix.lower() == ".json":
+            return NotALabelFileError(
+                f"{file} does not begin as a JSON list of tasks. Export it again."
+            )
+        named = self.columns
+        wanted = repr(named.path) if named.path else "'path' (or file, image, image_id)"
+        if need_labels:
+            label = repr(named.label) if named.label else "'label' (or class, species)"
+            wanted += f" and {label}"
+        return NotALabelFileError(
+            f"{file} has no header row that names {wanted}. Add one, or name its columns with "
+            "--path-column and --label-column."
+        )
 
 
 def read_bytes(file: Path) -> bytes:
-    if not file.exists() or file.is_dir():
-        raise ValueError(f"{file} {'is a folder, not a file' if file.exists() else 'is missing'}.")
+    if not file.exists():
+        raise ValueError(f"{file} is missing.")
+    if file.is_dir():
+        raise ValueError(f"{file} is a folder, not a file.")
     check_limit(file, file.stat().st_size, MAX_BYTES, "bytes")
     with file.open("rb") as stream, io.BytesIO() as data:
-        while part := stream.read(2**24):  # A pipe has no size to check first.
-            check_limit(file, data.write(part) and data.tell(), MAX_BYTES, "bytes")
+        while part := stream.read(_READ_BYTES):  # A pipe has no size to check first.
+            data.write(part)
+            check_limit(file, data.tell(), MAX_BYTES, "bytes")
         return data.getvalue()
 
 
@@ -114,7 +151,7 @@ def _cvat_export(file: Path, data: bytes) -> bytes | None:
             is_cvat = "annotations.xml" in archive.namelist()
             members = [archive.getinfo("annotations.xml")] if is_cvat else archive.infolist()
             size = sum(member.file_size for member in members)
-            check_limit(file, size, MAX_BYTES // 2, "bytes once unpacked")
+            check_limit(file, size, MAX_UNPACKED_BYTES, "bytes once unpacked")
             return archive.read(members[0]) if is_cvat else None
     except LimitError:
         raise
@@ -122,6 +159,19 @@ def _cvat_export(file: Path, data: bytes) -> bytes | None:
         raise ValueError(
             f"{file} is not a readable .xlsx workbook or zip file ({error}). Save it again."
         ) from error
+
+
+def _already_split(rows: list[Row]) -> RowSource:
+    return lambda _is_header: rows
+
+
+def _from_json(file: Path, text: str) -> list[Entry]:
+    content = _parsed(file, text)
+    if is_coco(content):
+        return coco_entries(file, content)
+    if isinstance(content, dict) and "accuracy" in content:
+        raise NotALabelFileError(f"{file} is a report, which holds no labels.")
+    return label_studio_entries(file, content)
 
 
 def _parsed(file: Path, text: str) -> Any:
@@ -145,25 +195,8 @@ def _from_page(file: Path, batch: str, need_labels: bool) -> list[Entry]:
         )
     match _parsed(file, batch):
         case {"items": [*items]} if all(isinstance(item, dict) for item in items):
-            paths = (str(item.get("path")) for item in items)
             return [
-                Entry(f"{file}, image {n}", p, naming=Naming.RELATIVE)
-                for n, p in enumerate(paths, 1)
+                Entry(f"{file}, image {number}", str(item.get("path")), naming=Naming.RELATIVE)
+                for number, item in enumerate(items, start=1)
             ]
     raise ValueError(f"{file} is a damaged page: it has no list of images.")
-
-
-def no_header(
-    file: Path, need_labels: bool = True, named: NamedColumns | None = None
-) -> NotALabelFileError:
-    if file.suffix.lower() == ".json":
-        return NotALabelFileError(
-            f"{file} does not begin as a JSON list of tasks. Export it again."
-        )
-    path = repr(named.path) if named and named.path else "'path' (or file, image, image_id)"
-    label = repr(named.label) if named and named.label else "'label' (or class, species)"
-    columns = path + f" and {label}" * need_labels
-    return NotALabelFileError(
-        f"{file} has no header row that names {columns}. Add one, or name its columns with "
-        "--path-column and --label-column."
-    )

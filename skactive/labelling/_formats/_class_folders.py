@@ -15,6 +15,9 @@ from skactive.labelling._formats._matching import Matched, Matcher
 
 _SPLITS = {"train", "test", "val", "valid", "validation", "pool"}
 MAX_DIFFERENCE = 12  # Of 255, anywhere in a thumbnail. Resizing or compressing does less.
+# An image is decoded small, which is quick, and averaged further so that its noise cancels.
+_DECODED_SIDE = 64
+_COMPARED_SIZE = (16, 16)
 
 
 def class_folder_rows(sorted_folder: Path, matcher: Matcher) -> list[Matched]:
@@ -29,12 +32,17 @@ def class_folder_rows(sorted_folder: Path, matcher: Matcher) -> list[Matched]:
     for name in sorted({path.partition("/")[0] for path in paths} - with_images):
         if name.lower() in _SPLITS:
             raise ValueError(f"{sorted_folder / name} holds class folders itself. Give that one.")
-    originals, rows = _Originals(matcher), []
+    originals = _Originals(matcher)
+    rows: list[Matched] = []
     for path in paths:
         label, _, rest = path.partition("/")
-        file = os.path.realpath(sorted_folder / path)
-        entry = Entry(str(sorted_folder / path), path, tidy(label) if rest else "")
-        rows.append((entry, [originals.of(file, rest) or matcher.adopt(file)] if rest else []))
+        place = str(sorted_folder / path)
+        if not rest:  # It lies beside the class folders.
+            rows.append((Entry(place, path), []))
+            continue
+        file = os.path.realpath(place)
+        image = originals.of(file, rest) or matcher.adopt(file)
+        rows.append((Entry(place, path, tidy(label)), [image]))
     return rows
 
 
@@ -42,10 +50,13 @@ class _Originals:
     """Finds the folder's image that a sorted file is, or is a copy of."""
 
     def __init__(self, matcher: Matcher) -> None:
-        self.matcher, self.by_file, self.by_size = matcher, {}, defaultdict(list)
+        self.matcher = matcher
+        self.by_file: dict[str, str] = {}
+        self.by_size = defaultdict[int, list[str]](list)
         self.by_digest = defaultdict[bytes, list[str]](list)
         for path in matcher.paths:
-            self.by_file[file := os.path.realpath(matcher.folder / path)] = path
+            file = os.path.realpath(matcher.folder / path)
+            self.by_file[file] = path
             with suppress(OSError):
                 self.by_size[os.path.getsize(file)].append(path)
 
@@ -67,7 +78,10 @@ class _Originals:
         return None
 
 
-def _difference(*files: str | Path) -> float:
+def _difference(one: str | Path, other: str | Path) -> float:
+    return float(np.abs(_thumbnail(one) - _thumbnail(other)).max())
+
+
+def _thumbnail(file: str | Path) -> np.ndarray:
     with quiet_pillow():
-        one, other = (np.asarray(open_image(file, 64).resize((16, 16)), float) for file in files)
-    return float(np.abs(one - other).max())
+        return np.asarray(open_image(file, _DECODED_SIDE).resize(_COMPARED_SIZE), float)

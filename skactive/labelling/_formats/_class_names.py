@@ -22,7 +22,8 @@ def check_classes(classes: Iterable[str] | None) -> list[str] | None:
         return None
     if isinstance(classes, str):
         raise ValueError(f"classes must be a list of names, not the one string {classes!r}.")
-    names = list(dict.fromkeys(filter(None, (tidy(str(name)) for name in classes))))
+    tidied = (tidy(str(name)) for name in classes)
+    names = [*dict.fromkeys(name for name in tidied if name)]
     if len(names) < 2 or any(map(UNWRITABLE.search, names)):
         raise ValueError(f"The classes must be two or more names, such as cat,dog; got {names}.")
     return names
@@ -30,7 +31,8 @@ def check_classes(classes: Iterable[str] | None) -> list[str] | None:
 
 def classes_of(places: dict[str, str], classes: list[str] | None) -> dict[str, str]:
     """Map each label to its class, or to "" if it is none. `places` says where each is first."""
-    known, found = {*(classes or places)}, {}
+    known = set(classes or places)
+    found = {}
     for label, place in places.items():
         if UNWRITABLE.search(label):
             raise ValueError(f"{place}: the label {label!r} has a control character in it.")
@@ -39,7 +41,7 @@ def classes_of(places: dict[str, str], classes: list[str] | None) -> dict[str, s
             found[label] = label
         elif number and number[1] in known:
             found[label] = number[1]
-        elif fault := why_no_class(label, known):
+        elif fault := _why_no_class(label, known):
             warn(f"{place}: {label!r} {fault}. Every row that has it is left out.")
             found[label] = ""
         elif classes:
@@ -54,12 +56,14 @@ def classes_of(places: dict[str, str], classes: list[str] | None) -> dict[str, s
     return found
 
 
-def why_no_class(label: str, known: Collection[str]) -> str | None:
+def _why_no_class(label: str, known: Collection[str]) -> str | None:
     if _ERROR_VALUE.fullmatch(label):
         return "is a spreadsheet's error value"
     parts = [part.strip(" '\"[]{}()") for part in re.split("[;|,/+&]", label)]
     are_known = [part in known for part in parts if part]
-    if len(are_known) > 1 and (all(are_known) or (any(are_known) and re.search("[;|]", label))):
+    # A name may well have a comma or a slash, but seldom a semicolon or a bar.
+    enough_are = any if re.search("[;|]", label) else all
+    if len(are_known) > 1 and enough_are(are_known):
         return "is several classes in one cell (if it is one class, list it in --classes)"
     return None
 
@@ -69,7 +73,8 @@ def _check_spelling(places: dict[str, str]) -> None:
     if joined := [label for label in places if re.search(r"\w\s*[;|]\s*\w", label)]:
         warn(f"{places[joined[0]]}: {joined[0]!r} counts as one class, though it may be several.")
     for label, place in places.items():
-        if (other := lookalikes.setdefault(_gist(label), label)) != label:
+        other = lookalikes.setdefault(_gist(label), label)
+        if other != label:
             pair = f"{place} has {label!r}, but {places[other]} has {other!r}."
             if not all(map(_NUMBER.fullmatch, (label, other))):
                 raise ValueError(

@@ -18,7 +18,8 @@ def coco_entries(file: Path, content: dict[str, Any]) -> list[Entry]:
         images = _by_id(file, content["images"], "file_name")
         labels = defaultdict[Any, dict[str, None]](dict)
         for annotation in content["annotations"]:
-            image, category = annotation["image_id"], annotation["category_id"]
+            image = annotation["image_id"]
+            category = annotation["category_id"]
             if image not in images or category not in names:
                 raise ValueError(
                     f"{file}: an annotation has the image_id {image!r} and the category_id "
@@ -42,8 +43,8 @@ def _by_id(file: Path, records: list[dict[str, Any]], key: str) -> dict[Any, str
     for record in records:
         if not isinstance(record[key], str | int):
             raise TypeError(f"the {key} of id {record['id']} is {record[key]}")
-        if found.setdefault(record["id"], text := str(record[key])) != text:
-            raise ValueError(
-                f"{file} gives id {record['id']!r} to both {found[record['id']]!r} and {text!r}."
-            )
+        text = str(record[key])
+        first = found.setdefault(record["id"], text)
+        if first != text:
+            raise ValueError(f"{file} gives id {record['id']!r} to both {first!r} and {text!r}.")
     return found

@@ -9,7 +9,8 @@ from skactive.labelling._formats._entry import Entry, NotALabelFileError, tidy
 
 def cvat_entries(file: Path, data: bytes) -> list[Entry]:
     """Return the tags of a "CVAT for images" export. Boxes and other shapes are not classes."""
-    entries, has_shapes = list[Entry](), False
+    entries: list[Entry] = []
+    has_shapes = False
 
     def note(tags: list[str], attributes: dict[str, str]) -> None:
         nonlocal has_shapes

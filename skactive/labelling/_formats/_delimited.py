@@ -35,8 +35,11 @@ def decode(file: Path, data: bytes, legacy: str | None) -> tuple[str, str]:
     found = chardet.detect(
         ended, max_bytes=len(ended), include_encodings=_ENCODINGS, compat_names=False
     )
-    name = found["encoding"] or "ascii"
-    encoding = {"ascii": "utf-8", LEGACY_ENCODING: legacy or LEGACY_ENCODING}.get(name, name)
+    encoding = found["encoding"] or "ascii"
+    if encoding == "ascii":
+        encoding = "utf-8"
+    elif encoding == LEGACY_ENCODING and legacy:
+        encoding = legacy
     try:
         return data.decode(encoding).removeprefix("\ufeff").rstrip("\0\x1a"), encoding
     except UnicodeError:
@@ -52,7 +55,8 @@ class DelimitedText:
     def __init__(self, file: Path, text: str) -> None:
         check_limit(file, max(map(text.count, "\r\n")), MAX_ROWS, "rows")
         check_limit(file, max(map(text.count, DELIMITERS)), MAX_CELLS, "cells")
-        self.file, self.lines = file, io.StringIO(text, newline="").readlines()
+        self.file = file
+        self.lines = io.StringIO(text, newline="").readlines()
         # Label Studio's exports hold whole images in a cell.
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
 
@@ -62,14 +66,18 @@ class DelimitedText:
         The separator is the one that splits the first header. Where files were joined it may
         change: a row that it leaves in one piece is split by another, as are all below a header.
         """
-        if (first := next(filter(is_header, self._possible_headers()), None)) is None:
+        header = next(filter(is_header, self._possible_headers()), None)
+        if header is None:
             return
-        check_limit(self.file, len(self.lines) * len(first.cells), MAX_CELLS, "cells")
-        delimiter, start, rest = first.delimiter, 0, iter(self.lines)
+        check_limit(self.file, len(self.lines) * len(header.cells), MAX_CELLS, "cells")
+        delimiter = header.delimiter
+        rest = iter(self.lines)
+        start = 0
         for number, line in enumerate(rest, start=1):
             place = f"{self.file}, row {number}"
             reader = csv.reader(chain([line], rest), delimiter=delimiter, skipinitialspace=True)
-            cells, lines = next(reader), self.lines[start : start + reader.line_num]
+            cells = next(reader)  # It takes more lines from `rest` if a quoted cell has several.
+            lines = self.lines[start : start + reader.line_num]
             start += len(lines)
             check_limit(self.file, len(cells), MAX_COLUMNS, "columns")
             if len(lines) > 1:
@@ -77,17 +85,17 @@ class DelimitedText:
             row = Row(place, cells, "".join(lines), delimiter)
             if len(cells) == 1 and (other := self._split_again(row, lines)):
                 if is_header(other):
-                    row, first, delimiter = other, other, other.delimiter
-                elif len(other.cells) == len(first.cells) and not is_image_name(cells[0]):
+                    row = header = other
+                    delimiter = header.delimiter
+                elif len(other.cells) == len(header.cells) and not is_image_name(cells[0]):
                     row = other
             yield row
 
     def _possible_headers(self) -> Iterator[Row]:
         for start in range(len(self.lines)):
             place = f"{self.file}, row {start + 1}"
-            lines = self.lines[
-                start : start + (MAX_HEADER_LINES if '"' in self.lines[start] else 1)
-            ]
+            n_lines = MAX_HEADER_LINES if '"' in self.lines[start] else 1
+            lines = self.lines[start : start + n_lines]
             for delimiter in DELIMITERS:
                 if delimiter == "," or any(delimiter in line for line in lines):
                     yield Row(place, self._cells(lines, delimiter), delimiter=delimiter)
@@ -99,7 +107,8 @@ class DelimitedText:
         return row._replace(cells=self._cells(lines, delimiter), delimiter=delimiter)
 
     def _cells(self, lines: list[str], delimiter: str) -> list[str]:
-        check_limit(self.file, len(cells := _split(lines, delimiter)), MAX_COLUMNS, "columns")
+        cells = _split(lines, delimiter)
+        check_limit(self.file, len(cells), MAX_COLUMNS, "columns")
         return cells
 
 

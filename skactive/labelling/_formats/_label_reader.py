@@ -18,7 +18,15 @@ from skactive.labelling._formats._matching import Matched, Matcher
 from skactive.labelling._formats._table import HEADER_OR_TITLE, NO_HEADER, NamedColumns
 
 MAX_WARNINGS = 10  # Of one kind, for one file.
-USED, NO_LABEL = "used", "with no label"
+MAX_QUOTED = 200  # Letters of a cell in a message. It may hold a whole image.
+MAX_SUGGESTED = 3  # Images that a message offers for an ambiguous name.
+
+# What became of a row, as the summary words it.
+USED = "used"
+NO_LABEL = "with no label"
+NO_IMAGE = "matching no image"
+AMBIGUOUS = "ambiguous"
+
 _SEPARATORS = re.compile(rf"[\s:{DELIMITERS}]+")
 
 
@@ -34,9 +42,8 @@ class LabelRows:
         """Count the label files' rows by what became of them."""
         outcomes: dict[str, str] = {}
         for entry, _ in chain(*self.files):  # A task has an entry for each of its annotations.
-            outcome = entry.left_out or (USED if entry.label or entry.skipped else NO_LABEL)
             if outcomes.get(entry.place, NO_LABEL) == NO_LABEL:
-                outcomes[entry.place] = outcome
+                outcomes[entry.place] = USED if is_used(entry) else entry.left_out or NO_LABEL
         return dict(Counter(outcomes.values()).most_common())
 
 
@@ -58,9 +65,9 @@ class LabelReader:
         if "" in (*self.rename, *self.rename.values()):
             raise ValueError(f"A class cannot be renamed from or to nothing: {rename}.")
         self._declared = check_classes(classes)
-        self.classes = check_classes(
-            self._declared and [self.rename.get(name, name) for name in self._declared]
-        )
+        self.classes = None
+        if self._declared:
+            self.classes = check_classes(self.rename.get(name, name) for name in self._declared)
         self.corrections = as_paths(corrections)
         self.parser = FileParser(encoding, NamedColumns(path_column, label_column))
         self.matcher = Matcher(Path(folder))
@@ -72,9 +79,9 @@ class LabelReader:
         if files:  # A job's first round has the same options, and no file yet.
             self.parser.columns.check_all_seen()
         for rows in files:
-            if kept_inside := [row for row in rows if row[0].is_audit]:
+            if kept_inside := [(entry, found) for entry, found in rows if entry.is_audit]:
                 samples.append(kept_inside)
-                rows[:] = [row for row in rows if not row[0].is_audit]
+                rows[:] = [(entry, found) for entry, found in rows if not entry.is_audit]
         self._rename([*files, *samples])
         corrected = set[str]()
         for number in range(len(label_files), len(files)):
@@ -104,18 +111,16 @@ class LabelReader:
         """Match a file's entries to images, with a warning for each that fails."""
         wanted = [entry for entry in entries if _is_wanted(entry, need_labels) or entry.weight]
         matches = dict(zip(map(id, wanted), self.matcher.match(file, wanted), strict=True))
-        rows, problems = [], dict[str, list[str]]()
+        rows = []
+        problems: dict[str, list[str]] = {}
         for entry in entries:
             images = matches.get(id(entry), [])
             reason, problem = self._fault(entry, images, need_labels)
             rows.append((replace(entry, left_out=reason) if reason else entry, images))
             if problem:
                 problems.setdefault(reason, []).append(problem)
-        if (
-            need_labels
-            and (lost := problems.get("matching no image"))
-            and not any(matches.values())
-        ):
+        lost = problems.get(NO_IMAGE)
+        if need_labels and lost and not any(matches.values()):
             raise ValueError(
                 f"{lost[0]} No row of this file does: is it for another folder, or does it need "
                 "--path-column?"
@@ -137,9 +142,9 @@ class LabelReader:
 
     def _rename(self, files: list[list[Matched]]) -> None:
         present = {entry.label for entry, _ in chain(*files)}.union(self._declared or ()) - {""}
-        for old in self.rename.keys() - present:
+        if absent := self.rename.keys() - present:
             raise ValueError(
-                f"There is no class {old!r} to rename. The labels have: "
+                f"There is no class {min(absent)!r} to rename. The labels have: "
                 f"{', '.join(sorted(present)) or 'none'}."
             )
         _relabel(files, self.rename)
@@ -155,21 +160,22 @@ class LabelReader:
         if not _is_wanted(entry, need_labels):
             if not self._is_joined(entry.name):
                 return "", ""
-            return "not split into cells", (
-                f"{entry.place}: {entry.name[:200]!r} is one cell. Separate it as the header is."
-            )
-        if len(options := images or self.matcher.namesakes(entry.name)) > 1:
-            could_be = " or ".join(options[:3]) + " or others" * (len(options) > 3)
+            problem = f"{entry.place}: {entry.name[:MAX_QUOTED]!r} is one cell."
+            return "not split into cells", f"{problem} Separate it as the header is."
+        options = images or self.matcher.namesakes(entry.name)
+        if len(options) > 1:
+            could_be = " or ".join(options[:MAX_SUGGESTED])
+            if len(options) > MAX_SUGGESTED:
+                could_be += " or others"
             problem = f"{entry.place}: {entry.name!r} is ambiguous, and could be {could_be}."
-            return (
-                ("ambiguous", problem * need_labels) if images else ("matching no image", problem)
-            )
+            if not images:
+                return NO_IMAGE, problem
+            return AMBIGUOUS, problem if need_labels else ""  # A list holds back all of them.
         hint = f" (did you mean {options[0]}?)" if options else ""
         if entry.label and self._names_an_image(entry.label):
             hint = " (its columns seem to be in another order than the header's)"
-        return "matching no image", (
-            f"{entry.place}: {entry.name[:200]!r} matches no image in {self.matcher.folder}{hint}."
-        )
+        problem = f"{entry.name[:MAX_QUOTED]!r} matches no image in {self.matcher.folder}{hint}."
+        return NO_IMAGE, f"{entry.place}: {problem}"
 
     def _names_an_image(self, text: str) -> bool:
         return bool(self.matcher.namesakes(text.replace("\\", "/").rpartition("/")[2]))
@@ -188,9 +194,9 @@ def is_used(entry: Entry) -> bool:
 
 
 def _is_wanted(entry: Entry, need_labels: bool) -> bool:
-    return not entry.left_out and bool(
-        entry.label or entry.skipped or (entry.name and not need_labels)
-    )
+    if need_labels or not entry.name:
+        return is_used(entry)
+    return not entry.left_out
 
 
 def _leave_out(rows: list[Matched], images: set[str], reason: str) -> None:
@@ -202,6 +208,9 @@ def _leave_out(rows: list[Matched], images: set[str], reason: str) -> None:
 def _relabel(files: list[list[Matched]], names: Mapping[str, str]) -> None:
     for rows in files:
         for index, (entry, images) in enumerate(rows):
-            if (name := names.get(entry.label, entry.label)) != entry.label:
-                reason = entry.left_out or ("" if name else "with no class")
+            name = names.get(entry.label, entry.label)
+            if name != entry.label:
+                reason = entry.left_out
+                if not name and not reason:
+                    reason = "with no class"
                 rows[index] = replace(entry, label=name, left_out=reason), images

@@ -49,7 +49,10 @@ def choices_columns(names: Iterable[str]) -> list[str]:
     """Return those of a flat export's columns, or of a project's tags, that may hold the class."""
     unknown = [name for name in names if name.replace("_", "") not in _BOOKKEEPING]
     # Our config says "label", and Label Studio's own template "choice".
-    return next(([name] for name in ("label", "choice") if name in unknown), unknown)
+    for name in ("label", "choice"):
+        if name in unknown:
+            return [name]
+    return unknown
 
 
 def flat_entries(place: str, name: str, answer: Any, column: str) -> Iterator[Entry]:
@@ -63,17 +66,19 @@ def flat_entries(place: str, name: str, answer: Any, column: str) -> Iterator[En
         yield Entry(place, name, label, naming=naming)
 
 
-def json_entries(file: Path, tasks: Any) -> list[Entry]:
+def label_studio_entries(file: Path, tasks: Any) -> list[Entry]:
     """Return the entries of a JSON or JSON_MIN export, or of tasks not yet imported."""
     entries: list[Entry] = []
     for number, task in enumerate(tasks if isinstance(tasks, list) else [tasks], start=1):
         place = f"{file}, task {number}"
         try:
-            place += f" (id {task['id']})" if "id" in task else ""
+            if "id" in task:
+                place += f" (id {task['id']})"
             found = _full_task(place, task) if "data" in task else _min_task(place, task)
             data = task.get("data", task)
-            extras = {key: str(data[key]) for key in ("weight", "checksum") if key in data}
-            entries.extend(replace(entry, **extras) for entry in found)  # type: ignore[arg-type]
+            weight = str(data.get("weight", ""))
+            checksum = str(data.get("checksum", ""))
+            entries.extend(replace(entry, weight=weight, checksum=checksum) for entry in found)
         except (AttributeError, KeyError, TypeError) as error:
             raise ValueError(
                 f"{place} is not laid out as a Label Studio task. Export it as JSON again."

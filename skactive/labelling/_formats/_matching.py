@@ -66,7 +66,8 @@ class Matcher:
 
     def namesakes(self, name: str) -> list[str]:
         """Return the images, in any subfolder, whose file is called `name`, less any extension."""
-        return self._by_file_name.get(name := _loose(name)) or self._by_file_stem.get(name, [])
+        name = _loose(name)
+        return self._by_file_name.get(name) or self._by_file_stem.get(name, [])
 
     def knows(self, name: str) -> bool:
         """Whether a name or a path could mean an image."""
@@ -95,10 +96,12 @@ class Matcher:
         readings = {}
         slashes = _SLASH.finditer(name, len(name) - MAX_PATH_LENGTH)
         for cut in [0, *(slash.end() for slash in slashes)]:
-            prefix, images = name[:cut], self._at(name[cut:])
+            prefix = name[:cut]
+            images = self._at(name[cut:])
             if images and (foreign or self._is_folder(prefix)):
                 # Images that differ only in case or in an accent's form need the very spelling.
-                readings[prefix] = [i for i in images if f"/{written}".endswith(f"/{i}")] or images
+                exact = [image for image in images if f"/{written}".endswith(f"/{image}")]
+                readings[prefix] = exact or images
         return readings
 
     def _is_folder(self, prefix: str) -> bool:

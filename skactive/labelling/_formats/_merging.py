@@ -7,7 +7,13 @@ from itertools import chain
 
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import warn
-from skactive.labelling._formats._label_reader import MAX_WARNINGS, LabelReader, LabelRows, is_used
+from skactive.labelling._formats._label_reader import (
+    AMBIGUOUS,
+    MAX_WARNINGS,
+    LabelReader,
+    LabelRows,
+    is_used,
+)
 from skactive.labelling._formats._matching import Matched
 
 
@@ -108,7 +114,7 @@ def merge(rows: LabelRows) -> Labels:
     if len(conflicts) > MAX_WARNINGS:
         warn(f"{len(conflicts) - MAX_WARNINGS} more images have conflicting labels.")
     skipped = {images[0] for entry, images in matched if entry.skipped and is_used(entry)}
-    ambiguous = {path for e, images in matched if e.left_out == "ambiguous" for path in images}
+    ambiguous = {path for entry, found in matched if entry.left_out == AMBIGUOUS for path in found}
     return Labels(
         labels={path: min(labels) for path, labels in votes.items() if len(labels) == 1},
         skipped=skipped - votes.keys(),

@@ -8,9 +8,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from skactive._utils.messages import warn
-from skactive.labelling._formats import _label_studio_exports
 from skactive.labelling._formats._delimited import DELIMITERS, Row, is_image_name
 from skactive.labelling._formats._entry import Entry, Naming, tidy
+from skactive.labelling._formats._label_studio_exports import (
+    choices_columns,
+    flat_entries,
+    is_flat_export,
+    locate,
+)
 from skactive.labelling._formats._safe_csv import unprotect
 
 # Headers in lower case without spaces or punctuation. Of two path columns, the earlier one wins.
@@ -19,13 +24,14 @@ _PATH_HEADERS = (
     *("imagename", "image", "img", "photo", "picture", "imagefilename", "imgpath", "imgname"),
     *("imageid", "imgid", "photoid", "fileid", "id", "name"),
 )
-# The second kind counts only where there is none of the first.
+# Each kind counts only where there is none of the kinds before it.
 _LABEL_HEADERS = (
     {"label", "labels", "class", "classname", "category"},
     {"species", "taxon", "breed", "diagnosis", "dx", "target", "tag", "labelname", "categoryname"},
     {"classid", "labelid", "categoryid", "speciesid"},
 )
 _ANY_PATH_HEADER = frozenset(_PATH_HEADERS)
+# A table with any one of these sets of columns was written by us.
 _OUR_COLUMNS = (
     {"confidence"},
     {"skipped"},
@@ -37,11 +43,15 @@ _NO_CLASSES = {"unnamed0", "index", "id", "skipped", "confidence"}
 _NOT_IN_KEYS = re.compile(rf"[^\w{DELIMITERS}]|_")
 _MARK = re.compile(r"(?P<yes>yes|y|x|true|1([.,]0+)?(e\+0+)?)|no|n|false|0([.,]0+)?(e\+0+)?|", re.I)
 
-HEADER_OR_TITLE, NO_HEADER = "headers and titles", "under no header"
+_MAX_KEY_LENGTH = 100  # Any cell is tried as a header, and one may hold a whole image.
+
+# Why a row gives no label, as the summary words it.
+HEADER_OR_TITLE = "headers and titles"
+NO_HEADER = "under no header"
 
 
 def key_of(cell: str) -> str:
-    return _NOT_IN_KEYS.sub("", cell[:100].strip()).casefold()
+    return _NOT_IN_KEYS.sub("", cell[:_MAX_KEY_LENGTH].strip()).casefold()
 
 
 @dataclass(frozen=True)
@@ -56,7 +66,7 @@ class Header:
 
     @cached_property
     def is_flat_export(self) -> bool:
-        return _label_studio_exports.is_flat_export(self.keys)
+        return is_flat_export(self.keys)
 
     @cached_property
     def names(self) -> set[str]:
@@ -69,6 +79,7 @@ class Header:
 
     @cached_property
     def columns(self) -> dict[str, int]:
+        """The first column of each name."""
         return {key: column for column, key in reversed([*enumerate(self.keys)])}
 
     def cell(self, cells: list[str], key: str) -> str:
@@ -84,8 +95,9 @@ class NamedColumns:
     seen: set[str | None] = field(default_factory=set)
 
     def check_all_seen(self) -> None:
-        for name in filter(None, {self.path, self.label} - self.seen):
-            raise ValueError(f"No label file has a column {name!r}.")
+        for name in (self.path, self.label):
+            if name and name not in self.seen:
+                raise ValueError(f"No label file has a column {name!r}.")
 
     def find(self, name: str | None, keys: list[str]) -> int | None:
         if name is None or key_of(name) not in keys:
@@ -114,11 +126,10 @@ class NamedColumns:
         found = ([at for at, key in enumerate(keys) if key in kind] for kind in kinds)
         labels = next(filter(None, found), [])
         if not labels and header.is_flat_export:
-            tags = _label_studio_exports.choices_columns(
-                key for key in keys if key not in _PATH_HEADERS
-            )
-            if not (labels := [keys.index(tag) for tag in tags]):
+            tags = choices_columns(key for key in keys if key not in _PATH_HEADERS)
+            if not tags:
                 return header  # Nothing has been annotated yet.
+            labels = [keys.index(tag) for tag in tags]
         if len(labels) > 1:
             names = " and ".join(repr(row.cells[column].strip()) for column in labels)
             raise ValueError(
@@ -146,25 +157,32 @@ def table_entries(
 ) -> list[Entry] | None:
     """Return an entry for each row that is not empty, or ``None`` if no row is a header."""
     as_header = columns.header if need_labels else columns.path_header
-    if (found := entries_under(rows(as_header), as_header)) is not None or not need_labels:
-        return found
+    entries = entries_under(rows(as_header), as_header)
+    if entries is None and need_labels:
+        return _wide_entries(rows, columns)
+    return entries
+
+
+def _wide_entries(rows: RowSource, columns: NamedColumns) -> list[Entry] | None:
+    """Read a table that has a column for each class, with a mark where an image is of it."""
     table = [*rows(columns.wide_header)]
     header = next(filter(None, map(columns.wide_header, table)), None)
     if header is None or "predicted" in header.keys:  # Our own predictions are no labels.
         return None
-    if len(classes := _class_names(header, table)) < 2:
+    classes = _class_names(header, table)
+    if len(classes) < 2:
         return None
 
     def as_wide_header(row: Row) -> Header | None:
-        if (again := columns.wide_header(row)) is None or not _is_repeat(row, header):
+        again = columns.wide_header(row)
+        if again is None or not _is_repeat(row, header):
             return None
         order = (column for column, name in enumerate(row.cells) if tidy(name) in classes)
         return replace(again, class_columns=tuple(order))
 
     entries = entries_under(table, as_wide_header) or []
-    if unmarked := [
-        entry for entry in entries if not (entry.label or entry.left_out or entry.cells)
-    ]:
+    unmarked = [entry for entry in entries if not (entry.label or entry.left_out or entry.cells)]
+    if unmarked:
         warn(f"{unmarked[0].place} marks no class, so has no label. In all, {len(unmarked)} do so.")
     return entries
 
@@ -172,13 +190,17 @@ def table_entries(
 def entries_under(
     rows: Iterable[Row], as_header: Callable[[Row], Header | None]
 ) -> list[Entry] | None:
-    entries, above, header = list[Entry](), list[Row](), None
+    """Return the entries of the rows, each read by the header above it; ``None`` if none is."""
+    entries: list[Entry] = []
+    above: list[Row] = []
+    header = None
     for row in rows:
         # A header may come again, even in another order, where files were joined.
         if found := as_header(row):
             entries += [entry for each in above for entry in _above_header(each, found)]
             entries.append(Entry(row.place, "", left_out=HEADER_OR_TITLE))
-            above, header = [], found
+            above = []
+            header = found
         elif any(cell and tidy(cell) for cell in row.cells):
             if header is None:
                 above.append(row)
@@ -197,7 +219,8 @@ def _above_header(row: Row, header: Header) -> list[Entry]:
     The name needs its extension here, or a legend's "1,cat" would label 1.jpg.
     """
     with suppress(ValueError):
-        if is_image_name((entries := [*row_entries(row, header)])[0].name):
+        entries = [*row_entries(row, header)]
+        if is_image_name(entries[0].name):
             return entries
     return [outside_any_table(row)]
 
@@ -209,7 +232,8 @@ def _is_repeat(row: Row, header: Header) -> bool:
 
 def _class_names(header: Header, table: list[Row]) -> set[str]:
     """Return the names of the columns in which most of what is filled in is a yes or a no."""
-    balance, names = Counter[str](), [*map(tidy, header.row.cells)]
+    balance = Counter[str]()
+    names = [*map(tidy, header.row.cells)]
     path = names[header.path]
     for row in table:
         if _is_repeat(row, header):
@@ -218,11 +242,13 @@ def _class_names(header: Header, table: list[Row]) -> set[str]:
         for name, cell in zip(names, row.cells, strict=False):
             if cell := cell.strip():
                 balance[name] += 1 if _MARK.fullmatch(cell) else -1
-    return {name for name in +balance if key_of(name) not in _NO_CLASSES} - {"", path}
+    mostly_marks = {name for name, surplus in balance.items() if surplus > 0} - {"", path}
+    return {name for name in mostly_marks if key_of(name) not in _NO_CLASSES}
 
 
 def row_entries(row: Row, header: Header) -> Iterator[Entry]:
-    place, width = row.place, len(header.keys)
+    place = row.place
+    width = len(header.keys)
     if header.label is not None and row.delimiter and any(map(tidy, row.cells[width:])):
         raise ValueError(
             f"{place} has more cells than the header's {width}. "
@@ -231,14 +257,17 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
     cells = row.cells + [""] * (width - len(row.cells))
     name = cells[header.path]
     label = "" if header.label is None else cells[header.label]
-    weight, checksum = (header.cell(cells, key).strip() for key in ("weight", "checksum"))
+    weight = header.cell(cells, "weight").strip()
+    checksum = header.cell(cells, "checksum").strip()
     if header.is_flat_export:
-        entries = _label_studio_exports.flat_entries(place, name, label, header.keys[header.path])
+        entries = flat_entries(place, name, label, header.keys[header.path])
         yield from (replace(entry, weight=weight, checksum=checksum) for entry in entries)
         return
 
     def is_marked(column: int) -> bool:
-        if not (mark := _MARK.fullmatch(text := tidy(cells[column]))):
+        text = tidy(cells[column])
+        mark = _MARK.fullmatch(text)
+        if not mark:
             raise ValueError(
                 f"{place}: the column {header.row.cells[column].strip()!r} says {text!r}. "
                 "Write yes or 1, or nothing."
@@ -246,10 +275,10 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
         return bool(mark["yes"])
 
     skipped = "skipped" in header.columns and is_marked(header.columns["skipped"])
-    name, naming = _label_studio_exports.locate(unprotect(name), header.naming)
+    name, naming = locate(unprotect(name), header.naming)
     labels = [header.row.cells[column] for column in header.class_columns if is_marked(column)]
     for each in labels or [label]:
         yield Entry(place, name, unprotect(tidy(each)), skipped, naming, weight, checksum)
-    if weight := header.cell(cells, "auditweight").strip():
+    if audit_weight := header.cell(cells, "auditweight").strip():
         answer = unprotect(tidy(header.cell(cells, "auditlabel")))
-        yield Entry(place, name, answer, skipped, naming, weight, is_audit=True)
+        yield Entry(place, name, answer, skipped, naming, audit_weight, is_audit=True)

@@ -32,7 +32,8 @@ Answer = str | Literal[False] | None
 
 EDIT_NUMBER = "edit_number"
 OUR_COLUMNS = "label", "skipped", "label_reviewed", "audit_label", "audit_weight"
-SETTLING_SECONDS, LOCK_SECONDS = 0.1, 10
+SETTLING_SECONDS = 0.1  # A file that stays the same for this long is taken to be whole.
+LOCK_SECONDS = 10  # How long to wait for another server's save.
 
 
 class RefusedError(ValueError):
@@ -53,10 +54,13 @@ class LabelFile:
     """`answers`, `audit` and `conflicts` are replaced and never changed, so any thread may read."""
 
     def __init__(self, file: Path, reader: LabelReader) -> None:
-        self.file, self._reader, self._mutex = file, reader, threading.RLock()
+        self.file = file
+        self._reader = reader
+        self._mutex = threading.RLock()
         real = file.resolve()
         self._lock = FileLock(real.with_name(f".{real.name}.lock"), timeout=LOCK_SECONDS)
-        self.version, self.notices = 0, list[str]()
+        self.version = 0
+        self.notices: list[str] = []
         self.answers: dict[str, Answer] = {}
         self.audit: dict[str, Answer] = {}
         self.conflicts: dict[str, list[str]] = {}
@@ -82,8 +86,9 @@ class LabelFile:
 
     def reviewed(self) -> set[str]:
         with self._mutex:
-            rows_of, cell = self._sheet.rows_of, self._sheet.cell
-            return {path for path, rows in rows_of.items() if cell(rows[0], "label_reviewed")}
+            sheet = self._sheet
+            rows_of = sheet.rows_of
+            return {path for path, rows in rows_of.items() if sheet.cell(rows[0], "label_reviewed")}
 
     def apply(self, edits: list[Edit]) -> None:
         """Return once the edits are on disk. Sending them again does no harm."""
@@ -131,7 +136,8 @@ class LabelFile:
         time.sleep(SETTLING_SECONDS)
         if stamp != self._stamp_now():  # Another program is still writing.
             return self._take_in()
-        self._stamp, before = stamp, self._sheet
+        self._stamp = stamp
+        before = self._sheet
         if stamp is None:
             return [*before.rows_of]
         self._data = read_bytes(self.file)
@@ -153,11 +159,13 @@ class LabelFile:
         if is_audit and edit.path not in self.audit:
             raise RefusedError(f"{edit.path} is not in the audit.")
         values = {"audit_label" if is_audit else "label": edit.answer or ""}
-        values |= {"skipped": "yes" * (edit.answer is False)}
-        values |= {"label_reviewed": "yes"} if edit.purpose == "review" else {}
+        values["skipped"] = "yes" if edit.answer is False else ""
+        if edit.purpose == "review":
+            values["label_reviewed"] = "yes"
         labels = _labels(self._sheet, edit.path, is_audit)
         settles = edit.purpose == "review" and len(labels) > 1
-        if settles or not (others := labels - {edit.was, edit.answer}):
+        others = labels - {edit.was, edit.answer}
+        if settles or not others:
             self._write(edit.path, values)
             return True
         rows = self._sheet.rows_of[edit.path]
@@ -167,7 +175,8 @@ class LabelFile:
         if edit.answer in labels:
             return False
         outcome = "That label stays"
-        if is_kept := bool(edit.answer) and not is_audit:
+        is_kept = bool(edit.answer) and not is_audit
+        if is_kept:
             outcome = f"Both that and {edit.answer!r} are kept, for you to settle under Review"
             self._write(edit.path, values, [])
         self.notices.append(f"{edit.path} was labelled {min(others)!r} meanwhile. {outcome}.")
@@ -180,11 +189,13 @@ class LabelFile:
 
     def _check_classes(self, edits: list[Edit]) -> None:
         """Refuse a name that a command would refuse, or would not read as it is."""
-        if not (new := {e.answer for e in edits if isinstance(e.answer, str)} - {*self.classes()}):
+        new = {edit.answer for edit in edits if isinstance(edit.answer, str)} - {*self.classes()}
+        if not new:
             return
         answers, audit = dict(self.answers), dict(self.audit)
         for edit in edits:
-            (audit if self._is_for_audit(edit) else answers)[edit.path] = edit.answer
+            changed = audit if self._is_for_audit(edit) else answers
+            changed[edit.path] = edit.answer
         after = [name for name in (*answers.values(), *audit.values(), *new) if name]
         places = {name: "The new label" if name in new else self.file.name for name in after}
         try:
@@ -208,8 +219,9 @@ class LabelFile:
             self._sheet.write(at, path, {**values, EDIT_NUMBER: str(self._last_edit)})
 
     def _save(self) -> None:
+        data = self._sheet.to_bytes()
         with atomic_write(self.file) as stream:
-            stream.write(data := self._sheet.to_bytes())
+            stream.write(data)
             stream.flush()
             if self._stamp_now() != self._stamp:
                 raise OSError(f"Another program is writing to {self.file}.")
@@ -223,7 +235,8 @@ class LabelFile:
         return status.st_ino, status.st_size, status.st_mtime_ns
 
     def _adopt(self, sheet: Sheet) -> None:
-        self._sheet, self._last_edit = sheet, _last_edit(sheet)
+        self._sheet = sheet
+        self._last_edit = _last_edit(sheet)
         self._index(sheet.rows_of, afresh=True)
 
     def _index(self, paths: Iterable[str], afresh: bool = False) -> None:
@@ -261,7 +274,8 @@ def _lost_rows(before: Sheet, after: Sheet) -> dict[str, list[int]]:
         {(path, _edit_number(sheet, at)) for path, rows in sheet.rows_of.items() for at in rows}
         for sheet in (before, after)
     )
-    last, latest = max((number for _, number in old & new), default=0), dict(sorted(new))
+    last = max((number for _, number in old & new), default=0)
+    latest = dict(sorted(new))
     lost = {
         path: [at for at in rows if _edit_number(before, at) > max(last, latest.get(path, 0))]
         for path, rows in before.rows_of.items()

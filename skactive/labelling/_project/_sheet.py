@@ -29,7 +29,9 @@ class Sheet:
     """The rows of one CSV file. Those that are not changed keep their very text."""
 
     def __init__(self, file: Path, data: bytes, reader: LabelReader) -> None:
-        self.file, self._reader, columns = file, reader, reader.parser.columns
+        self.file = file
+        self._reader = reader
+        columns = reader.parser.columns
         text, self._encoding = reader.parser.text(file, data)
         if text.isascii() and data.isascii() and b"\0" not in data:
             self._encoding = "ascii"
@@ -44,7 +46,8 @@ class Sheet:
                 f"{file} is not one plain table with a column of paths and one of labels, so "
                 f"labels cannot be added to it. {_ADVICE}"
             )
-        self._header, self._top = headers[0], self.rows.index(headers[0].row)
+        self._header = headers[0]
+        self._top = self.rows.index(self._header.row)
         self._newline = "\r\n" if self._header.row.text.endswith("\r\n") else "\n"
         self._matched: list[list[Matched]] = [[] for _ in self.rows]
         self.rows_of = defaultdict[str, list[int]](list)
@@ -61,15 +64,15 @@ class Sheet:
     def as_rows(self) -> LabelRows:
         """Return the sheet as every command reads it."""
         matched = [each for row in self._matched for each in row]
+        labelled = [each for each in matched if not each[0].is_audit]
         audit = [each for each in matched if each[0].is_audit]
-        return LabelRows(
-            [[each for each in matched if not each[0].is_audit]], [audit] * bool(audit), set()
-        )
+        return LabelRows(files=[labelled], audits=[audit] if audit else [], corrected=set())
 
     def add_row(self, path: str) -> int:
         cells = [""] * len(self._header.keys)
         cells[self._header.path] = protect(path)
-        place, delimiter = f"{self.file}, row {len(self.rows) + 1}", self._header.row.delimiter
+        place = f"{self.file}, row {len(self.rows) + 1}"
+        delimiter = self._header.row.delimiter
         self.rows.append(Row(place, cells, _line(cells, delimiter, self._newline), delimiter))
         self._matched.append([])
         self.rows_of[path].append(len(self.rows) - 1)
@@ -112,13 +115,16 @@ class Sheet:
         self._header = replace(self._header, row=self.rows[self._top], keys=keys)
 
     def _match(self) -> None:
-        reader, numbers = self._reader, {row.place: at for at, row in enumerate(self.rows)}
+        reader = self._reader
+        numbers = {row.place: at for at, row in enumerate(self.rows)}
         entries = entries_under(self.rows, reader.parser.columns.header) or []
-        reader.settle_classes([matched := reader.match(self.file, entries)])
+        matched = reader.match(self.file, entries)
+        reader.settle_classes([matched])
         with collecting_warnings():  # A row that is waiting for its label names an image too.
             named = reader.matcher.match(self.file, entries)
         for (entry, images), found in zip(matched, named, strict=True):
-            self._matched[at := numbers[entry.place]].append((entry, images))
+            at = numbers[entry.place]
+            self._matched[at].append((entry, images))
             found = images or found
             if len(found) == 1 and reader.matcher.stands_alone(entry, found[0]):
                 if not entry.is_audit:
@@ -135,5 +141,6 @@ def _line(cells: list[str], delimiter: str, newline: str) -> str:
     quoting: Any = (
         csv.QUOTE_ALL if any(cell.startswith(" ") for cell in cells) else csv.QUOTE_MINIMAL
     )
-    csv.writer(line := io.StringIO(), delimiter=delimiter, quoting=quoting).writerow(cells)
+    line = io.StringIO()
+    csv.writer(line, delimiter=delimiter, quoting=quoting).writerow(cells)
     return line.getvalue().removesuffix("\r\n") + newline
