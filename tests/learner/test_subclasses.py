@@ -7,6 +7,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.tree import ExtraTreeClassifier
@@ -150,3 +151,18 @@ def test_embeddings_come_from_the_head_that_classifies(kind, gives, X, y):
     rows.members(3)
     assert_allclose(rows.embeddings, expected, atol=1e-5)
     assert len(learner.query(X, 3)) == 3
+
+
+def test_a_predict_that_replaces_none_is_no_rule_of_its_own():
+    class Plain(BaseEstimator):
+        def fit(self, X, y):
+            self.classes_ = np.unique(y)
+            return self
+
+        def predict_proba(self, X):
+            return np.tile([0.2, 0.8], (len(X), 1))
+
+        def predict(self, X):
+            return np.ones(len(X))  # Column numbers, as a plain wrapper of a net may give.
+
+    assert ActiveLearner(Plain()).fit([[0], [1]], ["a", "b"]).predict([[0]]).tolist() == ["b"]

@@ -125,6 +125,7 @@ def test_batches_suit_batch_norm_and_small_sets(data):
     X, y, *_ = data
     normed = nn.Sequential(nn.Linear(64, 10), nn.BatchNorm1d(10))
     assert rows_trained(ActiveLearner(as_net(normed, batch_size=16)).fit(X[:33], y[:33])) == 32
+    assert rows_trained(ActiveLearner(as_net(normed, batch_size=3)).fit(X[:10], y[:10])) == 9
     dropping = as_net(MLP, iterator_train__drop_last=True)
     assert rows_trained(ActiveLearner(dropping).fit(X[:20], y[:20])) == 20
 

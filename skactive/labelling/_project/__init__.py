@@ -6,10 +6,5 @@ from skactive.labelling._project._label_file import Answer, Edit, LabelFile, Ref
 from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import ClassWeight, has_model, labelled_blocks
 from skactive.labelling._project._model_file import checked_model, load_model, on_device
-from skactive.labelling._project._picks import (
-    audit_picks,
-    doubtful_picks,
-    found_picks,
-    picks_at,
-)
+from skactive.labelling._project._picks import audit_picks, doubtful_picks, found_picks, picks_at
 from skactive.labelling._project._summary import Report, summarise
