@@ -122,10 +122,11 @@ class HoldsLearnt(BaseEstimator):
             self._last_query = query
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "y_" in state:  # It would look untaught, and the next `teach` would lose its labels.
+        # It would look new, and the next `teach` would lose its labels and its seed.
+        if "y_" in state or "_drawn_seed" in state:
             raise ValueError(
                 "This ActiveLearner was pickled by an earlier release of skactive. Open it with "
-                "that release and write it with skactive.save, whose files every release reads."
+                "that release, and keep it with skactive.save, or keep its X_ and y_."
             )
         super().__setstate__(state)
 

@@ -10,8 +10,12 @@ from skactive._persistence._state import restore
 
 Attributes = dict[str, Any]
 
-# Until format 3, a pickled learner had its records as attributes: these, and the public ones.
-_PRIVATE_RECORDS = {
+# Until format 3, a pickled learner had its records as these attributes.
+_PUBLIC_RECORDS = """
+    X y sample_weight classes estimator strategy rescaler query_info n_features_in feature_names_in
+"""
+_RECORDS = {
+    **{f"{key}_": key for key in _PUBLIC_RECORDS.split()},
     "_round": "round",
     "_drawn_seed": "drawn_seed",
     "_pending": "pending_strategy_state",
@@ -20,9 +24,7 @@ _PRIVATE_RECORDS = {
 
 def _learner(learner: Any, attributes: Attributes) -> None:
     attributes.setdefault("missing_label", None)  # Format 1 had none.
-    public = (name for name in dir(type(learner)) if name.endswith("_"))
-    names = {name: name.removesuffix("_") for name in public} | _PRIVATE_RECORDS
-    state = {key: attributes.pop(name) for name, key in names.items() if name in attributes}
+    state = {key: attributes.pop(name) for name, key in _RECORDS.items() if name in attributes}
     if state:
         restore(learner, state)
 

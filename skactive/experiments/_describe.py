@@ -16,6 +16,7 @@ from skactive._pool import Pool, to_host
 
 # These change where and how loudly a run happens, not what it is.
 _INCIDENTAL = {"device", "n_jobs", "verbose"}
+_GAINED_BY_BACKBONE = {"blocks": False, "mixed_precision": False}  # Since format 1.
 _MAX_DEPTH = 12  # Objects may refer to each other in a ring.
 # Results folders hold fingerprints, so neither of these may change.
 _BLOCK_ROWS = 1024
@@ -103,6 +104,16 @@ def first_difference(old: Any, new: Any, path: str = "") -> str | None:
         if difference := first_difference(old.get(key), new.get(key), inner_path):
             return difference
     return None
+
+
+def as_of_today(description: Any) -> Any:
+    """Return a stored description with the parameters that its ``Backbone`` has gained since."""
+    if isinstance(description, list):
+        return [*map(as_of_today, description)]
+    if not isinstance(description, dict):
+        return description
+    gained = _GAINED_BY_BACKBONE if description.get("class") == "Backbone" else {}
+    return gained | {key: as_of_today(value) for key, value in description.items()}
 
 
 def has_head_without_class_weight(description: Any) -> bool:

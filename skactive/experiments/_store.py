@@ -26,7 +26,11 @@ from filelock import FileLock, Timeout
 
 from skactive._persistence import read_checkpoint
 from skactive._utils.files import atomic_write
-from skactive.experiments._describe import first_difference, has_head_without_class_weight
+from skactive.experiments._describe import (
+    as_of_today,
+    first_difference,
+    has_head_without_class_weight,
+)
 
 Record = dict[str, Any]
 
@@ -130,7 +134,7 @@ class ResultsFolder:
         return self._folder / "runs" / f"{readable}-{zlib.crc32(label.encode()):08x}"
 
     def _check(self, path: Path, settings: dict[str, Any], advice: str) -> None:
-        if difference := first_difference(_read_json(path), settings):
+        if difference := first_difference(as_of_today(_read_json(path)), settings):
             raise ValueError(f"{self._name} was made with other settings: {difference}. {advice}")
 
 

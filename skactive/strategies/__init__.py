@@ -1,5 +1,7 @@
 """The query strategies, and the base class for your own."""
 
+# A new strategy is listed here twice, and in `_persistence/_saved_names.py`.
+
 from typing import Any
 
 from sklearn.base import clone

@@ -15,7 +15,13 @@ from sklearn.preprocessing import FunctionTransformer
 from skorch import NeuralNetClassifier
 
 from skactive.experiments import format_summary, read_results, simulate
-from skactive.experiments._describe import describe, first_difference, has_head_without_class_weight
+from skactive.experiments._describe import (
+    as_of_today,
+    describe,
+    first_difference,
+    has_head_without_class_weight,
+)
+from skactive.labelling import Backbone
 from skactive.models import BlockRidge
 from skactive.strategies import LPDR
 
@@ -203,3 +209,13 @@ def test_such_a_head_is_known_inside_a_pipeline():
     assert first_difference(stored, now) is None
     assert has_head_without_class_weight(stored)
     assert not has_head_without_class_weight(now)
+
+
+def test_a_backbone_of_the_first_release_is_no_change_of_settings():
+    now = describe(make_pipeline(Backbone(), BlockRidge()))
+    stored = copy.deepcopy(now)
+    for name in ("blocks", "mixed_precision", "pixel_range"):
+        del stored["steps"][0][1][name]
+    assert first_difference(as_of_today(stored), now) is None
+    changed = describe(make_pipeline(Backbone(blocks=True), BlockRidge()))
+    assert "blocks was False" in first_difference(as_of_today(stored), changed)

@@ -296,3 +296,9 @@ def test_a_failure_that_more_labels_would_not_mend_is_still_an_error(estimator, 
     with pytest.raises(ValueError, match=r"'C'|class_weight|n_components|only 3|strictly positive"):
         learner.teach(X[:15], y[:15])
     assert not hasattr(learner, "y_")
+
+
+def test_a_class_whose_rows_have_no_weight_is_no_second_class():
+    learner = ActiveLearner(LogisticRegression()).fit([[0], [1]], ["a", "b"], [1, 0])
+    assert learner.estimator_ is None
+    assert learner.predict([[1]]).tolist() == ["a"]

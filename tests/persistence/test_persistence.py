@@ -31,6 +31,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from skactive import ActiveLearner, Ensemble, EVTRescaler, load, save
+from skactive._persistence import read_checkpoint
 from skactive.labelling import Backbone
 from skactive.models import CNNClassifier, ResNet18, SmallCNN, WideResNet
 from skactive.strategies import LPDR, Strategy
@@ -327,3 +328,13 @@ def test_a_learner_goes_on_from_the_round_that_it_was_in(path, flat_digits):
     learner = ActiveLearner(LogisticRegression(), "random").fit(X[:20], y[:20])
     save(learner.teach(X[20:30], y[20:30]), path)
     assert_array_equal(load(path).query(X, 5), learner.query(X, 5))
+
+
+class WithHistory(ActiveLearner):
+    history_ = None
+
+
+def test_a_checkpoint_keeps_a_subclasss_own_attributes():
+    learner = WithHistory(LogisticRegression()).fit([[0], [1]], [0, 1])
+    learner.history_ = [12, 4]
+    assert read_checkpoint(pickle.dumps(learner)).history_ == [12, 4]
