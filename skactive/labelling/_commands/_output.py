@@ -11,6 +11,7 @@ from skactive.labelling._formats import (
     FileParser,
     NotALabelFileError,
     Pick,
+    read_bytes,
     to_config,
     to_csv,
     to_tasks,
@@ -116,7 +117,8 @@ def check_writable(path: Path) -> None:
 def _may_hold_labels(path: Path) -> bool:
     try:
         with collecting_warnings():
-            return any(entry.label or entry.skipped for entry in FileParser().entries(path))
+            entries = FileParser().entries(path, read_bytes(path))
+        return any(entry.label or entry.skipped for entry in entries)
     except NotALabelFileError:
         return False
     except ValueError:  # A label file with a fault in it is still somebody's work.

@@ -11,7 +11,7 @@ Out: `_safe_csv` and `_label_studio_tasks` write a list of `Pick`.
 from skactive.labelling._formats._any_file import FileParser, read_bytes
 from skactive.labelling._formats._class_names import classes_of
 from skactive.labelling._formats._delimited import DelimitedText, Row
-from skactive.labelling._formats._entry import Entry, NotALabelFileError, tidy
+from skactive.labelling._formats._entry import WHOLE_FOLDER, Entry, NotALabelFileError, tidy
 from skactive.labelling._formats._label_reader import LabelReader, LabelRows, is_used
 from skactive.labelling._formats._label_studio_tasks import to_config, to_tasks
 from skactive.labelling._formats._matching import Matched

@@ -55,9 +55,8 @@ class FileParser:
         except LookupError:
             raise ValueError(f"There is no encoding {self.encoding!r}. One is cp1251.") from None
 
-    def entries(self, file: Path, *, need_labels: bool = True) -> list[Entry]:
+    def entries(self, file: Path, data: bytes, *, need_labels: bool = True) -> list[Entry]:
         """Return what a file says. Without `need_labels`, a page or a list of paths will do."""
-        data = read_bytes(file)
         if data.startswith(_OLD_EXCEL):
             raise ValueError(f"{file} is an old or encrypted Excel file. Save it as .xlsx or CSV.")
         if data.startswith(_ZIP):

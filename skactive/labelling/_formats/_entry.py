@@ -1,8 +1,15 @@
 """What every format is read into."""
 
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
+
+from skactive.labelling._formats._checksums import as_checksum
+
+WHOLE_FOLDER = "all"
+UNNAMED_DRAW = "unnamed"
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff"))
 
@@ -30,12 +37,27 @@ class Entry:
     naming: Naming = Naming.FREE
     weight: str = ""
     checksum: str = ""
+    """That of the picture that it is about. It decides where the name says otherwise."""
+    draw: str = ""
+    """Which draw of an audit it is from, in a file that says."""
+    picked_from: str = ""
+    """`WHOLE_FOLDER` if it was picked as if there were no audit."""
     is_audit: bool = False
     """Whether it is from the audit that ``skactive label`` keeps beside the labels."""
     cells: tuple[str, ...] = ()
     """The text of a row with no header above it, which may be a title."""
     left_out: str = ""
     """Why it gives no label, as the summary words it."""
+
+
+def carried_fields(cell: Callable[[str], str]) -> dict[str, Any]:
+    """Return the fields of an `Entry` that went out with its image. Keys have no underscores."""
+    return {
+        "weight": cell("weight").strip(),
+        "checksum": as_checksum(cell("imagechecksum")) or as_checksum(cell("checksum")),
+        "draw": cell("draw").strip(),
+        "picked_from": cell("pickedfrom").strip(),
+    }
 
 
 def tidy(text: str) -> str:

@@ -1,7 +1,7 @@
 """Reading all of a job's files, so that every row is either used or accounted for."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import warn
-from skactive.labelling._formats._any_file import FileParser
+from skactive.labelling._formats._any_file import FileParser, read_bytes
 from skactive.labelling._formats._class_folders import class_folder_rows
 from skactive.labelling._formats._class_names import check_classes, classes_of
 from skactive.labelling._formats._delimited import DELIMITERS, is_image_name
@@ -79,9 +79,8 @@ class LabelReader:
         if files:  # A job's first round has the same options, and no file yet.
             self.parser.columns.check_all_seen()
         for rows in files:
-            if kept_inside := [(entry, found) for entry, found in rows if entry.is_audit]:
-                samples.append(kept_inside)
-                rows[:] = [(entry, found) for entry, found in rows if not entry.is_audit]
+            rows[:], draws = without_audits(rows)
+            samples += draws
         self._rename([*files, *samples])
         corrected = set[str]()
         for number in range(len(label_files), len(files)):
@@ -100,12 +99,15 @@ class LabelReader:
     def read(self, file: Path, *, need_labels: bool = True) -> list[Matched]:
         if file.is_dir() and need_labels:
             return class_folder_rows(file, self.matcher)
-        entries = self.parser.entries(file, need_labels=need_labels)
+        entries = self.entries(file, need_labels)
         rows = self.match(file, entries, need_labels=need_labels)
         if not any(_is_wanted(entry, need_labels) for entry in entries):
             kind = "labels" if need_labels else "paths"
             warn(f"{file} holds no {kind}. Was it filled in and saved?")
         return rows
+
+    def entries(self, file: Path, need_labels: bool) -> list[Entry]:
+        return self.parser.entries(file, read_bytes(file), need_labels=need_labels)
 
     def match(self, file: Path, entries: list[Entry], *, need_labels: bool = True) -> list[Matched]:
         """Match a file's entries to images, with a warning for each that fails."""
@@ -125,6 +127,13 @@ class LabelReader:
                 f"{lost[0]} No row of this file does: is it for another folder, or does it need "
                 "--path-column?"
             )
+        audited = [
+            images
+            for entry, images in rows
+            if entry.weight and entry.checksum and not entry.is_audit
+        ]
+        if lost and sum(map(bool, audited)) < len(audited) / 2:
+            raise ValueError(f"{lost[0]} So it is with most. Is the audit of another folder?")
         for reason, messages in problems.items():
             for message in messages[:MAX_WARNINGS]:
                 warn(f"{message} The row is left out.")
@@ -162,6 +171,12 @@ class LabelReader:
                 return "", ""
             problem = f"{entry.place}: {entry.name[:MAX_QUOTED]!r} is one cell."
             return "not split into cells", f"{problem} Separate it as the header is."
+        if entry.checksum and self.matcher.knows(entry.name):
+            return NO_IMAGE, (
+                f"{entry.place}: {entry.name!r} is now another picture, and the one that the row "
+                f"is about is not in {self.matcher.folder}. If it was only saved again, clear the "
+                "row's checksum."
+            )
         options = images or self.matcher.namesakes(entry.name)
         if len(options) > 1:
             could_be = " or ".join(options[:MAX_SUGGESTED])
@@ -186,6 +201,18 @@ class LabelReader:
         if len(parts) < 2 or self.matcher.knows(cell):
             return False
         return any(is_image_name(part) and self._names_an_image(part) for part in parts)
+
+
+def without_audits(rows: list[Matched]) -> tuple[list[Matched], list[list[Matched]]]:
+    """Split a label file's rows into its own, and those of each draw of the audit kept in it."""
+    own = []
+    draws = defaultdict(list)
+    for entry, images in rows:
+        if entry.is_audit:
+            draws[entry.draw].append((entry, images))
+        else:
+            own.append((entry, images))
+    return own, [*draws.values()]
 
 
 def is_used(entry: Entry) -> bool:

@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from skactive.labelling._formats._entry import Entry, Naming, tidy
+from skactive.labelling._formats._entry import Entry, Naming, carried_fields, tidy
 
 _LOCAL_FILE = re.compile(r"(?:https?://[^/]+)?/data/local-files/?\?d=(.*)")
 _UPLOAD = re.compile(r"(?:https?://[^/]+)?(?:/data/|/)?upload/\d+/[0-9a-f]{8}-(.*)")
@@ -21,7 +22,7 @@ _PROXIED = re.compile(r"(?:https?://[^/]+)?/\w+/\d+/(?:presign|resolve)/?\?fileu
 
 # The columns of a flat export that no Choices tag made, without their underscores.
 _BOOKKEEPING = {"annotationid", "annotator", "createdat", "updatedat", "id", "leadtime"}
-_BOOKKEEPING |= {"agreement", "rank", "weight", "checksum", "current", ""}
+_BOOKKEEPING |= {"agreement", "rank", "weight", "checksum", "current", "draw", "pickedfrom", ""}
 
 
 def locate(text: str, naming: Naming) -> tuple[str, Naming]:
@@ -75,15 +76,18 @@ def label_studio_entries(file: Path, tasks: Any) -> list[Entry]:
             if "id" in task:
                 place += f" (id {task['id']})"
             found = _full_task(place, task) if "data" in task else _min_task(place, task)
-            data = task.get("data", task)
-            weight = str(data.get("weight", ""))
-            checksum = str(data.get("checksum", ""))
-            entries.extend(replace(entry, weight=weight, checksum=checksum) for entry in found)
+            data = {key.replace("_", ""): value for key, value in task.get("data", task).items()}
+            carried = carried_fields(partial(_text_under, data))
+            entries.extend(replace(entry, **carried) for entry in found)
         except (AttributeError, KeyError, TypeError) as error:
             raise ValueError(
                 f"{place} is not laid out as a Label Studio task. Export it as JSON again."
             ) from error
     return entries
+
+
+def _text_under(data: dict[str, Any], key: str) -> str:
+    return str(data.get(key, ""))
 
 
 def _full_task(place: str, task: dict[str, Any]) -> Iterator[Entry]:

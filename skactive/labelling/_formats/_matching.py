@@ -11,6 +11,7 @@ from pathlib import Path
 
 from skactive._utils.messages import warn
 from skactive._vision.folder import images_by_path
+from skactive.labelling._formats._checksums import Checksums
 from skactive.labelling._formats._entry import Entry, Naming, tidy
 
 _ABSOLUTE = re.compile(r"/|~/|\.\./|[a-z]:/")
@@ -24,8 +25,9 @@ Matched = tuple[Entry, list[str]]
 class Matcher:
     """Matches names to the images of a folder."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, checksums: Checksums | None = None) -> None:
         self.folder = folder
+        self.checksums = checksums or Checksums(folder)
         self._known_as = images_by_path(folder)
         self.paths = [path for path, known_as in self._known_as.items() if path == known_as]
         self.outside: dict[str, None] = {}
@@ -36,7 +38,34 @@ class Matcher:
         }
 
     def match(self, file: Path, entries: Sequence[Entry]) -> list[list[str]]:
-        """Return the images that each entry could mean: none, one, or several if it is ambiguous.
+        """Return the images that each entry could mean: none, one, or several."""
+        matches = self._by_name(file, entries)
+        strayed = []
+        for number, entry in enumerate(entries):
+            if entry.checksum:
+                found = [i for i in matches[number] if self.checksums.is_of(i, entry.checksum)]
+                matches[number] = found[:1]
+                if not found:
+                    strayed.append(number)
+        taken = {images[0] for images in matches if len(images) == 1}
+        moved_to = self._follow([entries[number] for number in strayed], taken)
+        for number in strayed:
+            matches[number] = moved_to[entries[number].name, entries[number].checksum]
+        return matches
+
+    def _follow(self, entries: list[Entry], taken: set[str]) -> dict[tuple[str, str], list[str]]:
+        """Find pictures that have left their names. Of exact copies, each name gets its own."""
+        copies = self.checksums.find({entry.checksum for entry in entries}, self.paths)
+        moved_to = {}
+        for name, checksum in sorted({(entry.name, entry.checksum) for entry in entries}):
+            free = [path for path in copies[checksum] if path not in taken] or copies[checksum]
+            alike = [path for path in free if posixpath.basename(path) == posixpath.basename(name)]
+            moved_to[name, checksum] = (alike or free)[:1]
+            taken.update(moved_to[name, checksum])
+        return moved_to
+
+    def _by_name(self, file: Path, entries: Sequence[Entry]) -> list[list[str]]:
+        """Return the images that each entry's name could mean.
 
         A row is read in the light of its file's other rows. Otherwise the label of a removed
         ``day3/img.jpg`` would pass to ``img.jpg``, or the other way round.

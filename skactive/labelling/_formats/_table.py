@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import zip_longest
 
 from skactive._utils.messages import warn
 from skactive.labelling._formats._delimited import DELIMITERS, Row, is_image_name
-from skactive.labelling._formats._entry import Entry, Naming, tidy
+from skactive.labelling._formats._entry import UNNAMED_DRAW, Entry, Naming, carried_fields, tidy
 from skactive.labelling._formats._label_studio_exports import (
     choices_columns,
     flat_entries,
@@ -35,6 +36,7 @@ _ANY_PATH_HEADER = frozenset(_PATH_HEADERS)
 _OUR_COLUMNS = (
     {"confidence"},
     {"skipped"},
+    {"imagechecksum"},
     {"path", "weight", "checksum"},
     {"path", "current", "predicted"},
 )
@@ -122,6 +124,8 @@ class NamedColumns:
         keys = header.keys
         if (named := self.find(self.label, keys)) is not None:
             return replace(header, label=named)
+        if "editnumber" in keys and "label" in keys:  # Ours, whatever the user has added to it.
+            return replace(header, label=keys.index("label"))
         kinds = _LABEL_HEADERS[:1] if header.is_flat_export else _LABEL_HEADERS
         found = ([at for at, key in enumerate(keys) if key in kind] for kind in kinds)
         labels = next(filter(None, found), [])
@@ -257,11 +261,10 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
     cells = row.cells + [""] * (width - len(row.cells))
     name = cells[header.path]
     label = "" if header.label is None else cells[header.label]
-    weight = header.cell(cells, "weight").strip()
-    checksum = header.cell(cells, "checksum").strip()
+    carried = carried_fields(partial(header.cell, cells))
     if header.is_flat_export:
         entries = flat_entries(place, name, label, header.keys[header.path])
-        yield from (replace(entry, weight=weight, checksum=checksum) for entry in entries)
+        yield from (replace(entry, **carried) for entry in entries)
         return
 
     def is_marked(column: int) -> bool:
@@ -274,11 +277,26 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
             )
         return bool(mark["yes"])
 
-    skipped = "skipped" in header.columns and is_marked(header.columns["skipped"])
+    def says_yes(key: str) -> bool:
+        return key in header.columns and is_marked(header.columns[key])
+
     name, naming = locate(unprotect(name), header.naming)
+    entry = Entry(place, name, skipped=says_yes("skipped"), naming=naming, **carried)
     labels = [header.row.cells[column] for column in header.class_columns if is_marked(column)]
     for each in labels or [label]:
-        yield Entry(place, name, unprotect(tidy(each)), skipped, naming, weight, checksum)
-    if audit_weight := header.cell(cells, "auditweight").strip():
-        answer = unprotect(tidy(header.cell(cells, "auditlabel")))
-        yield Entry(place, name, answer, skipped, naming, audit_weight, is_audit=True)
+        yield replace(entry, label=unprotect(tidy(each)))
+
+    # An image may be in several draws of the audit, with a weight in each.
+    weights = header.cell(cells, "auditweight").split()
+    draws = header.cell(cells, "auditdraw").split()[: len(weights)]
+    for weight, draw in zip_longest(weights, draws, fillvalue=UNNAMED_DRAW):
+        is_named = draw != UNNAMED_DRAW
+        yield replace(
+            entry,
+            label=unprotect(tidy(header.cell(cells, "auditlabel"))),
+            # Format 2 named no draw, and had one column for both kinds of skipping.
+            skipped=says_yes("auditskipped") or (entry.skipped and not is_named),
+            weight=weight,
+            draw=draw if is_named else "",
+            is_audit=True,
+        )

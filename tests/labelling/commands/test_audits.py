@@ -278,7 +278,9 @@ def test_a_mistake_ends_in_one_line_that_names_it(skactive, audit, line, cause):
     shutil.copy("audit.csv", "copy.csv")
     write_labels("plain.csv", picked("audit.csv"))
     changes = {"odd": {"weight": "-1"}, "heavy": {"weight": "500"}, "blank": {"label": ""}}
-    for name, change in (changes | {"foreign": {"path": "cat.png"}}).items():
+    for name, change in (
+        changes | {"foreign": {"path": "cat.png", "checksum": "c00000000"}}
+    ).items():
         write_rows(f"{name}.csv", [row | change for row in table])
     *warnings, message = skactive(line, status=1).err.splitlines()
     assert cause in message

@@ -145,5 +145,5 @@ def test_predictions_refer_to_the_config_and_are_not_labels():
     assert result["to_name"] == config.find("Image").get("name")
     assert [choice.get("value") for choice in config.iter("Choice")] == names
     assert second == {"data": {"image": "data:b", "path": "day1/img.jpg", "rank": 2}}
-    entries = FileParser().entries(Path("tasks.json"))
+    entries = FileParser().entries(Path("tasks.json"), Path("tasks.json").read_bytes())
     assert [(e.name, e.label) for e in entries] == [("plain.jpg", ""), ("day1/img.jpg", "")]

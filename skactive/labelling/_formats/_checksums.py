@@ -1,0 +1,81 @@
+"""Telling which picture a file holds, whatever it is called."""
+
+import os
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from skactive._utils.files import file_digest
+
+# The size, by which a moved picture is found without reading the others, and 64 bits of SHA-256.
+# The first letter keeps it text in a spreadsheet.
+_CHECKSUM = re.compile(r"s(?P<size>\d+)-[0-9a-f]{16}")
+_DIGEST_BYTES = 8
+# The audits of format 2 have a CRC-32 of the file's start.
+_SHORT_CHECKSUM = re.compile("c[0-9a-f]{8}")
+_SHORT_BYTES = 2**18
+
+
+def as_checksum(cell: str) -> str:
+    """Return a cell's checksum, or nothing if it is not one of ours."""
+    text = cell.strip().lower()
+    return text if _CHECKSUM.fullmatch(text) or _SHORT_CHECKSUM.fullmatch(text) else ""
+
+
+class Checksums:
+    """The checksums of a folder's images. A file is read again only if its size or times change."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.known: dict[str, str] = {}
+        """By the file's state, as `_state` words it."""
+
+    def of(self, path: str) -> str:
+        """Return an image's checksum, or nothing if it cannot be read."""
+        file = os.path.join(self.folder, path)
+        try:
+            status = os.stat(file)
+            state = _state(path, status)
+            if state not in self.known:
+                self.known[state] = f"s{status.st_size}-{file_digest(file)[:_DIGEST_BYTES].hex()}"
+        except OSError:
+            return ""
+        return self.known[state]
+
+    def is_of(self, path: str, checksum: str) -> bool:
+        if _SHORT_CHECKSUM.fullmatch(checksum):
+            return self._short(path) == checksum
+        return self.of(path) == checksum
+
+    def find(self, checksums: set[str], paths: Iterable[str]) -> dict[str, list[str]]:
+        """Return which of the images have each of these checksums."""
+        forms = [_CHECKSUM.fullmatch(checksum) for checksum in checksums]
+        sizes = {int(form["size"]) for form in forms if form}
+        has_short = None in forms
+        found = defaultdict(list)
+        for path in paths if checksums else ():
+            if has_short:
+                found[self._short(path)].append(path)
+            if self._size(path) in sizes:
+                found[self.of(path)].append(path)
+        return {checksum: found[checksum] for checksum in checksums}
+
+    def _size(self, path: str) -> int | None:
+        try:
+            return os.path.getsize(os.path.join(self.folder, path))
+        except OSError:
+            return None
+
+    def _short(self, path: str) -> str:
+        file = self.folder / path
+        if not (file.is_file() and os.access(file, os.R_OK)):
+            return ""
+        with file.open("rb") as stream:
+            return f"c{zlib.crc32(stream.read(_SHORT_BYTES)):08x}"
+
+
+def _state(path: str, status: os.stat_result) -> str:
+    # Files that swap names may share their size and times, but not their inode.
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino} {path}"
