@@ -71,6 +71,16 @@ def file_digest(file: FilePath) -> bytes:
         return hashlib.file_digest(stream, "sha256").digest()
 
 
+def file_state(file: FilePath) -> str:
+    """Return text that changes whenever the file does, and is empty if there is none."""
+    try:
+        status = os.stat(file)
+    except OSError:
+        return ""
+    # ctime catches a change that put the modification time back, and the inode a swap of names.
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
 def as_paths(files: FilePath | Iterable[FilePath]) -> list[Path]:
     """Accept one file or several."""
     return [Path(files)] if isinstance(files, str | os.PathLike) else [Path(f) for f in files]

@@ -4,10 +4,10 @@ from ._commands.label import label_folder as label_folder
 from ._commands.predict import load_to_predict as load_to_predict
 from ._commands.predict import predict_folder as predict_folder
 from ._commands.query import query_folder as query_folder
+from ._commands.read import read_labels as read_labels
 from ._commands.rehearsal import read_features as read_features
 from ._commands.report import report_folder as report_folder
 from ._commands.review import review_folder as review_folder
 from ._commands.train import train_folder as train_folder
 from ._formats import Labels as Labels
-from ._formats import read_labels as read_labels
 from ._project import Report as Report

@@ -7,3 +7,10 @@ def cache(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return tmp_path / "cache" / "skactive"
+
+
+@pytest.fixture(autouse=True)
+def quick_saves(monkeypatch):
+    """Most tests save a label file at one go, so nothing need wait long for that to end."""
+    for wait in ("SETTLE_SECONDS", "SHORT_SAVE_SECONDS"):
+        monkeypatch.setattr(f"skactive.labelling._store._watched_file.{wait}", 0.02)

@@ -15,8 +15,9 @@ from skactive._utils.messages import warn
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._commands._output import check_writable
 from skactive.labelling._formats import merge
-from skactive.labelling._project import Answer, ClassWeight, Edit, open_job
+from skactive.labelling._project import ClassWeight, open_job
 from skactive.labelling._server import Session
+from skactive.labelling._store import Answer, Edit
 from skactive.labelling.defaults import LABEL_FILE, PORT
 
 TOKEN_BYTES = 18  # Too many to guess, and 24 letters in the address.
@@ -69,7 +70,7 @@ def label_folder(
         job = open_job(folder, [], backbone, class_weight, random_state, **reading)
         session = Session(job, file)
         _copy_labels(as_paths(start_from), session)
-        answers = session.label_file.answers.values()
+        answers = session.store.known.answers.values()
         given = [answer for answer in answers if isinstance(answer, str)]
         job.warn_of_unused_weights({*job.labels.classes, *given})
         token = secrets.token_urlsafe(TOKEN_BYTES)
@@ -108,12 +109,16 @@ def _copy_labels(files: list[Path], session: Session) -> None:
             f"{min(reader.matcher.outside)} is not in {session.job.folder.root}, and the label "
             "file holds only that folder's images. Move the class folders into it."
         )
-    answers = session.label_file.answers
+    answers = session.store.known.answers
     kept = [path for path, label in found.labels.items() if answers.get(path) not in (None, label)]
     if kept:
-        own = session.label_file.file
+        own = session.store.file
         warn(f"{len(kept)} images, such as {kept[0]}, keep their answers in {own}.")
     given: dict[str, Answer] = {**dict.fromkeys(sorted(found.skipped), False), **found.labels}
-    edits = [Edit(path, answer) for path, answer in given.items() if answers.get(path) is None]
+    edits = [
+        Edit(path, answer, purpose="import")
+        for path, answer in given.items()
+        if answers.get(path) is None
+    ]
     if edits:
         session.apply(edits)

@@ -9,13 +9,27 @@ Out: `_safe_csv` and `_label_studio_tasks` write a list of `Pick`.
 """
 
 from skactive.labelling._formats._any_file import FileParser, read_bytes
+from skactive.labelling._formats._checksums import Checksums, as_checksum
 from skactive.labelling._formats._class_names import classes_of
-from skactive.labelling._formats._delimited import DelimitedText, Row
-from skactive.labelling._formats._entry import WHOLE_FOLDER, Entry, NotALabelFileError, tidy
-from skactive.labelling._formats._label_reader import LabelReader, LabelRows, is_used
+from skactive.labelling._formats._delimited import DelimitedText, Row, is_image_name
+from skactive.labelling._formats._entry import (
+    UNNAMED_DRAW,
+    WHOLE_FOLDER,
+    Entry,
+    Naming,
+    NotALabelFileError,
+    tidy,
+)
+from skactive.labelling._formats._label_reader import (
+    LabelReader,
+    LabelRows,
+    is_used,
+    without_audits,
+)
+from skactive.labelling._formats._label_studio_exports import locate
 from skactive.labelling._formats._label_studio_tasks import to_config, to_tasks
-from skactive.labelling._formats._matching import Matched
-from skactive.labelling._formats._merging import Labels, merge, read_labels, votes_by_image
+from skactive.labelling._formats._matching import Matched, Matcher
+from skactive.labelling._formats._merging import Labels, merge, votes_by_image
 from skactive.labelling._formats._pick import Pick
 from skactive.labelling._formats._safe_csv import protect, to_csv, unprotect
-from skactive.labelling._formats._table import entries_under, key_of, row_entries
+from skactive.labelling._formats._table import NamedColumns, key_of, row_entries

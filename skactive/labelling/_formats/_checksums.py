@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from skactive._utils.files import file_digest
+from skactive._utils.files import file_digest, file_state
 
 # The size, by which a moved picture is found without reading the others, and 64 bits of SHA-256.
 # The first letter keeps it text in a spreadsheet.
@@ -29,20 +29,24 @@ class Checksums:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.known: dict[str, str] = {}
-        """By the file's state, as `_state` words it."""
+        self.known: dict[str, tuple[str, str]] = {}
+        """Each path's state when it was read, and its checksum."""
+        self.unsaved: list[str] = []
+        """The paths that were read, for whoever keeps `known` from one run to the next."""
 
     def of(self, path: str) -> str:
         """Return an image's checksum, or nothing if it cannot be read."""
         file = os.path.join(self.folder, path)
-        try:
-            status = os.stat(file)
-            state = _state(path, status)
-            if state not in self.known:
-                self.known[state] = f"s{status.st_size}-{file_digest(file)[:_DIGEST_BYTES].hex()}"
-        except OSError:
-            return ""
-        return self.known[state]
+        state = file_state(file)
+        known_state, checksum = self.known.get(path, (None, ""))
+        if state != known_state:
+            try:
+                checksum = f"s{os.path.getsize(file)}-{file_digest(file)[:_DIGEST_BYTES].hex()}"
+            except OSError:
+                return ""
+            self.known[path] = state, checksum
+            self.unsaved.append(path)
+        return checksum
 
     def is_of(self, path: str, checksum: str) -> bool:
         if _SHORT_CHECKSUM.fullmatch(checksum):
@@ -74,8 +78,3 @@ class Checksums:
             return ""
         with file.open("rb") as stream:
             return f"c{zlib.crc32(stream.read(_SHORT_BYTES)):08x}"
-
-
-def _state(path: str, status: os.stat_result) -> str:
-    # Files that swap names may share their size and times, but not their inode.
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino} {path}"

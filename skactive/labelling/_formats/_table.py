@@ -281,10 +281,11 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
         return key in header.columns and is_marked(header.columns[key])
 
     name, naming = locate(unprotect(name), header.naming)
-    entry = Entry(place, name, skipped=says_yes("skipped"), naming=naming, **carried)
+    skipped = says_yes("skipped")
     labels = [header.row.cells[column] for column in header.class_columns if is_marked(column)]
     for each in labels or [label]:
-        yield replace(entry, label=unprotect(tidy(each)))
+        entry = Entry(place, name, unprotect(tidy(each)), skipped, naming, **carried)
+        yield entry
 
     # An image may be in several draws of the audit, with a weight in each.
     weights = header.cell(cells, "auditweight").split()
@@ -295,7 +296,7 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
             entry,
             label=unprotect(tidy(header.cell(cells, "auditlabel"))),
             # Format 2 named no draw, and had one column for both kinds of skipping.
-            skipped=says_yes("auditskipped") or (entry.skipped and not is_named),
+            skipped=says_yes("auditskipped") or (skipped and not is_named),
             weight=weight,
             draw=draw if is_named else "",
             is_audit=True,

@@ -2,7 +2,6 @@
 
 from skactive.labelling._project._audit_report import measure_model
 from skactive.labelling._project._job import Job, open_job
-from skactive.labelling._project._label_file import Answer, Edit, LabelFile, RefusedError
 from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import ClassWeight, has_model, labelled_blocks
 from skactive.labelling._project._model_file import checked_model, load_model, on_device

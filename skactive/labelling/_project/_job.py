@@ -20,6 +20,7 @@ from skactive.labelling._formats import LabelReader
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import ClassWeight, FolderModel, RidgeModel
+from skactive.labelling._store import JournalReader
 from skactive.labelling.defaults import FOLDER_BACKBONES
 
 
@@ -96,7 +97,7 @@ def open_job(
     seed = draw_seed(random_state)
     model = RidgeModel(class_weight, seed)
     backbone = clone(backbone or Backbone(FOLDER_BACKBONES)).set_params(blocks=True).fit()
-    reader = LabelReader(root, **reading)
+    reader = JournalReader(root, **reading)
     rows = reader.read_all(label_files, audits)
     folder = Folder(Path(root), reader.matcher.paths, reader.matcher.outside, backbone)
     labels = JobLabels.from_rows(rows, folder.positions, reader.classes)

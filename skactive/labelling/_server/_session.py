@@ -4,6 +4,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,17 +16,14 @@ from skactive._utils.messages import collecting_warnings, warn
 from skactive._utils.validation import check_count
 from skactive.labelling._formats import Pick
 from skactive.labelling._project import (
-    Answer,
-    Edit,
     Job,
-    LabelFile,
-    RefusedError,
     audit_picks,
     has_model,
     measure_model,
 )
 from skactive.labelling._server._trainer import TrainedRound, Trainer
 from skactive.labelling._server._views import Situation, View
+from skactive.labelling._store import Answer, Edit, LabelStore, RefusedError
 
 CANDIDATES_PER_OFFER = 5  # An offer is cut from this many times its size, to suit several tabs.
 WATCH_SECONDS = 1  # How soon a save by another program is noticed, if no tab is asking.
@@ -36,8 +34,8 @@ class Session:
 
     def __init__(self, job: Job, file: Path) -> None:
         self.job = job
-        self.label_file = LabelFile(file, job.reader)
-        self.trainer = Trainer(job, self.label_file)
+        self.store = LabelStore(file, job.reader)
+        self.trainer = Trainer(job, self.store)
         paths = job.folder.paths
         self._images = set(paths)
         order = np.random.default_rng(job.seed).permutation(len(paths))
@@ -63,38 +61,39 @@ class Session:
             yield
         finally:
             is_over.set()
+            self.store.settle()
             if problem := self._refresh():
                 warn(problem)
             self.trainer.stop()
 
     def state(self) -> dict[str, Any]:
         problem = self._refresh()
-        label_file = self.label_file
+        store = self.store
         trained = self.trainer.trained
         return {
-            "classes": [*label_file.classes().items()],
+            "classes": [*store.classes().items()],
             "nImages": len(self.job.folder.paths),
-            "nSkipped": [*label_file.answers.values()].count(False),
-            "nConflicts": len(label_file.conflicts),
-            "nAudit": len(label_file.audit),
-            "nAudited": sum(answer is not None for answer in label_file.audit.values()),
+            "nSkipped": [*store.known.answers.values()].count(False),
+            "nConflicts": len(store.known.conflicts),
+            "nAudit": len(store.known.audit),
+            "nAudited": sum(answer is not None for answer in store.known.audit.values()),
             "progress": None if trained else self.trainer.progress,
-            "version": label_file.version,
+            "version": store.version,
             "modelVersion": trained.version if trained else None,
             "hasModel": trained is not None and has_model(trained.learner),
             "modelError": self.trainer.error,
             "fileError": problem,
-            "notices": label_file.notices,
+            "notices": store.notices,
         }
 
     def apply(self, edits: list[Edit]) -> None:
         for edit in edits:
             self._check_image(edit.path)
-        self.label_file.apply(edits)
+        self.store.apply(edits)
 
     def offer(self, view: View, class_name: str, passed: set[str], tab: str) -> list[Pick]:
         """Return the next images of a view, without those that the tab has `passed` over."""
-        now = Situation(self.label_file, self.trainer.trained, self._shuffled, class_name)
+        now = Situation(self.store, self.trainer.trained, self._shuffled, class_name)
         picks = (pick for pick in view.picks(now) if pick.path not in passed)
         candidates: dict[str, Pick] = {}
         for pick in islice(picks, CANDIDATES_PER_OFFER * view.size):
@@ -107,7 +106,7 @@ class Session:
 
     def answered(self, answer: Answer) -> dict[str, list[str]]:
         """Return the images with an answer, the latest first: the labelled, and the audited."""
-        kinds = {"label": self.label_file.answers, "audit": self.label_file.audit}
+        kinds = {"label": self.store.known.answers, "audit": self.store.known.audit}
         return {
             kind: [path for path, found in reversed(answers.items()) if found == answer]
             for kind, answers in kinds.items()
@@ -121,11 +120,11 @@ class Session:
         if n_instances > n_left:
             raise ValueError(f"Only {n_left} images have no label, so an audit can have no more.")
         picks = audit_picks(job, trained.learner, n_instances)
-        self.label_file.start_audit({pick.path: pick.extras["weight"] for pick in picks})
+        self.store.add_audit([replace(p, extras={"draw": "first"} | p.extras) for p in picks])
 
     def report(self) -> bytes:
         job = self._trained("A report").job
-        if not any(self.label_file.audit.values()):
+        if not any(self.store.known.audit.values()):
             raise ValueError("A report needs an audit with labels. Start one under Audit.")
         with collecting_warnings():  # They are on the page.
             return measure_model(job).to_page()
@@ -144,11 +143,11 @@ class Session:
     def _refresh(self) -> str | None:
         """Follow the label file, and return what is wrong with it."""
         try:
-            self.label_file.refresh()
+            self.store.refresh()
         except (ValueError, OSError) as error:
             return str(error)
         self.trainer.wake()
-        return None
+        return self.store.problem
 
     def _trained(self, task: str) -> TrainedRound:
         trained = self.trainer.latest()

@@ -15,12 +15,12 @@ from skactive.labelling._formats import Pick
 from skactive.labelling._project import (
     Job,
     JobLabels,
-    LabelFile,
     doubtful_picks,
     found_picks,
     has_model,
     picks_at,
 )
+from skactive.labelling._store import LabelStore
 
 N_PICKS = 60  # Enough to last a quick labeller until the next model.
 N_GUESSED = 1200  # The same, for fifty grids.
@@ -71,12 +71,12 @@ class TrainedRound:
 class Trainer(threading.Thread):
     """`trained` is ``None`` until the images are read. `error` says why there is no newer one."""
 
-    def __init__(self, job: Job, label_file: LabelFile) -> None:
+    def __init__(self, job: Job, store: LabelStore) -> None:
         super().__init__(daemon=True)
         self.trained: TrainedRound | None = None
         self.error: str | None = None
         self._job = job
-        self._label_file = label_file
+        self._store = store
         self._n_reads = 0
         self._total_reads = job.folder.n_reads
         self._wake = threading.Event()
@@ -105,7 +105,7 @@ class Trainer(threading.Thread):
         """Wait for the model that knows every label saved so far."""
         if self.trained is None:
             raise ValueError(self.error or "The images are still being read. Try again after that.")
-        version = self._label_file.version
+        version = self._store.version
         self.wake()
         with self._round_ended:
             self._round_ended.wait_for(
@@ -120,7 +120,7 @@ class Trainer(threading.Thread):
             with self._job.prepared(bar=self):
                 while not self._is_stopped:
                     self._wake.clear()
-                    if not self._knows(self._label_file.version):
+                    if not self._knows(self._store.version):
                         self._retrain()
                     self._announce()
                     self._wake.wait()
@@ -134,7 +134,7 @@ class Trainer(threading.Thread):
         return self.trained is not None and self.trained.version >= version
 
     def _retrain(self) -> None:
-        version, rows = self._label_file.rows()
+        version, rows = self._store.rows()
         images = self._job.folder.positions
         try:
             with collecting_warnings():  # Of conflicts, which the page offers for review.

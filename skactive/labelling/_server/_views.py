@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from skactive.labelling._formats import Pick
-from skactive.labelling._project import LabelFile
 from skactive.labelling._server._trainer import TrainedRound
+from skactive.labelling._store import LabelStore
 
 
 class Situation(NamedTuple):
     """What a view chooses from. The label file may be ahead of the trained round."""
 
-    label_file: LabelFile
+    store: LabelStore
     trained: TrainedRound | None
     """``None`` until the images are read."""
     shuffled: list[str]
@@ -36,42 +36,42 @@ def _label(now: Situation) -> Iterator[Pick]:
     """The strategy's picks, and random images to fill any wait for the model."""
     spare: Iterable[str] = now.shuffled
     if now.trained:
-        yield from _unanswered(now.label_file, now.trained.picks)
+        yield from _unanswered(now.store, now.trained.picks)
         readable = now.trained.job.folder.positions
         spare = (path for path in now.shuffled if path in readable)
-    yield from _unanswered(now.label_file, map(Pick, spare))
+    yield from _unanswered(now.store, map(Pick, spare))
 
 
 def _grid(now: Situation) -> Iterator[Pick]:
     if now.trained:
-        yield from _unanswered(now.label_file, now.trained.guessed(now.class_name))
+        yield from _unanswered(now.store, now.trained.guessed(now.class_name))
 
 
 def _find(now: Situation) -> Iterator[Pick]:
     if now.trained:
-        yield from _unanswered(now.label_file, now.trained.found(now.class_name))
+        yield from _unanswered(now.store, now.trained.found(now.class_name))
 
 
 def _review(now: Situation) -> Iterator[Pick]:
     """Conflicts, and then the doubtful labels that have not been reviewed or changed."""
-    for path, classes in now.label_file.conflicts.items():
+    for path, classes in now.store.known.conflicts.items():
         yield Pick(path, extras={"disputed": "\n".join(classes)})
     if now.trained:
-        answers = now.label_file.answers
-        reviewed = now.label_file.reviewed()
+        answers = now.store.known.answers
+        reviewed = now.store.known.reviewed
         for pick in now.trained.doubtful:
             if pick.path not in reviewed and answers.get(pick.path) == pick.extras["current"]:
                 yield pick
 
 
 def _audit(now: Situation) -> Iterator[Pick]:
-    return (Pick(path) for path, answer in now.label_file.audit.items() if answer is None)
+    return (Pick(path) for path, answer in now.store.known.audit.items() if answer is None)
 
 
-def _unanswered(label_file: LabelFile, picks: Iterable[Pick]) -> Iterator[Pick]:
+def _unanswered(store: LabelStore, picks: Iterable[Pick]) -> Iterator[Pick]:
     for pick in picks:
-        is_elsewhere = pick.path in label_file.audit or pick.path in label_file.conflicts
-        if label_file.answers.get(pick.path) is None and not is_elsewhere:
+        is_elsewhere = pick.path in store.known.audit or pick.path in store.known.conflicts
+        if store.known.answers.get(pick.path) is None and not is_elsewhere:
             yield pick
 
 

@@ -15,9 +15,9 @@ from starlette.routing import Route
 
 from skactive._vision.images import UnreadableImageError, is_deep, open_image, opened
 from skactive.labelling._formats import tidy
-from skactive.labelling._project import Edit, RefusedError
 from skactive.labelling._server._session import Session
 from skactive.labelling._server._views import VIEWS
+from skactive.labelling._store import Edit, RefusedError
 from skactive.labelling._web import PAGE_SIDE, TILE_SIDE, as_item, live_page, thumbnail
 
 HOST = "127.0.0.1"
@@ -43,7 +43,7 @@ def make_app(session: Session, token: str) -> Starlette:
 
     def page(_: Values) -> Response:
         are_fixed = session.job.labels.declared_classes is not None
-        return HTMLResponse(live_page(folder.root, session.label_file.file.name, are_fixed))
+        return HTMLResponse(live_page(folder.root, session.store.file.name, are_fixed))
 
     def edits(values: Values) -> Values:
         try:
