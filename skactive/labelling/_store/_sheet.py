@@ -38,6 +38,9 @@ _OURS_BY_KEY = {key_of(name): name for name in OUR_COLUMNS if name not in (PATH,
 class Sheet:
     """The rows of one CSV file, by number. Those that are not changed keep their very text."""
 
+    version: str
+    """The version of the journal that it was written from, if it says."""
+
     def __init__(self, file: Path, data: bytes, parser: FileParser) -> None:
         self.file = file
         text, self._encoding = parser.text(file, data)
@@ -57,18 +60,14 @@ class Sheet:
         self._header = headers[0]
         self._top = self._rows.index(self._header.row)
         self._newline = "\r\n" if self._header.row.text.endswith("\r\n") else "\n"
-        self._columns = self._name_columns()
+        self._name_columns()
+        self._cells: dict[int, Cells] = {}
         self.entries: dict[int, list[Entry]] = {
             number: [*row_entries(row, self._header)]
             for number, row in enumerate(self._rows)
             if self._is_in_table(number)
         }
         """What each row of the table says, as every command reads it."""
-
-    @property
-    def version(self) -> str:
-        """The version of the journal that it was written from, if it says."""
-        return next((name for name in self._columns if _VERSION.fullmatch(name)), "")
 
     @property
     def has_checksums(self) -> bool:
@@ -80,9 +79,12 @@ class Sheet:
         return [self._header.row.cells[self._columns[name]].strip() for name in (PATH, LABEL)]
 
     def cells(self, number: int) -> Cells:
-        texts = zip(self._columns, self._rows[number].cells, strict=False)
-        cells = {column: _read(column, text) for column, text in texts if text.strip()}
-        return {column: text for column, text in cells.items() if not _VERSION.fullmatch(column)}
+        if number not in self._cells:
+            texts = zip(self._columns, self._rows[number].cells, strict=False)
+            cells = {column: _read(column, text) for column, text in texts if text.strip()}
+            cells.pop(self.version, None)
+            self._cells[number] = cells
+        return self._cells[number]
 
     def write(self, number: int, cells: Cells) -> None:
         """Make a row hold these cells. A column is added when it is first needed."""
@@ -109,6 +111,7 @@ class Sheet:
     def remove_row(self, number: int) -> None:
         self._rows[number] = self._rows[number]._replace(cells=[], text="")
         del self.entries[number]
+        self._cells.pop(number, None)
 
     def to_bytes(self, version: str) -> bytes:
         if not self.version:
@@ -130,8 +133,8 @@ class Sheet:
             return len(cells) > self._header.path and is_image_name(cells[self._header.path])
         return number > self._top and any(map(tidy, cells))
 
-    def _name_columns(self) -> dict[str, int]:
-        """Return each column's position, in order. Ours go by our names, however they are spelt."""
+    def _name_columns(self) -> None:
+        """Find each column's position, in order. Ours go by our names, however they are spelt."""
         roles = {self._header.path: PATH, self._header.label: LABEL}
         columns: dict[str, int] = {}
         for position, heading in enumerate(self._header.row.cells):
@@ -139,7 +142,8 @@ class Sheet:
             if not name or name in columns or name in roles.values():
                 name = f"{name} (column {position + 1})".strip()
             columns[roles.get(position, name)] = position
-        return columns
+        self._columns = columns
+        self.version = next(filter(_VERSION.fullmatch, columns), "")
 
     def _add_column(self, name: str) -> None:
         width = len(self._columns)
@@ -154,12 +158,13 @@ class Sheet:
         self._set(self._top, headings)
         keys = [*map(key_of, headings)]
         self._header = replace(self._header, row=self._rows[self._top], keys=keys)
-        self._columns = self._name_columns()
+        self._name_columns()
 
     def _set(self, number: int, cells: list[str]) -> None:
         row = self._rows[number]
         text = _line(cells, row.delimiter, self._newline)
         self._rows[number] = row._replace(cells=cells, text=text)
+        self._cells.pop(number, None)
 
 
 def _read(column: str, text: str) -> str:
