@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from skactive._inference import split_pipeline
+from skactive._learner import ActiveLearner
 from skactive._pool import Pool, take
 from skactive._query import select_rows
 from skactive._utils.parts import in_parts
@@ -18,20 +20,26 @@ from skactive._utils.validation import (
 )
 from skactive.inspection._estimates import evaluate
 from skactive.inspection._evaluation import Evaluation
+from skactive.inspection._search import held_out_classes, knows_held_out
 
 PART_ROWS = 4096
 # The rows of rare classes that a model misses are mostly among a large class's doubts.
 DOUBTFUL_SHARE = 1 / 3
 LARGE_CLASS = 1.5  # Times the mean size.
+WEIGHT_ROUNDING = 0.5  # Of the weights' sum, in rows.
+MAX_DEVIATIONS = 4  # Standard ones, by which picks may meet more of an audit than is expected.
 
 
 def draw_audit(
     model: Any, X_pool: Any, n_instances: int, *, exclude: Any = None, random_state: Any = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Draw rows to label for :func:`evaluate_audit`. Never train that model on them.
+    """Draw rows to label for :func:`evaluate_audit`.
 
     Each predicted class gets a share in proportion to the root of its size, so rare classes are
     reached. A large class counts as two, its least confident third and the rest.
+
+    Labelling may go on, but as if there were no audit: never exclude its rows from a query, and
+    teach one only when a query picks it.
 
     Parameters
     ----------
@@ -80,14 +88,15 @@ def evaluate_audit(
     *,
     exclude: Any = None,
     y_excluded: Any = (),
+    skipped: Any = None,
 ) -> Evaluation:
     """Estimate how well a model does on a pool, and the size of each class, from an audit.
 
     Parameters
     ----------
     model : fitted classifier
-        It must never learn from the audit's rows. If it has picked and learnt others since the
-        draw, the audit is harder than the rows that are left, and accuracy may come out too low.
+        It may have learnt more since the draw, if those rows were picked as if there were no
+        audit. If the audit was held back from them, only the model of the draw can be judged.
     X_pool : pool
         The rows.
     positions : array-like of shape (audited,)
@@ -97,43 +106,95 @@ def evaluate_audit(
     weights : array-like of shape (audited,)
         Their weights, from :func:`draw_audit`.
     exclude : positions or mask, default=None
-        The rows that the model was trained on.
+        The rows that the model was trained on. Those of the audit have left it.
     y_excluded : array-like, default=()
         The labels of those rows, if the classes' counts are to include them.
+    skipped : positions or mask, default=None
+        Those of the audit's rows that were too hard to label, as rows of `X_pool`. What `y` has
+        for them is ignored. They count as mistakes, and the intervals allow for any label.
 
     Returns
     -------
     Evaluation
+        It has ``new_images`` if `model` is a learner with a :class:`~skactive.models.BlockRidge`,
+        and `exclude` has as many rows as it has labels.
     """
     pool = Pool(X_pool, "X_pool")
     positions = check_positions(positions, len(pool), "positions")
     rows = select_rows(pool, 1, exclude, None, 0).positions()
-    truth = np.asarray(off_the_gpu(y))
+    truth = np.asarray(off_the_gpu(y)).astype(object)
     checked = check_weights(weights, len(positions))
     if truth.shape != positions.shape or len(np.unique(positions)) != len(truth) or not len(truth):
         raise ValueError(
             f"Give one label for each of some distinct positions, not {truth.shape} for "
             f"{len(np.unique(positions))}."
         )
-    for position, label in zip(positions, truth.tolist(), strict=True):
+    is_skipped = _skipped_mask(skipped, positions, len(pool))
+    for position, label in zip(positions[~is_skipped], truth[~is_skipped], strict=True):
         if is_gap(label) or label == "":
-            raise ValueError(f"Row {position} has no label. Leave it and its weight out.")
+            raise ValueError(
+                f"Row {position} has no label. If it was too hard, name it in skipped. If it was "
+                "never reached, leave it and its weight out."
+            )
     if checked is None or checked.min() <= 0:
         raise ValueError("Each row of an audit needs its weight from draw_audit, above 0.")
-    if len(trained := np.setdiff1d(positions, rows)):
-        raise ValueError(
-            f"Row {trained[0]} is in both the audit and exclude. A model cannot be judged on rows "
-            "that it was trained on."
-        )
+    is_left = np.isin(positions, rows)
+    n_since = checked.sum() - len(rows)
+    _check_picked_fairly(positions[~is_left], checked[~is_left], n_since)
+
     guesses = np.concatenate(
         [model.predict(take(X_pool, part)) for part in in_parts(rows, PART_ROWS)]
     )
-    if isinstance(truth.item(0), str) != isinstance(guesses.item(0), str):
-        raise ValueError(f"y has {truth[0]!r}, but the model's classes are like {guesses[0]!r}.")
+    labels = np.asarray(truth[~is_skipped].tolist())
+    if isinstance(labels.item(0), str) != isinstance(guesses.item(0), str):
+        raise ValueError(f"y has {labels[0]!r}, but the model's classes are like {guesses[0]!r}.")
+    truth[~is_skipped] = labels.tolist()
+    truth[is_skipped] = None
     known = dict.fromkeys(np.asarray(model.classes_).tolist(), 0)
     known |= Counter(np.asarray(off_the_gpu(y_excluded)).tolist())
-    audited = guesses[np.searchsorted(rows, positions)]
-    return evaluate(Counter(guesses.tolist()), audited.tolist(), truth.tolist(), checked, known)
+    return evaluate(
+        Counter(guesses.tolist()),
+        guesses[np.searchsorted(rows, positions[is_left])].tolist(),
+        truth[is_left].tolist(),
+        checked[is_left],
+        known,
+        is_worn=n_since > WEIGHT_ROUNDING,
+        held_out=_held_out(model, len(pool) - len(rows)),
+    )
+
+
+def _skipped_mask(skipped: Any, positions: np.ndarray, n_pool: int) -> np.ndarray:
+    if skipped is None:
+        return np.zeros(len(positions), bool)
+    skipped = check_positions(skipped, n_pool, "skipped")
+    if len(strays := np.setdiff1d(skipped, positions)):
+        raise ValueError(f"Row {strays[0]} is in skipped, but not in the audit's positions.")
+    is_skipped = np.isin(positions, skipped)
+    if is_skipped.all():
+        raise ValueError("Every row of the audit is skipped, so it says nothing.")
+    return is_skipped
+
+
+def _check_picked_fairly(taught: np.ndarray, weights: np.ndarray, n_since: float) -> None:
+    """Rows that picks met by chance stand for about as many as were labelled since the draw."""
+    spread = np.sqrt(np.sum(weights * (weights - 1).clip(min=0)))
+    most = n_since + WEIGHT_ROUNDING
+    if len(taught) and (len(taught) > most or weights.sum() > most + MAX_DEVIATIONS * spread):
+        raise ValueError(
+            f"Row {taught[0]} is in both the audit and exclude, as {len(taught)} are in all. Picks "
+            "that ignore an audit would not meet so much of it, and a model cannot be judged by an "
+            "audit that it was trained on. If this is only part of an audit, leave those rows out."
+        )
+
+
+def _held_out(model: Any, n_excluded: int) -> tuple[list[Any], list[Any]] | None:
+    """Return the excluded rows' held-out guesses and labels, if the model has them at hand."""
+    learner = split_pipeline(model)[1]
+    if not isinstance(learner, ActiveLearner) or len(getattr(learner, "y_", ())) != n_excluded:
+        return None
+    if not n_excluded or not knows_held_out(learner):
+        return None
+    return held_out_classes(learner).tolist(), learner.y_.tolist()
 
 
 def top_classes(model: Any, X: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -23,6 +23,21 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class NewImages:
+    """What to expect of a model on new rows that are like the whole pool's.
+
+    Attributes
+    ----------
+    accuracy, balanced_accuracy, classes
+        As in :class:`Evaluation`. A class's ``"count"`` is still that of the pool.
+    """
+
+    accuracy: Estimate
+    balanced_accuracy: Estimate | None
+    classes: dict[Any, dict[str, Estimate | None]]
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """What an audit says of a model, to print or to read. A figure that it can't give is ``None``.
 
@@ -43,6 +58,12 @@ class Evaluation:
     more_labels : dict
         For each class that lacks a figure, about how many more audit labels would give it; or
         ``None`` if no number would.
+    new_images : NewImages or None
+        The figures for new rows, which join the audit with the labelled rows' held-out predictions.
+    n_skipped : int
+        The audit's skipped rows. They count as mistakes, and the intervals allow for any label.
+    n_later_labels : int
+        The labels that the judged model lacks, if it is the one from when the audit was drawn.
     """
 
     accuracy: Estimate
@@ -52,24 +73,26 @@ class Evaluation:
     n_audited: int
     n_unlabelled: int
     more_labels: dict[Any, int | None]
+    new_images: NewImages | None = None
+    n_skipped: int = 0
+    n_later_labels: int = 0
 
     def __str__(self) -> str:
-        table = [["Class", "Precision", "Recall", "Count"]]
-        formats = {"precision": ".0%", "recall": ".0%", "count": ",.0f"}
-        for name, figures in self.classes.items():
-            cells = [_shown(figures[key], form) for key, form in formats.items()]
-            table.append([str(name), *cells])
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        return "\n".join(
-            [
-                f"From {self.n_audited:,} audited of {self.n_unlabelled:,} unlabelled, with 95% "
-                "intervals:",
-                f"Accuracy: {_shown(self.accuracy, '.1%')}",
-                f"Balanced accuracy: {_shown(self.balanced_accuracy, '.1%')}",
-                *("   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
-                *self._advice(),
-            ]
+        lines = []
+        if self.n_later_labels:
+            lines.append(
+                "This is the model as it was when the audit was drawn, without the "
+                f"{self.n_later_labels:,} later labels."
+            )
+        lines.append(
+            f"From {self.n_audited:,} audited of {self.n_unlabelled:,} unlabelled, with 95% "
+            "intervals:"
         )
+        lines += _figure_lines(self)
+        if self.new_images:
+            lines.append("On new images like these:")
+            lines += [f"  {line}" for line in _figure_lines(self.new_images, has_count=False)]
+        return "\n".join(lines + self._advice())
 
     def _advice(self) -> list[str]:
         """Say what more labels would bring."""
@@ -84,12 +107,28 @@ class Evaluation:
                     f"No audit can say all about {names}: the model never predicts it, or no "
                     "unlabelled row has it."
                 )
-        left = self.n_unlabelled - self.n_audited
-        if left:
+        left = self.n_unlabelled - self.n_audited - self.n_skipped
+        if left and self.n_audited:
             # Four times the labels, less what the pool's being finite saves.
             needed = math.ceil(3 * self.n_audited * left / (self.n_unlabelled + 3 * self.n_audited))
-            lines.append(f"To halve the intervals, audit about {needed:,} more, with another seed.")
+            lines.append(f"To halve the intervals, draw about {needed:,} more for the audit.")
         return lines
+
+
+def _figure_lines(figures: Evaluation | NewImages, has_count: bool = True) -> list[str]:
+    formats = {"precision": ".0%", "recall": ".0%"}
+    if has_count:
+        formats["count"] = ",.0f"
+    table = [["Class", *map(str.capitalize, formats)]]
+    for name, of_class in figures.classes.items():
+        table.append([str(name), *(_shown(of_class[key], form) for key, form in formats.items())])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    says_nothing = (figures.accuracy.low, figures.accuracy.high) == (0, 1)
+    return [
+        f"Accuracy: {_shown(None if says_nothing else figures.accuracy, '.1%')}",
+        f"Balanced accuracy: {_shown(figures.balanced_accuracy, '.1%')}",
+        *("   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
+    ]
 
 
 def _shown(figure: Estimate | None, form: str) -> str:

@@ -204,6 +204,19 @@ def using(learner: ActiveLearner, strategy: Strategy) -> ActiveLearner:
     return copy.copy(learner).set_params(strategy=strategy, rescaler=None, subsample=None)
 
 
+def held_out_classes(learner: ActiveLearner) -> np.ndarray:
+    """Return each labelled row's class, as predicted without it and its near-copies."""
+    return learner.classes_[_held_out_probs(learner).argmax(axis=1)]
+
+
+def knows_held_out(learner: ActiveLearner) -> bool:
+    """Whether `held_out_classes` needs no more training."""
+    head = final_step(learner.estimator_)
+    if not _gives_held_out(head) or is_frozen(learner.estimator):
+        return False
+    return len(head.held_out_) == len(learner.y_)
+
+
 def _gives_held_out(head: Any) -> bool:
     return isinstance(head, GivesHeldOut) and not overrides(head, "fit", "predict_proba")
 
@@ -211,9 +224,8 @@ def _gives_held_out(head: Any) -> bool:
 def _held_out_probs(learner: ActiveLearner) -> np.ndarray:
     X, y, classes, weights = learner.X_, learner.y_, learner.classes_, learner.sample_weight_
     probs = np.zeros((len(y), len(classes)))
-    head = final_step(learner.estimator_)
-    if _gives_held_out(head) and not is_frozen(learner.estimator) and len(head.held_out_) == len(y):
-        probs[:, encode(np.unique(y), classes)] = head.held_out_
+    if knows_held_out(learner):
+        probs[:, encode(np.unique(y), classes)] = final_step(learner.estimator_).held_out_
         return probs
     codes = encode(y, classes)
     scenes = using(learner, _Scenes()).score_samples(X).astype(int)
