@@ -195,7 +195,13 @@ def _from_page(file: Path, batch: str, need_labels: bool) -> list[Entry]:
     match _parsed(file, batch):
         case {"items": [*items]} if all(isinstance(item, dict) for item in items):
             return [
-                Entry(f"{file}, image {number}", str(item.get("path")), naming=Naming.RELATIVE)
+                _page_entry(f"{file}, image {number}", item)
                 for number, item in enumerate(items, start=1)
             ]
     raise ValueError(f"{file} is a damaged page: it has no list of images.")
+
+
+def _page_entry(place: str, item: dict[str, Any]) -> Entry:
+    extras = item.get("extras")
+    picked_from = str(extras.get("picked_from", "")) if isinstance(extras, dict) else ""
+    return Entry(place, str(item.get("path")), naming=Naming.RELATIVE, picked_from=picked_from)

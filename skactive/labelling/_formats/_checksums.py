@@ -24,6 +24,10 @@ def as_checksum(cell: str) -> str:
     return text if _CHECKSUM.fullmatch(text) or _SHORT_CHECKSUM.fullmatch(text) else ""
 
 
+def is_short(checksum: str) -> bool:
+    return bool(_SHORT_CHECKSUM.fullmatch(checksum))
+
+
 class Checksums:
     """The checksums of a folder's images. A file is read again only if its size or times change."""
 

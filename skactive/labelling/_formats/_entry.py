@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from skactive.labelling._formats._checksums import as_checksum
+from skactive.labelling._formats._checksums import as_checksum, is_short
 
 WHOLE_FOLDER = "all"
 UNNAMED_DRAW = "unnamed"
@@ -48,6 +48,15 @@ class Entry:
     """The text of a row with no header above it, which may be a title."""
     left_out: str = ""
     """Why it gives no label, as the summary words it."""
+
+    @property
+    def has_short_checksum(self) -> bool:
+        return is_short(self.checksum)
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether it is from an audit. A user's own table may have a column of weights too."""
+        return bool(self.weight and (self.draw or self.is_audit or self.has_short_checksum))
 
 
 def carried_fields(cell: Callable[[str], str]) -> dict[str, Any]:

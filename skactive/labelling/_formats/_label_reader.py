@@ -91,10 +91,9 @@ class LabelReader:
         self.settle_classes([*files, *samples])
         return LabelRows(files, samples, corrected)
 
-    def listed_in(self, files: Sequence[Path]) -> set[str]:
-        """Return every image that these files name, labelled or not."""
-        rows = (row for file in files for row in self.read(file, need_labels=False))
-        return {path for _, images in rows for path in images}
+    def listed_in(self, files: Sequence[Path]) -> list[Matched]:
+        """Return every row of these files, labelled or not."""
+        return [row for file in files for row in self.read(file, need_labels=False)]
 
     def read(self, file: Path, *, need_labels: bool = True) -> list[Matched]:
         if file.is_dir() and need_labels:

@@ -18,17 +18,19 @@ def to_tasks(picks: Sequence[Pick], image_urls: Sequence[str]) -> bytes:
         data = {"image": url, "path": pick.path, "rank": rank}
         task: dict[str, Any] = {"data": data | pick.extras}
         if pick.predicted is not None:
-            choice = {
-                "from_name": "label",
-                "to_name": "image",
-                "type": "choices",
-                "value": {"choices": [pick.predicted]},
-            }
+            result = [_choice(pick.predicted)]
             task["predictions"] = [
-                {"model_version": _MODEL_VERSION, "score": pick.confidence, "result": [choice]}
+                {"model_version": _MODEL_VERSION, "score": pick.confidence, "result": result}
             ]
+        if pick.label is not None:
+            task["annotations"] = [{"result": [_choice(pick.label)]}]
         tasks.append(task)
     return json.dumps(tasks, indent=1).encode()
+
+
+def _choice(name: str) -> dict[str, Any]:
+    value = {"choices": [name]}
+    return {"from_name": "label", "to_name": "image", "type": "choices", "value": value}
 
 
 def to_config(classes: Sequence[str]) -> bytes:

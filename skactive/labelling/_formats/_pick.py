@@ -13,3 +13,5 @@ class Pick:
     score: float | None = None
     extras: dict[str, str] = field(default_factory=dict)
     """What goes with it through labelling: a review's current label, or an audit's weight."""
+    label: str | None = None
+    """The answer that it has in an audit, so that nobody is asked again."""

@@ -111,7 +111,8 @@ def check(data):
         assert found.keys() <= {*IMAGES}
         assert all(isinstance(label, str) and label.encode() for label in found.values())
     try:  # As --exclude reads it.
-        listed = LabelReader("photos").listed_in([Path("odd.file")])
+        rows = LabelReader("photos").listed_in([Path("odd.file")])
+        listed = {path for _, images in rows for path in images}
     except ValueError as error:
         listed = str(error)
     assert "odd.file" in listed if isinstance(listed, str) else listed <= {*IMAGES}
