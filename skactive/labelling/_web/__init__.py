@@ -35,6 +35,9 @@ def batch_page(
 ) -> bytes:
     """Return the page on which a batch is labelled. It saves its labels as ``name.csv``."""
     items = [as_item(pick) | {"image": url} for pick, url in zip(picks, image_urls, strict=True)]
+    for item, pick in zip(items, picks, strict=True):
+        if pick.label is not None:
+            item["answer"] = pick.label
     # Local pages share one storage in the browser, so each batch needs a key of its own.
     batch = {"key": _key([name, purpose, items]), "name": name, "purpose": purpose, "items": items}
     batch |= {"classes": [*classes], **_settings(folder, are_fixed)}
@@ -90,5 +93,6 @@ def _templates() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.policies["json.dumps_kwargs"] = {}  # Unsorted, since extras become columns.
     templates.globals.update(source=_source, import_map=_import_map)
     return templates

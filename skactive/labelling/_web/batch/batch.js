@@ -7,7 +7,7 @@ import { isLabel, isOpen } from "#web/screen/answers.js";
  * @property {string} key
  * @property {string} name
  * @property {string} purpose
- * @property {(Offer & { image: string })[]} items
+ * @property {(Offer & { image: string, answer?: string })[]} items An audit may have answered some.
  * @property {string[]} classes
  * @property {string} folderKey
  * @property {boolean} areFixed
@@ -33,7 +33,7 @@ export class Batch {
     this.#settings = settings;
     this.#slot = slot;
     /** @type {Item[]} */
-    this.items = settings.items.map((item) => ({ ...item, answer: null }));
+    this.items = settings.items.map((item) => ({ ...item, answer: item.answer ?? null }));
   }
 
   /** The flag with which the next command takes these labels. */

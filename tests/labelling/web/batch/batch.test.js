@@ -37,6 +37,12 @@ test("the answers and the order of new classes survive a reload", () => {
   assert.deepEqual(after.tally(), { labelled: 2, skipped: 1, left: 1 });
 });
 
+test("an image that an audit has answered comes labelled", () => {
+  const batch = batchOf({ items: [{ ...item("a"), answer: "cat" }, item("b")] });
+  batch.restore();
+  assert.deepEqual(batch.tally(), { labelled: 1, skipped: 0, left: 1 });
+});
+
 test("a browser that keeps nothing is noticed", () => {
   assert.equal(give(batchOf({}, { set: () => false }), 0, "cat"), false);
 });
