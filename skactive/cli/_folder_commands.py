@@ -5,7 +5,7 @@ from typing import Any
 
 from skactive import labelling
 from skactive.cli._folder_options import FILES, add_folder_command, add_size, folder_options, show
-from skactive.labelling.defaults import LABEL_FILE, PORT
+from skactive.labelling.defaults import DRAW_AGAIN, LABEL_FILE, PORT
 
 _BATCH = "a page to label in (.html), a table (.csv) or Label Studio's tasks (.json)"
 
@@ -50,8 +50,11 @@ def _query(subparsers: Any) -> None:
     add_size(parser, 50, "images to pick")
     parser.add_argument(
         "--exclude",
-        help="hold back the images of an audit, of a batch that is out for labelling, or of a list",
+        help="hold back the images of a batch that is out for labelling, or of a list",
         **FILES,
+    )
+    parser.add_argument(
+        "--audit", help="filled-in audits: a pick that they have answered comes labelled", **FILES
     )
     parser.add_argument(
         "--strategy",
@@ -60,7 +63,7 @@ def _query(subparsers: Any) -> None:
         help="any strategy's name, with +evt to rescale its scores (default: %(default)s)",
     )
     parser.add_argument("--find", metavar="CLASS", help="pick the likeliest images of one class")
-    _runs(parser, "query_folder", "n_instances", "exclude", "strategy", "find")
+    _runs(parser, "query_folder", "n_instances", "exclude", "audit", "strategy", "find")
 
 
 def _review(subparsers: Any) -> None:
@@ -76,7 +79,8 @@ def _audit(subparsers: Any) -> None:
     example = "photos --labels labels.csv -o audit.html"
     parser = add_folder_command(subparsers, "audit", summary, example, _BATCH)
     add_size(parser, 200, "images to draw")
-    _runs(parser, "audit_folder", "n_instances")
+    parser.add_argument("--audit", help="earlier audits, which this one is to add to", **FILES)
+    _runs(parser, "audit_folder", "n_instances", "audit")
 
 
 def _report(subparsers: Any) -> None:
@@ -85,7 +89,14 @@ def _report(subparsers: Any) -> None:
     output = "a page (.html) or the figures (.json)"
     parser = add_folder_command(subparsers, "report", summary, example, output)
     parser.add_argument("--audit", help="what `audit` wrote, with its labels filled in", **FILES)
-    _runs(parser, "report_folder", "audit")
+    parser.set_defaults(run=_run_report)
+
+
+def _run_report(args: argparse.Namespace) -> None:
+    result = labelling.report_folder(**folder_options(args, "audit"))
+    show(result)
+    if result.n_audited + result.n_skipped < result.n_unlabelled:
+        show(DRAW_AGAIN)
 
 
 def _train(subparsers: Any) -> None:

@@ -5,3 +5,7 @@ FOLDER_BACKBONES = ("facebook/dinov2-small", BACKBONE)
 IMAGE_SIZE = 128
 LABEL_FILE = "labels.csv"
 PORT = 8765
+DRAW_AGAIN = (
+    "To enlarge or renew the audit, draw again: under Audit on the page, or with `skactive audit`, "
+    "giving it the earlier ones as --audit."
+)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from skactive._learner import ActiveLearner
@@ -20,11 +21,11 @@ from skactive.labelling._project import Job, Report, summarise
 from skactive.labelling._web import PAGE_SIDE, TASK_SIDE, batch_page
 
 MODEL_SUFFIXES = (".skactive", ".onnx")
-# A table's columns after path and label, for each purpose. Each is a field of `Pick`, or an extra.
+# A table's columns between label and checksum, by purpose. Each is a field of `Pick`, or an extra.
 _COLUMNS = {
-    "query": ("predicted", "confidence", "score"),
+    "query": ("predicted", "confidence", "score", "picked_from"),
     "review": ("current", "predicted"),
-    "audit": ("weight", "checksum"),
+    "audit": ("weight", "draw"),
 }
 
 
@@ -77,11 +78,11 @@ class BatchOutput(Output):
     def write_batch(self, job: Job, learner: ActiveLearner, picks: Sequence[Pick]) -> Report:
         report = summarise(job, learner, [pick.path for pick in picks], self.paths)
         writers = {".csv": self._write_table, ".html": self._write_page, ".json": self._write_tasks}
-        writers[self.kind](job, picks)
-        return report
+        writers[self.kind](job, [_with_checksum(job, pick) for pick in picks])
+        return replace(report, n_free=sum(pick.label is not None for pick in picks))
 
     def _write_table(self, job: Job, picks: Sequence[Pick]) -> None:
-        columns = ("path", "label", *_COLUMNS[self.purpose])
+        columns = ("path", "label", *_COLUMNS[self.purpose], "checksum")
         records = (vars(pick) | pick.extras for pick in picks)
         rows = ([record.get(column) for column in columns] for record in records)
         self.write(to_csv(columns, rows))
@@ -89,20 +90,41 @@ class BatchOutput(Output):
     def _write_page(self, job: Job, picks: Sequence[Pick]) -> None:
         urls = [job.folder.thumbnail_url(pick.path, PAGE_SIDE) for pick in picks]
         name = self.paths[0].stem
-        classes = job.labels.classes
+        classes = _classes(job, picks)
         are_fixed = job.labels.declared_classes is not None
         self.write(batch_page(job.folder.root, name, picks, urls, classes, are_fixed, self.purpose))
 
     def _write_tasks(self, job: Job, picks: Sequence[Pick]) -> None:
         urls = [job.folder.thumbnail_url(pick.path, TASK_SIDE) for pick in picks]
-        self.write(to_tasks(picks, urls), to_config(job.labels.classes))
-        if len(job.labels.classes) < 2:
+        classes = _classes(job, picks)
+        self.write(to_tasks(picks, urls), to_config(classes))
+        if len(classes) < 2:
             warn(f"{self.paths[1]} lacks classes, which Label Studio needs. Give --classes.")
+
+
+def _with_checksum(job: Job, pick: Pick) -> Pick:
+    checksum = job.reader.matcher.checksums.of(pick.path)
+    return replace(pick, extras=pick.extras | {"checksum": checksum})
+
+
+def _classes(job: Job, picks: Sequence[Pick]) -> list[str]:
+    """A free label may be of a class that only the audit has met."""
+    free = (pick.label for pick in picks if pick.label is not None)
+    return [*dict.fromkeys([*job.labels.classes, *free])]
 
 
 def is_among(path: Path, files: Sequence[Path]) -> bool:
     """Whether a file is one of these, by whatever name."""
     return path.exists() and any(file.exists() and path.samefile(file) for file in files)
+
+
+def check_apart(audits: Sequence[Path], trained_on: Sequence[Path]) -> None:
+    for file in audits:
+        if is_among(file, trained_on):
+            raise ValueError(
+                f"{file} is given as both labels and audit, but a model cannot be judged on what "
+                "it was trained on. Give it only as --audit."
+            )
 
 
 def check_writable(path: Path) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.validation import check_count
 from skactive.labelling._backbones import Backbone
-from skactive.labelling._commands._output import BatchOutput
-from skactive.labelling._project import ClassWeight, Report, audit_picks, open_job
+from skactive.labelling._commands._output import BatchOutput, check_apart
+from skactive.labelling._project import ClassWeight, Report, audit_picks, open_job, with_free_labels
 
 
 def audit_folder(
@@ -17,6 +17,7 @@ def audit_folder(
     n_instances: int = 200,
     *,
     labels: FilePath | Iterable[FilePath],
+    audit: FilePath | Iterable[FilePath] = (),
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -31,6 +32,8 @@ def audit_folder(
         As in :func:`query_folder`.
     n_instances : int, default=200
         How many images to draw.
+    audit : path or list of paths, optional
+        Earlier audits. This draw then differs from them, and has any of their answers filled in.
     **reading
         The options of :func:`read_labels`.
 
@@ -39,9 +42,13 @@ def audit_folder(
     Report
     """
     check_count(n_instances, "The number of images to audit")
-    out = BatchOutput(Path(output), as_paths(labels), force, purpose="audit")
-    job = open_job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
+    label_files = as_paths(labels)
+    audits = as_paths(audit)
+    check_apart(audits, label_files)
+    out = BatchOutput(Path(output), label_files + audits, force, purpose="audit")
+    job = open_job(folder, label_files, backbone, class_weight, random_state, audits, **reading)
     job.require_two_classes("An audit")
     job.folder.require_left(job.labels.by_path, n_instances)  # Fail before the long wait.
     with job.trained("An audit") as learner:
-        return out.write_batch(job, learner, audit_picks(job, learner, n_instances))
+        picks = with_free_labels(job, audit_picks(job, learner, n_instances))
+        return out.write_batch(job, learner, picks)

@@ -1,16 +1,26 @@
 """``skactive query``: the images to label next."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from skactive._learner import parse_strategy
 from skactive._utils.files import FilePath, as_paths
+from skactive._utils.messages import warn
 from skactive._utils.validation import check_count
 from skactive.labelling._backbones import Backbone
-from skactive.labelling._commands._output import BatchOutput
-from skactive.labelling._formats import tidy
-from skactive.labelling._project import ClassWeight, Job, Report, found_picks, open_job, picks_at
+from skactive.labelling._commands._output import BatchOutput, check_apart
+from skactive.labelling._formats import WHOLE_FOLDER, tidy
+from skactive.labelling._project import (
+    ClassWeight,
+    Job,
+    Report,
+    found_picks,
+    open_job,
+    picks_at,
+    with_free_labels,
+)
 
 
 def query_folder(
@@ -20,6 +30,7 @@ def query_folder(
     *,
     labels: FilePath | Iterable[FilePath] = (),
     exclude: FilePath | Iterable[FilePath] = (),
+    audit: FilePath | Iterable[FilePath] = (),
     classes: Iterable[str] | None = None,
     strategy: str = "auto",
     find: str | None = None,
@@ -43,7 +54,10 @@ def query_folder(
     labels : path or list of paths, optional
         The label files so far. With none, the batch spreads over the folder.
     exclude : path or list of paths, optional
-        Earlier outputs, or lists of paths, whose images are not to be picked.
+        Earlier outputs, or lists of paths, whose images are not to be picked. With any but an
+        earlier batch of this function's, no audit so far can judge a model of this batch's labels.
+    audit : path or list of paths, optional
+        Filled-in audits. They change no pick, but one that they have answered comes labelled.
     classes : list of str, optional
         All the classes, seen or not. Any other label is then an error.
     strategy : str, default="auto"
@@ -74,12 +88,21 @@ def query_folder(
         raise ValueError("A search for one class has no use for a strategy. Give only one.")
     label_files = as_paths(labels)
     exclude_files = as_paths(exclude)
-    out = BatchOutput(Path(output), label_files + exclude_files, force)
+    audits = as_paths(audit)
+    check_apart(audits, label_files)
+    out = BatchOutput(Path(output), label_files + exclude_files + audits, force)
     job = open_job(
-        folder, label_files, backbone, class_weight, random_state, classes=classes, **reading
+        folder,
+        label_files,
+        backbone,
+        class_weight,
+        random_state,
+        audits,
+        classes=classes,
+        **reading,
     )
     job.warn_of_unused_weights(job.labels.classes)
-    job.labels = job.labels.leaving_out(job.reader.listed_in(exclude_files), "held back")
+    picked_from = _hold_back(job, exclude_files)
     job.folder.require_left(job.labels.taken, n_instances)  # Fail before the long wait.
     wanted = None if find is None else _class_to_find(job, find)
     with job.prepared():
@@ -92,7 +115,31 @@ def query_folder(
             picks = picks_at(job, learner, positions, scores)
         else:
             picks = found_picks(job, learner, wanted, n_instances)
-        return out.write_batch(job, learner, picks)
+        picks = [replace(pick, extras={"picked_from": picked_from}) for pick in picks]
+        return out.write_batch(job, learner, with_free_labels(job, picks))
+
+
+def _hold_back(job: Job, files: list[Path]) -> str:
+    """Keep these files' images from being picked, and return what the picks are then from.
+
+    Any list may be an audit's, unless it was itself picked from the whole folder.
+    """
+    rows = job.reader.listed_in(files)
+    held_back = {path for _, images in rows for path in images} - job.labels.taken
+    job.labels = job.labels.leaving_out(held_back, "held back")
+    doubtful = [
+        entry
+        for entry, images in rows
+        if held_back.intersection(images) and (entry.is_drawn or entry.picked_from != WHOLE_FOLDER)
+    ]
+    if not doubtful:
+        return WHOLE_FOLDER
+    if audited := [entry for entry in doubtful if entry.is_drawn]:
+        warn(
+            f"{audited[0].place} is from an audit. Held back, it cannot judge a model that learns "
+            "from this batch. Give it as --audit instead, and it stays fair."
+        )
+    return ""
 
 
 def _class_to_find(job: Job, name: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from skactive._utils.files import FilePath, as_paths
 from skactive.inspection import Evaluation
 from skactive.labelling._backbones import Backbone
-from skactive.labelling._commands._output import Output, is_among
+from skactive.labelling._commands._output import Output, check_apart
 from skactive.labelling._project import ClassWeight, measure_model, open_job
 
 
@@ -24,6 +24,9 @@ def report_folder(
     **reading: Any,
 ) -> Evaluation:
     """Measure the model on an audit, and count the classes, as ``skactive report`` does.
+
+    If the labels since the audit are not known to have been picked as if there were none, the
+    model that is measured is the one from when it was drawn.
 
     Parameters
     ----------
@@ -44,12 +47,7 @@ def report_folder(
     label_files = as_paths(labels)
     audits = as_paths(audit)
     trained_on = label_files + as_paths(reading.get("corrections", ()))
-    for file in audits:
-        if is_among(file, trained_on):
-            raise ValueError(
-                f"{file} is given as both labels and audit, but a model cannot be judged on what "
-                "it was trained on. Give it only as --audit."
-            )
+    check_apart(audits, trained_on)
     out = Output(Path(output), (".html", ".json"), trained_on + audits, force)
     job = open_job(folder, label_files, backbone, class_weight, random_state, audits, **reading)
     job.require_two_classes("A report")

@@ -5,5 +5,11 @@ from skactive.labelling._project._job import Job, open_job
 from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import ClassWeight, has_model, labelled_blocks
 from skactive.labelling._project._model_file import checked_model, load_model, on_device
-from skactive.labelling._project._picks import audit_picks, doubtful_picks, found_picks, picks_at
+from skactive.labelling._project._picks import (
+    audit_picks,
+    doubtful_picks,
+    found_picks,
+    picks_at,
+    with_free_labels,
+)
 from skactive.labelling._project._summary import Report, summarise

@@ -7,6 +7,8 @@ from typing import Self
 
 from skactive.labelling._formats import LabelRows, is_used, merge
 
+IN_CONFLICT = "in conflict"
+
 
 @dataclass(frozen=True)
 class JobLabels:
@@ -33,10 +35,8 @@ class JobLabels:
                 if path in merged.labels and path in images:
                     by_path[path] = merged.labels[path]
             count_after_file.append(len(by_path))
-        left_out = {"skipped": merged.skipped, "in conflict": set(merged.conflicting)}
-        labels = cls(by_path, count_after_file, left_out, classes, rows, merged.rows)
-        audited = {path for audit in rows.audits for _, found in audit for path in found}
-        return labels.leaving_out(audited, "audited")
+        left_out = {"skipped": merged.skipped, IN_CONFLICT: set(merged.conflicting)}
+        return cls(by_path, count_after_file, left_out, classes, rows, merged.rows)
 
     def __len__(self) -> int:
         return len(self.by_path)
@@ -48,7 +48,7 @@ class JobLabels:
 
     @property
     def taken(self) -> set[str]:
-        """The images not to pick."""
+        """The images not to pick. An audit's are not among them, or it would not stay fair."""
         return set(self.by_path).union(*self.left_out.values())
 
     def leaving_out(self, paths: set[str], reason: str) -> Self:

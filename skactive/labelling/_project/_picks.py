@@ -1,12 +1,16 @@
 """Images to offer: a strategy's, a search's, doubtful labels, and an audit's sample."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from skactive._learner import ActiveLearner
+from skactive._utils.seeds import derive
 from skactive.inspection import draw_audit, find_class, suspect_labels
 from skactive.labelling._formats import Pick
-from skactive.labelling._project._audits import checksum
+from skactive.labelling._project._draws import audit_answers
+from skactive.labelling._project._fairness import LabelHistory
 from skactive.labelling._project._job import Job
 from skactive.labelling._project._model import has_model
 
@@ -43,11 +47,29 @@ def audit_picks(job: Job, learner: ActiveLearner, n_instances: int) -> list[Pick
     """Return the sample with no guesses, which would sway whoever labels it."""
     job.folder.require_left(job.labels.by_path, n_instances)
     labelled = job.folder.mask(job.labels.by_path)
-    drawn = draw_audit(learner, job.pool, n_instances, exclude=labelled, random_state=job.seed)
+    seed = _seed_of_next_draw(job)
+    drawn, weights = draw_audit(learner, job.pool, n_instances, exclude=labelled, random_state=seed)
+    paths = [job.folder.paths[position] for position in drawn]
+    name = str(LabelHistory(job).name_for(paths, seed))
     picks = []
-    for position, weight in zip(*drawn, strict=True):
-        path = job.folder.paths[position]
-        # Never three decimals, which some spreadsheets would take for thousands.
-        extras = {"weight": f"{weight:.4f}", "checksum": checksum(job.folder.root / path)}
+    for path, weight in zip(paths, weights, strict=True):
+        extras = {
+            "weight": f"{weight:.4f}",  # Some spreadsheets take three decimals for thousands.
+            "draw": name,
+            "checksum": job.reader.matcher.checksums.of(path),
+        }
         picks.append(Pick(path, extras=extras))
     return picks
+
+
+def with_free_labels(job: Job, picks: Iterable[Pick]) -> list[Pick]:
+    """Fill in the label of each pick that an audit has answered."""
+    answers = audit_answers(job.labels)
+    return [replace(pick, label=answers.get(pick.path)) for pick in picks]
+
+
+def _seed_of_next_draw(job: Job) -> int:
+    """The same seed would draw the same images again, so it takes in the earlier draws."""
+    audits = job.labels.rows.audits
+    earlier = {entry.draw or entry.weight for entry, _ in chain(*audits)}
+    return derive(job.seed, *sorted(earlier)) if earlier else job.seed

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from skactive._learner import ActiveLearner
+from skactive.labelling._project._draws import spent_audit
 from skactive.labelling._project._job import Job
 from skactive.labelling._project._model import has_model
 
@@ -38,6 +39,10 @@ class Report:
         How many of the label files' rows were ``"used"``, and how many were not, by reason.
     n_outside : int
         The labelled images that are in class folders, and not in the folder itself.
+    n_spent : int
+        The labels from an audit that was given as labels, and so cannot judge this model.
+    n_free : int
+        The images in the output whose labels were filled in from an audit.
     """
 
     n_images: int
@@ -49,6 +54,8 @@ class Report:
     files: list[Path]
     rows: dict[str, int] = field(default_factory=dict)
     n_outside: int = 0
+    n_spent: int = 0
+    n_free: int = 0
 
     def __str__(self) -> str:
         kinds = {"labelled": sum(self.counts.values()) - self.n_outside, **self.left_out}
@@ -60,6 +67,8 @@ class Report:
             lines.append(
                 f"Rows in label files: {sum(self.rows.values()):,}{_in_brackets(self.rows)}"
             )
+        if self.n_spent:
+            lines.append(f"Labels from an audit, which is spent by training: {self.n_spent:,}")
         if any(self.counts.values()):
             width = max(map(len, self.counts))
             lines.append("Labels by class:")
@@ -73,7 +82,8 @@ class Report:
         if not self.paths:
             return line
         unit = "image" if len(self.paths) == 1 else "images"
-        return f"{line} ({len(self.paths):,} {unit})"
+        free = f", {self.n_free:,} labelled already from the audit" if self.n_free else ""
+        return f"{line} ({len(self.paths):,} {unit}{free})"
 
     def _change_line(self) -> str:
         start = "Predictions changed by the latest labels:"
@@ -97,6 +107,7 @@ def summarise(job: Job, learner: ActiveLearner, paths: list[str], files: list[Pa
         files=files,
         rows=labels.row_counts,
         n_outside=sum(folder.positions[path] >= folder.n_own for path in labels.by_path),
+        n_spent=len(spent_audit(labels)),
     )
 
 

@@ -64,7 +64,7 @@ def exactly(value):
 def test_an_audit_shows_no_guess_reaches_the_rare_class_and_stands_for_the_folder(skactive):
     skactive("audit photos --labels labels.csv -n 12 -o audit.csv")
     table = rows("audit.csv")
-    assert [*table[0]] == ["path", "label", "weight", "checksum"]
+    assert [*table[0]] == ["path", "label", "weight", "draw", "checksum"]
     assert {row["label"] for row in table} == {""}
     assert len(set(picked("audit.csv")) - set(LABELLED)) == 12
     sizes = Counter()
@@ -184,7 +184,7 @@ def test_audited_images_are_never_trained_on(skactive, audit):
     write_labels("labels.csv", [path for path in LABELLED if "blue" not in path])
     audit(56)
     write_labels("later.csv", ["blue/00.png", "blue/01.png"])
-    assert "trained without them" in skactive(f"{REPORT} audit.csv --labels later.csv").err
+    assert "without the 2 later ones" in skactive(f"{REPORT} audit.csv --labels later.csv").err
     assert report()["classes"]["blue"]["recall"] == exactly(0)
     assert report()["classes"]["blue"]["count"] == exactly(6)
     assert report()["history"][-1]["n_labels"] == 4
@@ -286,11 +286,3 @@ def test_a_mistake_ends_in_one_line_that_names_it(skactive, audit, line, cause):
     assert cause in message
     assert len(warnings) == ("blank" in line)
     assert not list(Path().glob("a.*"))
-
-
-def test_an_audit_from_before_the_latest_labels_comes_with_a_warning(skactive, audit):
-    audit(20)
-    assert "labelled or removed since" not in skactive(f"{REPORT} audit.csv").err
-    more = [path for path in PATHS if path not in [*picked("audit.csv"), *LABELLED]][:5]
-    write_labels("labels.csv", [*LABELLED, *more])
-    assert "About 5 images were labelled or removed since" in skactive(f"{REPORT} audit.csv").err

@@ -43,7 +43,7 @@ def skactive(weights, capsys):
 def test_two_rounds_of_filled_in_tables_classify_the_folder(skactive, device):
     skactive(f"query photos -n 3 -o round1.csv --device {device}")
     first = rows("round1.csv")
-    assert list(first[0]) == ["path", "label", "predicted", "confidence", "score"]
+    assert ",".join(first[0]) == "path,label,predicted,confidence,score,picked_from,checksum"
     assert {row["label"] + row["predicted"] + row["confidence"] for row in first} == {""}
     assert sorted(map(colour, picked("round1.csv"))) == ["blue", "green", "red"]  # It spreads.
 

@@ -31,7 +31,7 @@ def test_wrong_labels_come_first_and_corrections_mend_them(skactive):
     before = Path("labels.csv").read_bytes()
     skactive("review photos --labels labels.csv -n 3 -o doubtful.csv")
     table = rows("doubtful.csv")
-    assert [*table[0]] == ["path", "label", "current", "predicted"]
+    assert [*table[0]] == ["path", "label", "current", "predicted", "checksum"]
     assert {tuple(row.values()) for row in table[:2]} == {
         (path, "", label, colour(path)) for path, label in WRONG.items()
     }
