@@ -6,6 +6,6 @@ IMAGE_SIZE = 128
 LABEL_FILE = "labels.csv"
 PORT = 8765
 DRAW_AGAIN = (
-    "To enlarge or renew the audit, draw again: under Audit on the page, or with `skactive audit`, "
-    "giving it the earlier ones as --audit."
+    "To enlarge or renew the audit, draw again: under Audit on the page, or with the audit command "
+    "and the earlier files as its --audit."
 )

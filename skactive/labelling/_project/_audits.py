@@ -220,13 +220,13 @@ def _notes_on_rows(
     notes = []
     if n_blank := len(left - truths.keys()):
         notes.append(
-            f"Of the audit's {len(left)} images, {n_blank} are not labelled. The figures take them "
-            "to be like the rest, so skip a hard image rather than leave it blank."
+            f"Of the audit's {len(left)} images, {_are(n_blank)} not labelled. The figures take "
+            "those to be like the rest, so skip a hard image rather than leave it blank."
         )
     if n_unknown := [*truths.values()].count(None):
         notes.append(
-            f"Of the audit's {len(left)} images, {n_unknown} are skipped or in conflict. They "
-            "count as mistakes, and the intervals allow for any label."
+            f"Of the audit's {len(left)} images, {_are(n_unknown)} skipped or in conflict. "
+            "Those count as mistakes, and the intervals allow for any label."
         )
     if left != drawn and len(truths) < min(FEW_ROWS, n_left):
         how_many = f"Only {len(truths)}" if truths else "None"
@@ -236,3 +236,7 @@ def _notes_on_rows(
             f"{DRAW_AGAIN}"
         )
     return notes
+
+
+def _are(count: int) -> str:
+    return "1 is" if count == 1 else f"{count} are"

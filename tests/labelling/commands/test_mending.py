@@ -32,7 +32,7 @@ def test_wrong_labels_come_first_and_corrections_mend_them(skactive):
     skactive("review photos --labels labels.csv -n 3 -o doubtful.csv")
     table = rows("doubtful.csv")
     assert [*table[0]] == ["path", "label", "current", "predicted", "checksum"]
-    assert {tuple(row.values()) for row in table[:2]} == {
+    assert {tuple(row.values())[:4] for row in table[:2]} == {
         (path, "", label, colour(path)) for path, label in WRONG.items()
     }
     # Of the two, one is mended and one is left blank, so stays as it was.
