@@ -9,7 +9,15 @@ import numpy as np
 from skactive.inspection._balanced_accuracy import balanced_accuracy_of
 from skactive.inspection._evaluation import Estimate, Evaluation, NewImages, around
 from skactive.inspection._new_images import WholePool
-from skactive.inspection._totals import TINY, Sample, Total, interval, others_stood_for, whole
+from skactive.inspection._totals import (
+    TINY,
+    Sample,
+    Total,
+    interval,
+    others_stood_for,
+    reaching,
+    whole,
+)
 
 RULE_OF_THREE = 3  # What n random rows all lack is in under 3 / n of the pool, with 95% confidence.
 
@@ -111,8 +119,8 @@ def _recall(found: Total, missed: Total, skipped: float) -> Estimate | None:
         return None
     least = found.least / (found.least + missed.most).clip(min=TINY)
     most = found.most / (found.most + missed.least).clip(min=TINY)
-    estimate = (1 - skipped) * found.likely / (found.likely + missed.likely)
-    return around(estimate, interval(least, most))
+    likely = found.likely / (found.likely + missed.likely)
+    return around((1 - skipped) * likely, reaching(likely, interval(least, most)))
 
 
 def _count(found: Total, missed: Total, n_labelled: int) -> Estimate:

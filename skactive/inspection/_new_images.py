@@ -11,7 +11,7 @@ import numpy as np
 
 from skactive.inspection._balanced_accuracy import balanced_accuracy_of
 from skactive.inspection._evaluation import Estimate, around
-from skactive.inspection._totals import JEFFREYS_PRIOR, Sample, Total, interval
+from skactive.inspection._totals import JEFFREYS_PRIOR, Sample, Total, interval, reaching
 
 
 class WholePool:
@@ -39,7 +39,8 @@ class WholePool:
         least = self._new_share(n_found + found.least, n_missed + missed.most)
         most = self._new_share(n_found + found.most, n_missed + missed.least)
         members = len(is_found) + found.likely + missed.likely
-        return around((n_found + (1 - skipped) * found.likely) / members, interval(least, most))
+        ends = reaching((n_found + found.likely) / members, interval(least, most))
+        return around((n_found + (1 - skipped) * found.likely) / members, ends)
 
     def balanced_accuracy(
         self, rest: Sample, is_predicted: np.ndarray, n_unlabelled: int
@@ -59,7 +60,8 @@ class WholePool:
         least = holds.sum() + rest.least
         most = holds.sum() + rest.most
         ends = interval(self._new_share(least, size - least), self._new_share(most, size - most))
-        return around((holds.sum() + rest.cautious) / size, ends)
+        likely = (holds.sum() + rest.likely) / size
+        return around((holds.sum() + rest.cautious) / size, reaching(likely, ends))
 
     def _new_share(self, n_for: np.ndarray, n_against: np.ndarray) -> np.ndarray:
         """Draw the share among endless rows, of which these counts are a sample."""

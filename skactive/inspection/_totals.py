@@ -152,6 +152,11 @@ def interval(least: np.ndarray, most: np.ndarray) -> np.ndarray:
     return np.array([_quantile(least, TAILS[0]), _quantile(most, TAILS[1])])
 
 
+def reaching(value: float, ends: np.ndarray) -> np.ndarray:
+    """Widen an interval to a value. Draws of a share never reach 1, but the truth may."""
+    return np.array([min(ends[0], value), max(ends[1], value)])
+
+
 def _quantile(draws: np.ndarray, share: float) -> float:
     """As ``np.quantile``, which would take a quarter of an evaluation's time."""
     return float(np.interp(share * (len(draws) - 1), np.arange(len(draws)), np.sort(draws)))

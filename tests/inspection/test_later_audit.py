@@ -123,6 +123,14 @@ def test_skipped_rows_never_flatter_and_their_intervals_span_any_answers(pool):
             assert wide.low - noise <= narrow.low <= narrow.high <= wide.high + noise
 
 
+def test_a_skipped_row_leaves_a_perfect_recall_possible():
+    guesses = [0, 1] * 10
+    truths = [*guesses[:-1], None]
+    found = evaluate({0: 99, 1: 99}, guesses, truths, np.ones(20), {}, held_out=([0, 1], [0, 1]))
+    for figures in (found, found.new_images):
+        assert figures.classes[0]["recall"].estimate < figures.classes[0]["recall"].high == 1
+
+
 def test_new_images_are_harder_than_the_rest_that_picks_leave(pool):
     X, y, _, surest = pool
     labelled = np.r_[LABELLED, surest[-250:]]
