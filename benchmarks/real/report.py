@@ -26,11 +26,12 @@ CREDIT = (
     "(Naruenatthanaset and others),\nAlexey Grigorev's clothing dataset, and the Grocery Store "
     "Dataset (Klasson, Zhang and Kjellström)."
 )
-# The rows of trust.csv, by the headings that the manual gives them.
 AUDITED = ["accuracy", "balanced accuracy", "count", "precision", "recall"]
-OF_INTERVALS = {"given": "Given", "holds the truth": "Holds the truth", "width": "Mean width"}
+SOMETIMES_GIVEN = ["balanced accuracy", "precision", "recall"]
+WHEN = ["fresh", "after picks", "after grids", "after Find", "fresh, mistakes skipped"]
+LEAST_COVERAGE = 93
+# The rows of trust.csv, by the headings that the manual gives them.
 CHECKS = {
-    "accuracy: largest width": "Audit: accuracy's widest interval",
     "rare precision, audit: error": "Audit: error in a rare class's precision",
     "rare precision, random sample: error": "The same from a plain random sample",
     "rare precision, audit: width": "Audit: width of that precision's interval",
@@ -65,19 +66,58 @@ def summarise(runs):
     return table.fillna("").rename_axis("Strategy")
 
 
-def write_trust_tables():
+def coverage_figures():
+    """Pool the models' tallies, in percent."""
+    tallies = pd.read_csv(RESULTS / "trust_coverage.csv")
+    groups = tallies.groupby(["against", "task", "when", "figure", "set"])
+    sums = groups.sum()
+    figures = {
+        "holds": sums["held"] / sums["given"],
+        "given": sums["given"] / sums["asked"],
+        "width": sums["width"] / sums["given"],
+        "widest": groups["widest"].max(),
+        "error": sums["error"] / sums["given"],
+    }
+    return 100 * pd.DataFrame(figures)
+
+
+def by_set(figures, form):
+    """Return one cell for the three sets."""
+    cells = figures.unstack("set").reindex(columns=[*TITLES]).map(form.format).replace("nan", "-")
+    return cells.agg("\N{NO-BREAK SPACE}/\N{NO-BREAK SPACE}".join, axis=1)
+
+
+def write_audit_table(table, file):
+    rows = pd.MultiIndex.from_product([TABLES, WHEN], names=["Task", "Audit"])
+    table = table.reindex(rows).dropna(how="all")
+    table.rename(columns=str.capitalize).to_csv(RESULTS / file)
+
+
+def write_audit_tables():
+    figures = coverage_figures()
+    rest, pool, test = (figures.loc[against] for against in ("rest", "pool", "test"))
+    holds = by_set(rest["holds"], "{:.1f}").unstack("figure")[AUDITED]
+    write_audit_table(holds, "trust_intervals.csv")
+
+    def of(part, figure, column, form="{:.1f}"):
+        return by_set(part.xs(figure, level="figure")[column], form)
+
+    widths = {
+        "accuracy: mean width": of(rest, "accuracy", "width"),
+        "accuracy: widest": of(rest, "accuracy", "widest"),
+        **{f"{figure}: given": of(rest, figure, "given", "{:.0f}") for figure in SOMETIMES_GIVEN},
+    }
+    write_audit_table(pd.DataFrame(widths), "trust_widths.csv")
+    new_images = by_set(pool["holds"], "{:.0f}").unstack("figure")
+    new_images["accuracy: test part"] = of(test, "accuracy", "holds", "{:.0f}")
+    write_audit_table(new_images, "trust_new_images.csv")
+    misses = figures.drop("test").query(f"holds < {LEAST_COVERAGE}")
+    show(f"Intervals that hold the truth in under {LEAST_COVERAGE}% of runs", misses)
+
+
+def write_checks_table():
     figures = pd.read_csv(RESULTS / "trust.csv", index_col="figure")[[*TITLES]]
     percent = (100 * figures).map("{:.1f}".format)
-    is_in_images = figures.index.str.match("count.*width")
-    percent[is_in_images] = figures[is_in_images].map("{:.0f}".format)
-
-    by_set = percent.agg("\N{NO-BREAK SPACE}/\N{NO-BREAK SPACE}".join, axis=1)
-    rows = [name + when for when in ("", ", 200 labels later") for name in AUDITED]
-    intervals = {
-        heading: {row.capitalize(): by_set[f"{row}: {figure}"] for row in rows}
-        for figure, heading in OF_INTERVALS.items()
-    }
-    pd.DataFrame(intervals).rename_axis("Interval for").to_csv(RESULTS / "trust_intervals.csv")
     checks = percent.loc[[*CHECKS]].rename(index=CHECKS, columns=TITLES)
     checks.rename_axis("Figure").to_csv(RESULTS / "trust_checks.csv")
 
@@ -137,4 +177,5 @@ if __name__ == "__main__":
     first = pd.read_csv(RESULTS / "first_batch.csv").drop(columns=["set", "seed"])
     print(f"\n{first.groupby('first_batch').mean().round(3).to_string()}\n")
     plot(default)
-    write_trust_tables()
+    write_audit_tables()
+    write_checks_table()

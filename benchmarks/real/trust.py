@@ -3,96 +3,70 @@
 python benchmarks/real/trust.py DATA
 
 DATA is as for run.py. Each model is the folder job's, after 40 random labels and 160 picked ones.
+The intervals' coverage goes on where it stopped; delete results/trust_coverage.csv to start afresh.
 """
 
 import argparse
 from collections import defaultdict
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from run import RESULTS, SETS, rarest
+from audit_coverage import (
+    AUDIT_SIZE,
+    BATCH,
+    N_AUDITED_MODELS,
+    fit,
+    grow,
+    label,
+    measure_audits,
+    trajectory,
+    true_figures,
+)
+from run import RESULTS, SETS, TASKS, as_task, features, rarest
 from sklearn.metrics import roc_auc_score
 
-from skactive import ActiveLearner, take
-from skactive.inspection import draw_audit, evaluate_audit, find_class, novelty, suspect_labels
+from skactive import take
+from skactive.inspection import (
+    Estimate,
+    draw_audit,
+    evaluate_audit,
+    find_class,
+    novelty,
+    suspect_labels,
+)
 from skactive.inspection._novelty import LabelledBlocks
 from skactive.labelling import Backbone
 from skactive.labelling._commands.predict import UNFAMILIAR
 from skactive.labelling._commands.rehearsal import read_features
 from skactive.labelling.defaults import FOLDER_BACKBONES
-from skactive.models import BlockRidge, PoolFeatures
+from skactive.models import PoolFeatures
 
-N_MODELS, AUDITS_A_MODEL, AUDIT_SIZE, BATCH = 10, 20, 200, 40
-
-
-def fit(X, y, rows):
-    return ActiveLearner(BlockRidge(), random_state=0).fit(X[rows], y[rows])
+N_MODELS = 10
+AUDITS_A_MODEL = 20
+COVERAGE = RESULTS / "trust_coverage.csv"
 
 
-def grow(X, y, rows, batches, held_back=()):
-    """Return `rows` and the default strategy's picks."""
-    for size in batches:
-        rows = np.r_[rows, fit(X, y, rows).query(X, size, exclude=[*rows, *held_back])]
-    return rows
-
-
-def label(X, y, seed):
-    return grow(X, y, np.random.default_rng(seed).permutation(len(y))[:BATCH], [BATCH] * 4)
-
-
-def intervals(learner, X, y, rows, positions, weights):
-    """Yield each figure of a report: its kind, its class, its interval if any, and the truth."""
-    result = evaluate_audit(
-        learner, X, positions, y[positions], weights, exclude=rows, y_excluded=y[rows]
-    )
-    truth, guess = np.delete(y, rows), np.delete(learner.predict(X), rows)
-    recalls, precisions = (pd.Series(truth == guess).groupby(by).mean() for by in (truth, guess))
-    yield "accuracy", None, result.accuracy, np.mean(truth == guess)
-    yield "balanced accuracy", None, result.balanced_accuracy, recalls.mean()
-    for name in np.unique(y):
-        truths = {"precision": precisions.get(name), "recall": recalls.get(name)}
-        for kind, value in (truths | {"count": np.sum(y == name)}).items():
-            if value is not None:
-                yield kind, name, result.classes.get(name, {}).get(kind), value
-
-
-def coverage(figures, suffix=""):
-    for kind, _, found, truth in figures:
-        yield f"{kind}{suffix}: given", found is not None
-        if found:
-            yield f"{kind}{suffix}: holds the truth", found.low - 1e-9 <= truth <= found.high + 1e-9
-            yield f"{kind}{suffix}: width", found.high - found.low
-
-
-def rare_precision(figures, rare, design):
-    """A precision that the audit can't give counts as a half, and as anywhere from 0 to 1."""
-    for kind, name, found, truth in figures:
-        if kind == "precision" and name in rare:
-            yield f"rare precision, {design}: width", found.high - found.low if found else 1
-            yield (
-                f"rare precision, {design}: error",
-                abs((found.estimate if found else 0.5) - truth),
-            )
-
-
-def audits(X, y, rows, seed):
-    learner, rng = fit(X, y, rows), np.random.default_rng(seed)
-    rare = rarest(y, len(set(y)) // 3)
-    for number in range(AUDITS_A_MODEL):
-        draw = AUDITS_A_MODEL * seed + number
-        positions, weights = draw_audit(learner, X, AUDIT_SIZE, exclude=rows, random_state=draw)
-        figures = [*intervals(learner, X, y, rows, positions, weights)]
-        yield from coverage(figures)
-        yield "accuracy: largest width", figures[0][2].high - figures[0][2].low
-        yield from rare_precision(figures, rare, "audit")
-        plain = rng.choice(np.delete(np.arange(len(y)), rows), AUDIT_SIZE, replace=False)
-        figures = intervals(learner, X, y, rows, plain, np.ones(AUDIT_SIZE))
-        yield from rare_precision(figures, rare, "random sample")
-        if number % 4 == 0:  # The labelling goes on, and the same audit judges the later model.
-            more = grow(X, y, rows, [100, 100], held_back=positions)
-            figures = intervals(fit(X, y, more), X, y, more, positions, weights)
-            yield from coverage(figures, ", 200 labels later")
+def rare_precision(X, y, rows, seed):
+    """A precision that a sample can't give counts as a half, and as anywhere from 0 to 1."""
+    learner = fit(X, y, rows)
+    rng = np.random.default_rng(seed)
+    rest = np.delete(np.arange(len(y)), rows)
+    truths = true_figures(y[rest], learner.predict(X[rest]))
+    rare = [name for name in rarest(y, len(set(y)) // 3) if ("precision", name) in truths]
+    for draw in range(AUDITS_A_MODEL * seed, AUDITS_A_MODEL * (seed + 1)):
+        samples = {
+            "audit": draw_audit(learner, X, AUDIT_SIZE, exclude=rows, random_state=draw),
+            "random sample": (rng.choice(rest, AUDIT_SIZE, replace=False), np.ones(AUDIT_SIZE)),
+        }
+        for design, (positions, weights) in samples.items():
+            result = evaluate_audit(learner, X, positions, y[positions], weights, exclude=rows)
+            for name in rare:
+                found = result.classes[name]["precision"] or Estimate(0.5, 0, 1)
+                error = abs(found.estimate - truths["precision", name])
+                yield f"rare precision, {design}: width", found.high - found.low
+                yield f"rare precision, {design}: error", error
 
 
 def review(X, y, rows, seed):
@@ -154,15 +128,37 @@ def measure(X, y, tests, seeds):
     values = defaultdict(list)
     for seed in seeds:
         run = X, y, label(X, y, seed), seed
-        for name, value in (*audits(*run), *review(*run), *search(*run), *strangers(*run, *tests)):
+        figures = rare_precision(*run), review(*run), search(*run), strangers(*run, *tests)
+        for name, value in chain(*figures):
             values[name].append(value)
-    return {name: (np.max if "largest" in name else np.mean)(each) for name, each in values.items()}
+    return {name: np.mean(each) for name, each in values.items()}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+def pool_features(data, name):
+    """Return a set's features and labels, which are kept beside its folder."""
+    file = data / f"{name}.npz"
+    parts = "X", "y", "X_test", "y_test"
+    if not file.exists():
+        np.savez(file, **dict(zip(parts, features(data / name, FOLDER_BACKBONES), strict=True)))
+    with np.load(file) as stored:
+        return [stored[part] for part in parts]
+
+
+def measure_coverage(data, names):
+    """Add each model's tallies to the results, unless they are there already."""
+    keys = ["set", "task", "seed"]
+    done = set(pd.read_csv(COVERAGE)[keys].itertuples(index=False)) if COVERAGE.exists() else set()
+    for key in product(names, TASKS, range(N_AUDITED_MODELS)):
+        if key not in done:
+            name, task, seed = key
+            X, y, *test = as_task(pool_features(data, name), task)
+            tallies = measure_audits((X, y, *test), trajectory(X, y, seed), seed)
+            rows = pd.DataFrame(dict(zip(keys, key, strict=True)) | row for row in tallies)
+            is_new = not COVERAGE.exists()
+            rows.to_csv(COVERAGE, mode="a", header=is_new, index=False, float_format="%.3f")
+
+
+def measure_checks(data):
     backbone = Backbone(FOLDER_BACKBONES, verbose=1)
     sets, table = {name: read_features(data / name, backbone) for name in SETS}, {}
     for name, (blocks, y, test_blocks, y_test) in sets.items():
@@ -175,6 +171,18 @@ def main():
     table = pd.DataFrame(table).rename_axis("figure").sort_index()
     table.assign(mean=table.mean(axis=1)).to_csv(RESULTS / "trust.csv", float_format="%.3f")
     print((RESULTS / "trust.csv").read_text())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument(
+        "--coverage", nargs="+", choices=SETS, help="measure only the intervals, on these sets"
+    )
+    arguments = parser.parse_args()
+    measure_coverage(arguments.data, arguments.coverage or SETS)
+    if not arguments.coverage:
+        measure_checks(arguments.data)
 
 
 if __name__ == "__main__":
