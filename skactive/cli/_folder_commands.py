@@ -4,7 +4,14 @@ import argparse
 from typing import Any
 
 from skactive import labelling
-from skactive.cli._folder_options import FILES, add_folder_command, add_size, folder_options, show
+from skactive.cli._folder_options import (
+    FILES,
+    add_folder_command,
+    add_rename,
+    add_size,
+    folder_options,
+    show,
+)
 from skactive.labelling.defaults import DRAW_AGAIN, LABEL_FILE, PORT
 
 _BATCH = "a page to label in (.html), a table (.csv) or Label Studio's tasks (.json)"
@@ -38,6 +45,7 @@ def _label(subparsers: Any) -> None:
         help="the CSV that the labels are kept in (default: %(default)s)",
     )
     add("--start-from", help="other label files, whose labels are copied into it", **FILES)
+    add_rename(parser, "rename or merge classes in that file, for good")
     add("--port", type=int, default=PORT, help="0 takes a free one (default: %(default)s)")
     add("--no-browser", dest="browser", action="store_false", help="only print the address")
     _runs(parser, "label_folder", "start_from", "port", "browser")

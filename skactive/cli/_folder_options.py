@@ -46,13 +46,17 @@ def _add_label_files(group: argparse._ArgumentGroup) -> None:
         **FILES,
     )
     group.add_argument("--corrections", help="labels that replace those of --labels", **FILES)
+    add_rename(group, "rename or merge classes as the labels are read")
+
+
+def add_rename(group: argparse._ActionsContainer, summary: str) -> None:
     group.add_argument(
         "--rename",
         action="extend",
         nargs="+",
         default=[],
         metavar="OLD=NEW",
-        help="rename or merge classes as the labels are read",
+        help=summary,
     )
 
 

@@ -43,8 +43,8 @@ class Client:
         edits = [{"path": path, "answer": answer, **more} for path, answer in answers.items()]
         return self.ask("edits", {"edits": edits})
 
-    def offer(self, view="label", name="", tab="one"):
-        return self.ask("offer", {"view": view, "name": name, "passed": [], "tab": tab})
+    def offer(self, view="label", name="", tab="one", passed=()):
+        return self.ask("offer", {"view": view, "name": name, "passed": passed, "tab": tab})
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import threading
 import webbrowser
 from collections.abc import Iterable
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import warn
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._commands._output import check_writable
+from skactive.labelling._commands._renaming import rename_classes
 from skactive.labelling._formats import merge
 from skactive.labelling._project import ClassWeight, open_job
 from skactive.labelling._server import Session
@@ -52,6 +54,7 @@ def label_folder(
         Whether to open the address, as well as print it.
     **reading
         ``classes``, ``encoding``, ``path_column`` and ``label_column``, as in :func:`read_labels`.
+        Also ``rename``, which here changes the file `labels` itself.
     """
     import uvicorn
 
@@ -63,16 +66,18 @@ def label_folder(
             f"The labels are kept in a CSV file, which {file} is not. To copy its labels into one, "
             "give it as --start-from."
         )
-    if reading.get("corrections") or reading.get("rename"):
-        raise ValueError("Labels are corrected and classes renamed in the page itself.")
+    if reading.get("corrections"):
+        raise ValueError("Labels are corrected in the page itself.")
     check_writable(file)
+    sources = as_paths(start_from)
     with _listen(HOST, port) as listener:
+        new_names: dict[str, str] = {}
+        if reading.get("rename"):
+            reading, new_names = rename_classes(folder, file, sources, reading)
         job = open_job(folder, [], backbone, class_weight, random_state, **reading)
         session = Session(job, file)
-        _copy_labels(as_paths(start_from), session)
-        answers = session.store.known.answers.values()
-        given = [answer for answer in answers if isinstance(answer, str)]
-        job.warn_of_unused_weights({*job.labels.classes, *given})
+        _copy_labels(sources, new_names, session)
+        job.warn_of_unused_weights({*session.store.classes()})
         token = secrets.token_urlsafe(TOKEN_BYTES)
         address = f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
         config = uvicorn.Config(
@@ -100,9 +105,10 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _copy_labels(files: list[Path], session: Session) -> None:
+def _copy_labels(files: list[Path], new_names: dict[str, str], session: Session) -> None:
     """Copy these files' answers for the images that have none in the session's own file."""
-    reader = session.job.reader
+    reader = copy(session.job.reader)
+    reader.rename = new_names
     found = merge(reader.read_all(files))
     if reader.matcher.outside:
         raise ValueError(

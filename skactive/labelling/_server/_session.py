@@ -1,7 +1,6 @@
 """What the page can ask for, with no HTTP in it."""
 
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,74 +8,72 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from skactive._persistence import save
 from skactive._utils.messages import collecting_warnings, warn
 from skactive._utils.validation import check_count
 from skactive.labelling._formats import Pick
-from skactive.labelling._project import (
-    Job,
-    audit_picks,
-    has_model,
-    measure_model,
-)
-from skactive.labelling._server._trainer import TrainedRound, Trainer
+from skactive.labelling._project import Job, audit_picks, has_model, measure_model
+from skactive.labelling._server._listing import Lister
+from skactive.labelling._server._round import TrainedRound
+from skactive.labelling._server._trainer import Trainer
 from skactive.labelling._server._views import Situation, View
+from skactive.labelling._server._watcher import Watcher
 from skactive.labelling._store import Answer, Edit, LabelStore, RefusedError
 
 CANDIDATES_PER_OFFER = 5  # An offer is cut from this many times its size, to suit several tabs.
-WATCH_SECONDS = 1  # How soon a save by another program is noticed, if no tab is asking.
+
+
+class GoneError(LookupError):
+    """The picture that a tab asks for is no longer at its path."""
 
 
 class Session:
-    """A job, the file that its labels are kept in, and the thread that trains on them."""
+    """A job, the store that its labels are kept in, and the thread that trains on them."""
 
     def __init__(self, job: Job, file: Path) -> None:
         self.job = job
         self.store = LabelStore(file, job.reader)
         self.trainer = Trainer(job, self.store)
-        paths = job.folder.paths
-        self._images = set(paths)
-        order = np.random.default_rng(job.seed).permutation(len(paths))
-        self._shuffled = [paths[position] for position in order]
+        self._lister = Lister(job.reader, job.seed)
         self._offered_to: dict[str, str] = {}
-
-    def file_of(self, path: str) -> Path:
-        self._check_image(path)
-        return self.job.folder.root / path
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Train, and watch the label file: a spreadsheet may save over it while no tab is open."""
-        is_over = threading.Event()
-
-        def watch() -> None:
-            while not is_over.wait(WATCH_SECONDS):
-                self._refresh()
-
+        """Train, and watch the files: other programs may change them while no tab is open."""
+        watcher = Watcher(self.store, self._refresh)
         self.trainer.start()
-        threading.Thread(target=watch, daemon=True).start()
+        watcher.start()
         try:
             yield
         finally:
-            is_over.set()
+            watcher.stop()
             self.store.settle()
             if problem := self._refresh():
                 warn(problem)
             self.trainer.stop()
 
+    @contextmanager
+    def reading(self, path: str, checksum: str | None) -> Iterator[Path]:
+        """Yield an image's file, if it holds that picture both before and after it is read."""
+        self._check_image(path)
+        self._check_picture(path, checksum)
+        yield self.job.folder.root / path
+        self._check_picture(path, checksum)
+
     def state(self) -> dict[str, Any]:
         problem = self._refresh()
         store = self.store
+        known = store.known
         trained = self.trainer.trained
         return {
             "classes": [*store.classes().items()],
-            "nImages": len(self.job.folder.paths),
-            "nSkipped": [*store.known.answers.values()].count(False),
-            "nConflicts": len(store.known.conflicts),
-            "nAudit": len(store.known.audit),
-            "nAudited": sum(answer is not None for answer in store.known.audit.values()),
+            "places": [*store.places.items()],
+            "renames": store.renames,
+            "nImages": len(self._lister.now().paths),
+            "nSkipped": [*known.answers.values()].count(False),
+            "nConflicts": len(known.conflicts),
+            "nAudit": len(known.audit),
+            "nAudited": sum(answer is not None for answer in known.audit.values()),
             "progress": None if trained else self.trainer.progress,
             "version": store.version,
             "modelVersion": trained.version if trained else None,
@@ -86,41 +83,61 @@ class Session:
             "notices": store.notices,
         }
 
-    def apply(self, edits: list[Edit]) -> None:
+    def standing(
+        self, path: str, checksum: str, purpose: str, sought: str | None = None
+    ) -> dict[str, Any] | None:
+        """Return what is known of an image that a tab holds; nothing, if it should drop it."""
+        known = self.store.known
+        if path not in self._lister.now().present or self.store.checksum(path) != checksum:
+            return None
+        if purpose == "audit" and path not in known.audit:
+            return None
+        if purpose == "label" and path in known.conflicts:
+            return None
+        answers = known.audit if purpose == "audit" else known.answers
+        return {
+            "answer": answers.get(path),
+            "audited": known.audit.get(path) or None,
+            "isRuledOut": sought in known.ruled_out.get(path, ()),
+        }
+
+    def apply(self, edits: list[Edit], step: str = "", n_renames_seen: int | None = None) -> None:
         for edit in edits:
             self._check_image(edit.path)
-        self.store.apply(edits)
+        self.store.apply(edits, step, n_renames_seen)
 
     def offer(self, view: View, class_name: str, passed: set[str], tab: str) -> list[Pick]:
         """Return the next images of a view, without those that the tab has `passed` over."""
-        now = Situation(self.store, self.trainer.trained, self._shuffled, class_name)
-        picks = (pick for pick in view.picks(now) if pick.path not in passed)
+        listing = self._lister.now()
+        now = Situation(self.store.known, self.trainer.trained, listing.shuffled, class_name)
+        picks = (pick for pick in view.picks(now) if pick.path in listing.present)
+        picks = (pick for pick in picks if pick.path not in passed)
         candidates: dict[str, Pick] = {}
         for pick in islice(picks, CANDIDATES_PER_OFFER * view.size):
             candidates.setdefault(pick.path, pick)
         of_others = {path: owner for path, owner in self._offered_to.items() if owner != tab}
-        chosen = sorted(candidates.values(), key=lambda pick: pick.path in of_others)[: view.size]
+        in_order = sorted(candidates.values(), key=lambda pick: pick.path in of_others)
+        still_there = (pick for pick in in_order if self.store.checksum(pick.path))
+        chosen = [*islice(still_there, view.size)]
         if view.keeps_tabs_apart:
             self._offered_to = of_others | {pick.path: tab for pick in chosen}
-        return chosen
+        return [replace(pick, label=now.known.audit.get(pick.path) or None) for pick in chosen]
 
-    def answered(self, answer: Answer) -> dict[str, list[str]]:
-        """Return the images with an answer, the latest first: the labelled, and the audited."""
-        kinds = {"label": self.store.known.answers, "audit": self.store.known.audit}
-        return {
-            kind: [path for path, found in reversed(answers.items()) if found == answer]
-            for kind, answers in kinds.items()
-        }
+    def answered(self, answer: Answer) -> Iterator[tuple[str, str]]:
+        """Yield each image with an answer, and its purpose: the labelled, and then the audited."""
+        known = self.store.known
+        for purpose, answers in {"label": known.answers, "audit": known.audit}.items():
+            latest_first = reversed(answers.items())
+            yield from ((path, purpose) for path, found in latest_first if found == answer)
 
-    def start_audit(self, n_instances: int) -> None:
+    def draw_audit(self, n_instances: int) -> None:
+        n_instances = check_count(n_instances, "The number of images to audit")
         trained = self._trained("An audit")
         job = trained.job
-        n_instances = check_count(n_instances, "The number of images to audit")
         n_left = job.folder.n_left(job.labels.by_path)
         if n_instances > n_left:
             raise ValueError(f"Only {n_left} images have no label, so an audit can have no more.")
-        picks = audit_picks(job, trained.learner, n_instances)
-        self.store.add_audit([replace(p, extras={"draw": "first"} | p.extras) for p in picks])
+        self.store.add_audit(audit_picks(job, trained.learner, n_instances))
 
     def report(self) -> bytes:
         job = self._trained("A report").job
@@ -150,11 +167,17 @@ class Session:
         return self.store.problem
 
     def _trained(self, task: str) -> TrainedRound:
+        """Wait for the model of the labels and the images as they are at this moment."""
+        self.store.follow_images()
         trained = self.trainer.latest()
         if not has_model(trained.learner):
             raise ValueError(f"{task} needs labels of two classes.")
         return trained
 
     def _check_image(self, path: str) -> None:
-        if path not in self._images:
+        if path not in self._lister.now().ever_present:
             raise RefusedError(f"{path} is not one of the folder's images.")
+
+    def _check_picture(self, path: str, checksum: str | None) -> None:
+        if checksum is not None and self.store.checksum(path) != checksum:
+            raise GoneError(f"{path} has been changed or removed.")

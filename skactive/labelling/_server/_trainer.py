@@ -1,71 +1,22 @@
-"""The thread that reads the images, and then keeps a model in step with the label file."""
+"""The thread that reads the images, and then keeps a model in step with the labels."""
 
 import threading
 import warnings
+from collections import deque
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from skactive._learner import ActiveLearner
 from skactive._utils.messages import collecting_warnings
 from skactive.labelling._formats import Pick
-from skactive.labelling._project import (
-    Job,
-    JobLabels,
-    doubtful_picks,
-    found_picks,
-    has_model,
-    picks_at,
-)
+from skactive.labelling._project import Folder, Job, JobLabels, picks_at
+from skactive.labelling._server._round import N_PICKS, TrainedRound, n_picks
 from skactive.labelling._store import LabelStore
 
-N_PICKS = 60  # Enough to last a quick labeller until the next model.
-N_GUESSED = 1200  # The same, for fifty grids.
 FIRST_BATCH = 20  # The first picks spread over the folder, which fewer labels cannot improve on.
-
-
-@dataclass
-class TrainedRound:
-    """A learner, the job as it stood when that was trained, and what it would have labelled."""
-
-    job: Job
-    learner: ActiveLearner
-    version: int
-    picks: list[Pick]
-    _found: dict[str, list[Pick]] = field(default_factory=dict)
-
-    @cached_property
-    def doubtful(self) -> list[Pick]:
-        return doubtful_picks(self.job, self.learner) if has_model(self.learner) else []
-
-    def guessed(self, name: str) -> list[Pick]:
-        """Return the unlabelled images that it takes to be of a class, the surest first."""
-        if not has_model(self.learner):
-            return []
-        guesses, confidences = self._guesses
-        rows = np.flatnonzero((guesses == name) & ~self._taken[: len(guesses)])
-        surest = rows[np.argsort(-confidences[rows], kind="stable")[:N_GUESSED]]
-        return [Pick(self.job.folder.paths[row], name, float(confidences[row])) for row in surest]
-
-    def found(self, name: str) -> list[Pick]:
-        """Return the images most like a class's labelled ones, if it has any."""
-        if name not in self._found:
-            self._found[name] = []
-            n_picks = _n_picks(self._taken)
-            if n_picks and name in self.job.labels.by_path.values():
-                self._found[name] = found_picks(self.job, self.learner, name, n_picks)
-        return self._found[name]
-
-    @cached_property
-    def _guesses(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.job.guesses(self.learner)
-
-    @cached_property
-    def _taken(self) -> np.ndarray:
-        return self.job.taken()
+N_OPEN_POOLS = 2  # A request may still be using the one before the latest.
 
 
 class Trainer(threading.Thread):
@@ -77,6 +28,8 @@ class Trainer(threading.Thread):
         self.error: str | None = None
         self._job = job
         self._store = store
+        self._listed = self._listing
+        self._pools = deque[ExitStack]()
         self._n_reads = 0
         self._total_reads = job.folder.n_reads
         self._wake = threading.Event()
@@ -102,7 +55,7 @@ class Trainer(threading.Thread):
         self.join()
 
     def latest(self) -> TrainedRound:
-        """Wait for the model that knows every label saved so far."""
+        """Wait for the model that knows every label saved, and every image listed, so far."""
         if self.trained is None:
             raise ValueError(self.error or "The images are still being read. Try again after that.")
         version = self._store.version
@@ -117,43 +70,84 @@ class Trainer(threading.Thread):
 
     def run(self) -> None:
         try:
-            with self._job.prepared(bar=self):
-                while not self._is_stopped:
-                    self._wake.clear()
-                    if not self._knows(self._store.version):
-                        self._retrain()
-                    self._announce()
-                    self._wake.wait()
+            self._read(self._job.folder)
+            while not self._is_stopped:
+                self._wake.clear()
+                self._catch_up()
+                self._announce()
+                self._wake.wait()
         except CancelledError:
             pass
         except Exception as error:  # Labelling can go on, so the page must hear of any fault.
             self._fail(error)
+        finally:
+            self._close_pools(n_kept=0)
         self._announce()
+
+    @property
+    def _listing(self) -> list[str]:
+        """The folder's images. The store makes a new list whenever any of them has changed."""
+        return self._job.reader.matcher.paths
 
     def _knows(self, version: int) -> bool:
         return self.trained is not None and self.trained.version >= version
 
-    def _retrain(self) -> None:
-        version, rows = self._store.rows()
-        images = self._job.folder.positions
+    def _catch_up(self) -> None:
+        if self._knows(self._store.version):
+            return
         try:
-            with collecting_warnings():  # Of conflicts, which the page offers for review.
-                labels = JobLabels.from_rows(rows, images, self._job.labels.declared_classes)
-            job = replace(self._job, labels=labels)
-            learner = job.fit()
-            self.trained = TrainedRound(job, learner, version, self._next_picks(job, learner))
+            version, rows = self._store.rows()
+            with collecting_warnings():  # Of conflicts and broken images, which the page tells of.
+                if self._listed is not self._listing:
+                    self._read_again()
+                labels = JobLabels.from_rows(rows, self._job.folder.positions, self._store.declared)
+            self._train(version, labels)
             self.error = None
+        except CancelledError:
+            raise
         except Exception as error:
             self._fail(error)
 
+    def _read(self, folder: Folder) -> None:
+        job = replace(self._job, folder=folder)
+        self._n_reads = 0
+        self._total_reads = folder.n_reads
+        pool = ExitStack()
+        pool.enter_context(job.prepared(bar=self))
+        self._pools.append(pool)
+        self._job = job
+        self._close_pools(n_kept=N_OPEN_POOLS)
+
+    def _read_again(self) -> None:
+        """Follow a change of the images. Meanwhile the last round goes on serving the page."""
+        listed = self._listing
+        folder = Folder(self._job.folder.root, listed, (), self._job.folder.backbone)
+        try:
+            self._read(folder)
+        except PermissionError:  # Windows cannot replace the file of features while it is open.
+            self.trained = None
+            self._close_pools(n_kept=0)
+            self._read(folder)
+        self._listed = listed
+
+    def _close_pools(self, n_kept: int) -> None:
+        while len(self._pools) > n_kept:
+            self._pools.popleft().close()
+
+    def _train(self, version: int, labels: JobLabels) -> None:
+        job = replace(self._job, labels=labels)
+        learner = job.fit()
+        picks = self._next_picks(job, learner)
+        self.trained = TrainedRound(job, learner, version, self._store.known.ruled_out, picks)
+
     def _next_picks(self, job: Job, learner: ActiveLearner) -> list[Pick]:
         taken = job.taken()
-        earlier = self.trained.picks if self.trained else []
-        positions: Any = [job.folder.positions[pick.path] for pick in earlier]
-        positions = [position for position in positions if not taken[position]]
+        earlier = [pick.path for pick in self.trained.picks] if self.trained else []
+        positions: Any = [job.folder.positions.get(path) for path in earlier]
+        positions = [at for at in positions if at is not None and not taken[at]]
         keeps_first_batch = len(job.labels) < FIRST_BATCH and len(positions) >= N_PICKS // 2
-        if not keeps_first_batch and _n_picks(taken):
-            positions = learner.query(job.pool, _n_picks(taken), exclude=taken)
+        if not keeps_first_batch and n_picks(taken):
+            positions = learner.query(job.pool, n_picks(taken), exclude=taken)
         return picks_at(job, learner, positions)
 
     def _fail(self, error: Exception) -> None:
@@ -163,7 +157,3 @@ class Trainer(threading.Thread):
     def _announce(self) -> None:
         with self._round_ended:
             self._round_ended.notify_all()
-
-
-def _n_picks(taken: np.ndarray) -> int:
-    return min(N_PICKS, int(np.sum(~taken)))

@@ -1,26 +1,30 @@
 """Which images each view of the page offers.
 
-A new view is a function here and a line in `VIEWS`, and a tab of that name in the page.
+A new view is a function here and a line in `VIEWS`, and a tab of that name in the page. Only
+`_audit` may go by which images are audited: an audit is fair while nothing else depends on that.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from skactive.labelling._formats import Pick
-from skactive.labelling._server._trainer import TrainedRound
-from skactive.labelling._store import LabelStore
+from skactive.labelling._server._round import TrainedRound
+from skactive.labelling._store import Known
 
 
 class Situation(NamedTuple):
-    """What a view chooses from. The label file may be ahead of the trained round."""
+    """What a view chooses from. The labels may be ahead of the trained round."""
 
-    store: LabelStore
+    known: Known
     trained: TrainedRound | None
     """``None`` until the images are read."""
     shuffled: list[str]
     """All the images, in an order that the seed fixes."""
     class_name: str
     """The class that the user chose, in a view that has one."""
+
+    def is_open(self, path: str) -> bool:
+        return self.known.answers.get(path) is None and path not in self.known.conflicts
 
 
 class View(NamedTuple):
@@ -34,44 +38,44 @@ class View(NamedTuple):
 
 def _label(now: Situation) -> Iterator[Pick]:
     """The strategy's picks, and random images to fill any wait for the model."""
-    spare: Iterable[str] = now.shuffled
+    spare: Iterable[str] = filter(now.is_open, now.shuffled)
     if now.trained:
-        yield from _unanswered(now.store, now.trained.picks)
+        yield from (pick for pick in now.trained.picks if now.is_open(pick.path))
         readable = now.trained.job.folder.positions
-        spare = (path for path in now.shuffled if path in readable)
-    yield from _unanswered(now.store, map(Pick, spare))
+        spare = (path for path in spare if path in readable)
+    yield from map(Pick, spare)
 
 
 def _grid(now: Situation) -> Iterator[Pick]:
     if now.trained:
-        yield from _unanswered(now.store, now.trained.guessed(now.class_name))
+        yield from _maybe_of_class(now, now.trained.guessed(now.class_name))
 
 
 def _find(now: Situation) -> Iterator[Pick]:
     if now.trained:
-        yield from _unanswered(now.store, now.trained.found(now.class_name))
+        yield from _maybe_of_class(now, now.trained.found(now.class_name))
 
 
 def _review(now: Situation) -> Iterator[Pick]:
     """Conflicts, and then the doubtful labels that have not been reviewed or changed."""
-    for path, classes in now.store.known.conflicts.items():
+    known = now.known
+    for path, classes in known.conflicts.items():
         yield Pick(path, extras={"disputed": "\n".join(classes)})
     if now.trained:
-        answers = now.store.known.answers
-        reviewed = now.store.known.reviewed
         for pick in now.trained.doubtful:
-            if pick.path not in reviewed and answers.get(pick.path) == pick.extras["current"]:
+            is_unchanged = known.answers.get(pick.path) == pick.extras["current"]
+            if is_unchanged and pick.path not in known.reviewed:
                 yield pick
 
 
 def _audit(now: Situation) -> Iterator[Pick]:
-    return (Pick(path) for path, answer in now.store.known.audit.items() if answer is None)
+    return (Pick(path) for path, answer in now.known.audit.items() if answer is None)
 
 
-def _unanswered(store: LabelStore, picks: Iterable[Pick]) -> Iterator[Pick]:
+def _maybe_of_class(now: Situation, picks: Iterable[Pick]) -> Iterator[Pick]:
     for pick in picks:
-        is_elsewhere = pick.path in store.known.audit or pick.path in store.known.conflicts
-        if store.known.answers.get(pick.path) is None and not is_elsewhere:
+        is_ruled_out = now.class_name in now.known.ruled_out.get(pick.path, ())
+        if now.is_open(pick.path) and not is_ruled_out:
             yield pick
 
 

@@ -3,6 +3,8 @@
 import io
 import secrets
 from collections.abc import Awaitable, Callable
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from starlette.applications import Starlette
@@ -10,12 +12,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from skactive._vision.images import UnreadableImageError, is_deep, open_image, opened
+from skactive._vision.images import PixelRange, UnreadableImageError, is_deep, open_image, opened
 from skactive.labelling._formats import tidy
-from skactive.labelling._server._session import Session
+from skactive.labelling._server._session import GoneError, Session
 from skactive.labelling._server._views import VIEWS
 from skactive.labelling._store import Edit, RefusedError
 from skactive.labelling._web import PAGE_SIDE, TILE_SIDE, as_item, live_page, thumbnail
@@ -40,43 +42,60 @@ Values = dict[str, Any]
 
 def make_app(session: Session, token: str) -> Starlette:
     folder = session.job.folder
+    store = session.store
 
     def page(_: Values) -> Response:
-        are_fixed = session.job.labels.declared_classes is not None
-        return HTMLResponse(live_page(folder.root, session.store.file.name, are_fixed))
+        are_fixed = store.declared is not None
+        return HTMLResponse(live_page(folder.root, store.file.name, are_fixed))
 
-    def edits(values: Values) -> Values:
-        try:
-            session.apply([*map(_edit, values["edits"])])
-        except RefusedError:
-            raise
-        except ValueError as error:  # The file is at fault, so the page should keep trying.
-            raise OSError(str(error)) from error
-        return session.state()
+    def state(values: Values) -> Values:
+        now = session.state()
+        return now | {"standings": [session.standing(**each) for each in values.get("watched", ())]}
+
+    def changing(change: Callable[[Values], None]) -> Callable[[Values], Values]:
+        def answer(values: Values) -> Values:
+            try:
+                change(values)
+            except RefusedError:
+                raise
+            except ValueError as error:  # The files are at fault, so the page should keep trying.
+                raise OSError(str(error)) from error
+            return state(values)
+
+        return answer
+
+    def edits(values: Values) -> None:
+        given = [*map(_edit, values["edits"])]
+        session.apply(given, values.get("step", ""), values.get("nRenames"))
+
+    def rename(values: Values) -> None:
+        store.rename(_name(values["from"]), _name(values["to"]), values["step"])
 
     def audit(values: Values) -> Values:
-        session.start_audit(values["size"])
-        return session.state()
+        session.draw_audit(values["size"])
+        return state(values)
 
     def offer(values: Values) -> list[Values]:
         view = VIEWS[values["view"]]
         picks = session.offer(view, values["name"], {*values["passed"]}, values["tab"])
-        return [as_item(pick) for pick in picks]
+        return [as_item(pick) | {"checksum": store.checksum(pick.path)} for pick in picks]
+
+    def answered(values: Values) -> list[Values]:
+        images = islice(session.answered(values["answer"]), values["limit"])
+        return [
+            {"path": path, "checksum": store.checksum(path), "purpose": purpose}
+            for path, purpose in images
+        ]
 
     def preview(values: Values) -> Response:
         side = TILE_SIDE if "tile" in values else PAGE_SIDE
-        jpeg = thumbnail(session.file_of(values["path"]), side, folder.backbone.pixel_range)
+        with session.reading(values["path"], values.get("checksum")) as file:
+            jpeg = thumbnail(file, side, folder.backbone.pixel_range)
         return Response(jpeg, media_type="image/jpeg")
 
     def original(values: Values) -> Response:
-        file = session.file_of(values["path"])
-        with opened(file) as image:
-            if image.format in _BROWSER_FORMATS and not is_deep(image):
-                return FileResponse(file, media_type=_BROWSER_FORMATS[image.format])
-        whole = open_image(file, None, folder.backbone.pixel_range)
-        png = io.BytesIO()
-        whole.save(png, "PNG", compress_level=1)  # Speed matters more than size here.
-        return Response(png.getvalue(), media_type="image/png")
+        with session.reading(values["path"], values.get("checksum")) as file:
+            return _whole_image(file, folder.backbone.pixel_range)
 
     def model(values: Values) -> Response:
         return Response(session.model_file(values["kind"]), media_type="application/octet-stream")
@@ -89,8 +108,11 @@ def make_app(session: Session, token: str) -> Starlette:
         _route("GET", "/report", lambda _: HTMLResponse(session.report())),
         _route("GET", "/model", model),
         _route("POST", "/offer", offer),
-        _route("POST", "/answered", lambda values: session.answered(values["answer"])),
-        _route("POST", "/edits", edits),
+        _route("POST", "/answered", answered),
+        _route("POST", "/state", state),
+        _route("POST", "/edits", changing(edits)),
+        _route("POST", "/rename", changing(rename)),
+        _route("POST", "/undo", changing(lambda values: store.undo(values["step"]))),
         _route("POST", "/audit", audit),
     ]
     return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, _guard(token))])
@@ -103,6 +125,8 @@ def _route(method: str, path: str, answer: Callable[[Values], Any]) -> Route:
         try:
             values = await request.json() if method == "POST" else dict(request.query_params)
             result = await run_in_threadpool(answer, values)
+        except GoneError as error:
+            return _plain(str(error), 410)
         except (KeyError, TypeError) as error:
             return _plain(f"The request is malformed: {error!r}.", 400)
         except (ValueError, ImportError, UnreadableImageError) as error:
@@ -137,10 +161,24 @@ def _plain(text: str, status: int) -> Response:
     return Response(text.encode(errors="replace"), status, media_type="text/plain")
 
 
+def _whole_image(file: Path, pixel_range: PixelRange | None) -> Response:
+    with opened(file) as image:
+        if image.format in _BROWSER_FORMATS and not is_deep(image):
+            return Response(file.read_bytes(), media_type=_BROWSER_FORMATS[image.format])
+    png = io.BytesIO()
+    whole = open_image(file, None, pixel_range)
+    whole.save(png, "PNG", compress_level=1)  # Speed matters more than size here.
+    return Response(png.getvalue(), media_type="image/png")
+
+
 def _edit(values: Values) -> Edit:
-    edit = Edit(**values)
-    if edit.answer is None or edit.answer is False:
-        return edit
-    if not (isinstance(edit.answer, str) and edit.answer and edit.answer == tidy(edit.answer)):
-        raise RefusedError(f"{edit.answer!r} cannot be the name of a class.")
-    return edit
+    answer = values["answer"]
+    if answer is not None and answer is not False:
+        _name(answer)
+    return Edit(**values)
+
+
+def _name(value: Any) -> str:
+    if not (isinstance(value, str) and value and value == tidy(value)):
+        raise RefusedError(f"{value!r} cannot be the name of a class.")
+    return value

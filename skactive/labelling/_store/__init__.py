@@ -6,5 +6,6 @@ names. All that is known of one picture is a `Record`, which edits and merges ma
 """
 
 from skactive.labelling._store._edits import Answer, Edit, RefusedError
+from skactive.labelling._store._known import Known
 from skactive.labelling._store._reading import JournalReader
 from skactive.labelling._store._store import LabelStore

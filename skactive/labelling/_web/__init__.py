@@ -35,9 +35,6 @@ def batch_page(
 ) -> bytes:
     """Return the page on which a batch is labelled. It saves its labels as ``name.csv``."""
     items = [as_item(pick) | {"image": url} for pick, url in zip(picks, image_urls, strict=True)]
-    for item, pick in zip(items, picks, strict=True):
-        if pick.label is not None:
-            item["answer"] = pick.label
     # Local pages share one storage in the browser, so each batch needs a key of its own.
     batch = {"key": _key([name, purpose, items]), "name": name, "purpose": purpose, "items": items}
     batch |= {"classes": [*classes], **_settings(folder, are_fixed)}
@@ -52,7 +49,9 @@ def live_page(folder: Path, file: str, are_fixed: bool) -> bytes:
 
 def as_item(pick: Pick) -> dict[str, Any]:
     """Return a pick as the labelling screen takes it."""
-    return {name: getattr(pick, name) for name in ("path", "predicted", "confidence", "extras")}
+    extras = pick.extras | ({"audited": pick.label} if pick.label else {})
+    guess = {"predicted": pick.predicted, "confidence": pick.confidence}
+    return {"path": pick.path, **guess, "extras": extras}
 
 
 def _settings(folder: Path, are_fixed: bool) -> dict[str, Any]:

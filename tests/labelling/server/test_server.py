@@ -1,17 +1,21 @@
 import io
+import os
 import re
 import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from skactive import load
-from skactive.labelling import query_folder, read_labels, report_folder
+from skactive.labelling import Backbone, label_folder, query_folder, read_labels, report_folder
+from skactive.labelling._server import _round
 from tests.labelling.running import colour, command_line, write_labels
 from tests.labelling.serving import PATHS, Client, serving
 
@@ -32,6 +36,12 @@ def client(weights):
 
 def paths_of(items):
     return [item["path"] for item in items]
+
+
+def swap(first, second):
+    os.rename(f"photos/{first}", "spare.png")
+    os.rename(f"photos/{second}", f"photos/{first}")
+    os.rename("spare.png", f"photos/{second}")
 
 
 def test_images_are_offered_before_they_are_read_and_guessed_after(weights):
@@ -79,13 +89,12 @@ def test_the_grid_the_search_and_the_review_follow_the_labels(client):
     assert "red/09.png" not in paths_of(client.offer("review"))
 
 
-def test_an_audit_is_never_trained_on_and_gives_the_report_here_and_by_command(client):
+def test_an_audits_answers_are_not_trained_on_and_give_the_report_here_and_by_command(client):
     assert client.request("report")[0] == 400
     assert b"Only 31 images" in client.request("audit", {"size": 200})[1]
     client.ask("audit", {"size": 12})
     audit = client.offer("audit")
     assert {item["predicted"] for item in audit} == {None}
-    assert not {*paths_of(audit)} & {*paths_of(client.offer())}
     client.label({path: colour(path) for path in paths_of(audit)}, purpose="audit")
     assert client.session.trainer.latest().job.labels.by_path == START
     status, page = client.request("report")
@@ -93,6 +102,126 @@ def test_an_audit_is_never_trained_on_and_gives_the_report_here_and_by_command(c
     backbone = client.session.job.folder.backbone
     result = report_folder("photos", "report.json", labels="labels.csv", backbone=backbone)
     assert (result.n_audited, result.accuracy.estimate) == (12, 1)
+
+
+def test_an_audit_changes_nothing_that_label_grid_and_find_offer(client):
+    def offers():
+        client.session.trainer.latest()
+        return [client.offer(view, "red") for view in ("label", "grid", "find")]
+
+    before = offers()
+    client.ask("audit", {"size": 31})
+    client.label(dict.fromkeys(PATHS[3:24], "red"), purpose="audit")
+    after = offers()
+    assert [*map(paths_of, after)] == [*map(paths_of, before)]
+    assert {item["extras"]["audited"] for item in after[1]} == {"red"}
+
+
+def test_an_image_skipped_or_ruled_out_elsewhere_is_still_audited(client):
+    client.label({"blue/03.png": False})
+    client.label({"blue/04.png": "blue"}, purpose="not")
+    client.ask("audit", {"size": 31})
+    others = [path for path in PATHS[:34] if path not in START]
+    client.label({path: colour(path) for path in others}, purpose="audit")
+    assert sorted(paths_of(client.offer("audit"))) == PATHS[-3:]
+
+
+def test_an_image_that_is_ruled_out_of_a_class_stays_open_to_the_others(client):
+    ruled_out = paths_of(client.offer("find", "blue"))[0]
+    client.label({ruled_out: "blue"}, purpose="not")
+    assert ruled_out not in paths_of(client.offer("find", "blue") + client.offer("grid", "blue"))
+    assert ruled_out not in [pick.path for pick in client.session.trainer.latest().found("blue")]
+    client.label({path: colour(path) for path in PATHS if path != ruled_out})
+    assert paths_of(client.offer()) == [ruled_out]
+
+
+def test_a_search_that_fails_is_not_remembered_as_empty(client):
+    trained = client.session.trainer.latest()
+    with mock.patch.object(_round, "found_picks", side_effect=EOFError), pytest.raises(EOFError):
+        trained.found("blue")
+    assert trained.found("blue")
+
+
+def test_a_file_that_is_swapped_is_not_shown_or_labelled_as_the_other(client):
+    [item, *_] = client.offer("grid", "blue")
+    image = {"path": item["path"], "checksum": item["checksum"]}
+    swap(item["path"], "red/09.png")
+    assert {client.request(route, **image)[0] for route in ("preview", "original")} == {410}
+    edit = image | {"answer": "blue"}
+    state = client.ask("edits", {"edits": [edit], "watched": [image | {"purpose": "label"}]})
+    assert state["standings"] == [None]
+    assert read_labels("photos", "labels.csv").labels == START | {"red/09.png": "blue"}
+    assert "red/09.png" in client.session.trainer.latest().job.labels.by_path
+    assert item["path"] in paths_of(client.offer("grid", "red"))
+
+
+def test_added_images_are_offered_and_removed_ones_are_not(weights, make_folder):
+    write_labels("labels.csv", PATHS[1:-1])
+    with serving(weights, is_trained=False) as client, client.session.running():
+        Path("photos", PATHS[0]).unlink()
+        assert paths_of(client.offer()) == [PATHS[-1]]
+        make_folder(["blue/new.png"])
+        deadline = time.monotonic() + 60
+        while "blue/new.png" not in paths_of(client.offer("grid", "blue")):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        assert sorted(paths_of(client.offer())) == [PATHS[-1], "blue/new.png"]
+
+
+def test_the_report_and_the_model_outlast_removed_images(client):
+    client.ask("audit", {"size": 12})
+    audited = paths_of(client.offer("audit"))
+    client.label({path: colour(path) for path in audited}, purpose="audit")
+    for path in (audited[0], "red/00.png"):
+        Path("photos", path).unlink()
+    assert client.request("report")[0] == 200
+    assert client.request("model", kind="skactive")[0] == 200
+
+
+def test_the_images_are_read_again_where_an_open_file_cannot_be_replaced(client, make_folder):
+    features = client.session.trainer.trained.job.folder.features
+    replace = os.replace
+
+    def replace_as_windows_does(source, target):
+        if Path(target).match("pool-*.npy") and not features._stream.closed:
+            raise PermissionError
+        replace(source, target)
+
+    make_folder(["blue/new.png"])
+    with mock.patch.object(os, "replace", replace_as_windows_does):
+        assert client.request("model", kind="skactive")[0] == 200
+    assert "blue/new.png" in paths_of(client.offer("grid", "blue"))
+
+
+def test_an_answer_that_was_given_before_a_renaming_gets_the_new_name(client):
+    state = client.ask("rename", {"from": "red", "to": "ruby", "step": "1"})
+    assert (state["renames"], dict(state["places"])["ruby"]) == ([["red", "ruby"]], 0)
+    client.ask("edits", {"edits": [{"path": "red/09.png", "answer": "red"}], "nRenames": 0})
+    assert read_labels("photos", "labels.csv").labels["red/09.png"] == "ruby"
+    assert client.request("rename", {"from": "ruby", "to": " ", "step": "2"})[0] == 400
+
+
+def test_the_model_learns_a_listed_class_under_its_new_name(weights):
+    write_labels("labels.csv", START)
+    with serving(weights, classes=["red", "green", "blue"]) as client:
+        client.ask("rename", {"from": "red", "to": "ruby", "step": "1"})
+        assert "ruby" in client.session.trainer.latest().learner.classes_
+
+
+def test_rename_mends_the_file_the_classes_and_the_copied_labels_at_every_start(weights):
+    write_labels("labels.csv", ["red/00.png"], lambda _: "rde")
+    write_labels("earlier.csv", ["blue/00.png"], lambda _: "bleu")
+    options = {
+        "start_from": "earlier.csv",
+        "classes": ["red", "blue", "gren"],
+        "rename": {"rde": "red", "bleu": "blue", "gren": "green"},
+        "backbone": Backbone(weights, image_size=16),
+    }
+    for _ in range(2):
+        with mock.patch("uvicorn.Server"):
+            label_folder("photos", port=0, browser=False, **options)
+        labels = read_labels("photos", "labels.csv").labels
+        assert labels == {"red/00.png": "red", "blue/00.png": "blue"}
 
 
 def test_the_model_that_is_downloaded_knows_the_latest_labels(client):
@@ -190,5 +319,7 @@ def test_mistakes_end_in_one_line(weights, capsys):
     assert "does not exist" in skactive("label photos --labels no/labels.csv", 1).err
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port 0" in skactive(f"label photos --port {taken.getsockname()[1]}", 1).err
+    assert "no class 'a'" in skactive("label photos --port 0 --rename a=b", 1).err
+    assert "one at a time" in skactive("label photos --port 0 --rename a=b b=a", 1).err
     write_labels("labels.csv", ["other/1.png"])
     assert "another folder" in skactive("label photos --port 0", 1).err

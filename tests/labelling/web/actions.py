@@ -26,3 +26,8 @@ def rename(page, old, new):
     page.locator("#old-name").select_option(old)
     page.locator("#new-name").fill(new)
     page.keyboard.press("Enter")
+
+
+def stop_clock(page):
+    """Have the keys follow each other at once, however busy the machine is."""
+    page.evaluate("void Object.defineProperty(Event.prototype, 'timeStamp', { value: 0 })")

@@ -10,6 +10,9 @@ export const pathsOf = (items) => items.map(({ path }) => path).join("");
 export function state(more = {}) {
   return {
     classes: [["cat", 2]],
+    places: [],
+    renames: [],
+    standings: [],
     nConflicts: 0,
     nAudit: 0,
     nAudited: 0,

@@ -8,7 +8,7 @@ from skactive.labelling._formats import Pick
 from skactive.labelling._web import batch_page
 from skactive.labelling._web._thumbnail import thumbnail_url
 from tests.labelling.running import rows
-from tests.labelling.web.actions import press, rename, seen, type_class
+from tests.labelling.web.actions import press, rename, seen, stop_clock, type_class
 
 PATHS = [
     "a.jpg",
@@ -119,6 +119,8 @@ def test_with_many_classes_the_image_and_guess_stay_in_view_and_letters_find_one
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
     expect(page.locator("#suggestions")).to_contain_text("guess, 60%")
     type_class(page, "fin")
+    expect(page.locator("#question")).to_be_in_viewport(ratio=1)
+    page.keyboard.press("Enter")
     assert save(page).labels == {"a.jpg": "zebra finch"}
 
 
@@ -148,6 +150,7 @@ def test_a_mistyped_class_is_renamed_or_merged_and_that_is_undone(page):
     assert [*save(page).labels.values()] == ["cat", "bird", "bird"]
     assert keys_of(page) == {"cat": "1", CLASSES[1]: "2", "bird": "3"}
     page.locator("#undo").click()
+    expect(page.locator("#notice")).to_contain_text("Undone: renaming “kat” to “cat”.")
     assert save(page).labels[PATHS[2]] == "kat"
     rename(page, "cat", "lion")
     expect(page.locator("#renaming-error")).to_contain_text("--rename")
@@ -205,3 +208,50 @@ def test_without_storage_the_page_warns_and_still_saves(page):
     press(page, "1")
     expect(page.locator("#warning")).to_be_visible()
     assert save(page).labels == {"a.jpg": "cat"}
+
+
+def test_a_name_within_another_is_taken_as_typed_or_asked_about_once(open_batch):
+    page = open_batch(["no defect", "carrot"])
+    type_class(page, "defect")
+    type_class(page, "carr")
+    expect_labelled(page, 1)
+    press(page, "Enter")
+    type_class(page, "carr")
+    type_class(page, "car")
+    press(page, "ArrowDown", "Enter")
+    labels = ["defect", "carrot", "carrot", "car"]
+    assert save(page).labels == dict(zip(PATHS, labels, strict=False))
+
+
+@pytest.mark.parametrize(("n_before", "name"), [(0, "2up"), (0, "21 at"), (4, "2up")])
+def test_a_name_that_begins_with_a_key_in_use_gives_one_label(page, n_before, name):
+    stop_clock(page)
+    press(page, *["Enter"] * n_before)
+    type_class(page, name)
+    assert save(page).labels == dict.fromkeys(PATHS[:n_before], "cat") | {PATHS[n_before]: name}
+
+
+def test_a_key_and_then_a_known_name_are_two_labels_however_quick(page):
+    stop_clock(page)
+    press(page, "2")
+    type_class(page, "cat")
+    assert save(page).labels == {PATHS[0]: CLASSES[1], PATHS[1]: "cat"}
+
+
+def test_an_emptied_search_box_gives_the_keys_back_and_an_old_message_goes(page):
+    page.locator("#save").click()
+    expect(page.locator("#notice")).to_be_visible()
+    press(page, "x", "Backspace", "2")
+    expect(page.locator("#notice")).to_be_hidden()
+    assert save(page).labels == {PATHS[0]: CLASSES[1]}
+
+
+def test_on_a_phone_a_reopened_batch_has_a_way_back(page):
+    page.set_viewport_size({"width": 375, "height": 667})
+    press(page, *"11111")
+    page.reload()
+    for _ in range(2):
+        page.get_by_label("Previous image").click()
+    assert seen(page) == PATHS[3]
+    page.get_by_label("Next image").click()
+    assert seen(page) == PATHS[4]

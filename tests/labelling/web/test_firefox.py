@@ -1,4 +1,5 @@
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,7 @@ def test_images_are_labelled_by_name_by_key_and_by_guess(firefox, make_folder, w
             guesses = firefox.find_elements(By.CSS_SELECTOR, "#suggestions .name")
             if name not in keys:
                 keys.append(name)
+                time.sleep(1.1)  # Any sooner after a digit, and that is the start of the name.
                 typed = name + Keys.ENTER
             else:
                 is_guessed = [guess.text for guess in guesses] == [name]

@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 
 from skactive import load
 from skactive.labelling import read_labels
-from tests.labelling.running import colour, write_labels
+from skactive.labelling._store import LabelStore
+from tests.labelling.running import colour, rows, write_labels
 from tests.labelling.serving import PATHS, serving
 from tests.labelling.web.actions import press, rename, seen, type_class
 
@@ -64,7 +65,8 @@ def test_a_guess_is_taken_a_skip_is_kept_and_both_are_undone(page):
 
 
 def test_a_label_that_cannot_be_saved_is_shown_so_until_it_is(page):
-    with mock.patch.object(os, "fsync", side_effect=OSError(errno.ENOSPC, "No space left")):
+    full = OSError(errno.ENOSPC, "No space left")
+    with mock.patch.object(LabelStore, "apply", side_effect=full):
         press(page, "Enter", "Enter")
         expect(page.locator("#warning")).to_contain_text("Can't save to labels.csv. No space left.")
         expect(page.locator("#status")).to_have_text("6 labels saved · 2 not saved")
@@ -192,3 +194,132 @@ def test_the_class_menu_works_by_keyboard(page):
     expect(menu).to_have_value("green")
     menu.press("Tab")
     expect(menu).not_to_be_focused()
+
+
+def tiles_of(page):
+    return page.locator("#tiles button").evaluate_all(
+        "(all) => all.map((tile) => [tile.title, tile.ariaPressed])"
+    )
+
+
+def open_grid(page, name, size):
+    go_to(page, "grid")
+    page.locator("#class").select_option(name)
+    expect(page.locator("#confirm")).to_have_text(f"Confirm {size} as {name}")
+
+
+def test_two_tabs_agree_after_a_renaming_and_a_correction(page, visit):
+    first = seen(page)
+    type_class(page, "red")
+    saved(page, 7)
+    other = visit(page.url)
+    go_to(other, "classes")
+    other.locator("#class-rename").click()
+    other.locator("#new-name").fill("ruby")
+    other.keyboard.press("Enter")
+    expect(page.locator("#strip button").first).to_have_text("ruby")
+    expect(page.locator("#classes button").first).to_have_text("1ruby3")
+    other.get_by_title(first).click()
+    type_class(other, "green")
+    expect(page.locator("#strip button").first).to_have_text("green")
+
+    press(page, "Control+z")
+    expect(page.locator("#notice")).to_contain_text("later answer")
+    assert saved(page, 7)[first] == "green"
+    assert seen(page) != first
+
+
+def test_an_undone_review_is_offered_again(page):
+    go_to(page, "review")
+    first = seen(page)
+    press(page, "Enter", "Control+z")
+    page.wait_for_function("() => !server.isSaving")
+    page.reload()
+    go_to(page, "review")
+    assert seen(page) == first
+
+
+def test_an_undone_grid_returns_and_confirming_none_is_a_step_of_its_own(page):
+    open_grid(page, "green", 8)
+    page.get_by_title("green/03.png").click()
+    grid = tiles_of(page)
+    page.locator("#confirm").click()
+    open_grid(page, "blue", 4)
+    for tile in page.locator("#tiles button").all():
+        tile.click()
+    page.get_by_text("Confirm 0 as blue").click()
+    go_to(page, "label")
+    press(page, "Control+z")
+    expect(page.locator("#confirm")).to_have_text("Confirm 0 as blue")
+    saved(page, 13)
+    page.locator("#grid-undo").click()
+    expect(page.locator("#notice")).to_contain_text("Undone: 7 labels.")
+    assert (saved(page, 6), tiles_of(page)) == (START, grid)
+
+
+def test_a_reload_keeps_the_strip_and_the_odd_ones(page):
+    first = seen(page)
+    press(page, "Space")
+    open_grid(page, "blue", 4 - first.startswith("blue"))
+    odd = page.locator("#tiles button").first.get_attribute("title")
+    page.get_by_title(odd).click()
+    page.locator("#confirm").click()
+    page.wait_for_function("() => !server.isSaving")
+    page.reload()
+    assert seen(page) == odd
+    press(page, "ArrowLeft")
+    assert seen(page) == first
+
+
+def test_after_a_restart_an_old_tab_has_its_thumbnails_zoom_and_report(weights, visit):
+    write_labels("labels.csv", START)
+    with serving(weights) as client:
+        seen(page := visit(client.address))
+        page.wait_for_load_state("networkidle")
+    press(page, "Enter")
+    with serving(weights, port=client.port, token="new") as client:
+        visit(client.address)
+        saved(page, 7)
+        expect(page.locator("#strip img").last).to_have_js_property("naturalWidth", 16)
+        with page.expect_response(lambda response: "/original" in response.url) as original:
+            press(page, "+")
+        assert original.value.ok
+        assert "token=new" in page.locator("#report").get_attribute("href")
+        assert page.url == client.address
+
+
+def test_find_rules_images_out_and_then_asks_for_another_example(page):
+    go_to(page, "find")
+    expect(page.locator("#skip")).to_contain_text("Not red")
+    press(page, *["Space"] * 12)
+    expect(page.locator("#purpose")).to_contain_text("Another example")
+    page.wait_for_function("() => !server.isSaving")
+    expect(page.locator("#strip button").first).to_have_text("not red")
+    assert not read_labels("photos", "labels.csv").skipped
+
+
+def test_label_takes_an_audits_labels_unasked_and_more_can_be_drawn(weights, visit):
+    write_labels("labels.csv", START)
+    with serving(weights) as client:
+        client.ask("audit", {"size": 34})
+        audited = [item["path"] for item in client.offer(tab="")][:3]
+        client.label({path: colour(path) for path in audited[:2]}, purpose="audit")
+        client.offer("label", tab="", passed=PATHS)  # That tab holds none back from the page.
+        page = visit(client.address)
+        assert seen(page) == audited[2]
+        assert saved(page, 8) == START | {path: colour(path) for path in audited[:2]}
+        go_to(page, "model")
+        page.locator("#model .draw-more").click()
+        page.locator("#audit-size").fill("5")
+        page.get_by_text("Draw the audit").click()
+        seen(page)
+        expect(page.locator("#toolbar .draw-more")).to_be_visible()
+
+
+def test_labels_are_safe_while_excel_holds_the_file_and_the_page_says_to_close_it(page):
+    with mock.patch.object(os, "replace", side_effect=PermissionError):
+        press(page, "Enter")
+        expect(page.locator("#warning")).to_contain_text("Close it there. Your labels are safe")
+        expect(page.locator("#status")).to_have_text("7 labels saved")
+    expect(page.locator("#warning")).to_be_hidden()
+    assert len(rows("labels.csv")) == 7

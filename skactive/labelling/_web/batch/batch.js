@@ -1,13 +1,14 @@
-/** @import { Answer, Classes, Item, Offer } from "#web/screen/answers.js" */
+/** @import { Answer, Classes, Edit, Item, Offer, Renaming } from "#web/screen/answers.js" */
 /** @import { Slot } from "#web/screen/dom/storage.js" */
 import { isLabel, isOpen } from "#web/screen/answers.js";
+import { notAClass } from "#web/screen/text.js";
 
 /**
  * @typedef {object} Settings As `batch_page` in __init__.py gives them.
  * @property {string} key
  * @property {string} name
  * @property {string} purpose
- * @property {(Offer & { image: string, answer?: string })[]} items An audit may have answered some.
+ * @property {(Offer & { image: string })[]} items
  * @property {string[]} classes
  * @property {string} folderKey
  * @property {boolean} areFixed
@@ -33,7 +34,8 @@ export class Batch {
     this.#settings = settings;
     this.#slot = slot;
     /** @type {Item[]} */
-    this.items = settings.items.map((item) => ({ ...item, answer: item.answer ?? null }));
+    this.items = settings.items.map((item) => ({ ...item, answer: item.extras.audited || null }));
+    this.#noteClasses();
   }
 
   /** The flag with which the next command takes these labels. */
@@ -54,29 +56,33 @@ export class Batch {
 
   /** Take note of the answers as they are now. Returns whether the browser kept them. */
   keep() {
+    this.#noteClasses();
     const answers = this.items.map((item) => item.answer);
-    const labels = answers.filter(isLabel);
-    this.#added = [...new Set([...this.#added, ...labels])]
-      .filter((name) => labels.includes(name))
-      .filter((name) => !this.#settings.classes.includes(name));
     return this.#slot.set({ answers, added: this.#added });
   }
 
   restore() {
-    const { answers, added } = this.#slot.get() ?? { answers: [], added: [] };
-    for (const [at, answer] of answers.entries()) this.items[at].answer = answer;
-    this.#added = added;
+    const kept = this.#slot.get();
+    if (!kept) return;
+    for (const [at, answer] of kept.answers.entries()) this.items[at].answer = answer;
+    this.#added = kept.added;
   }
 
-  /** @param {string} name */
-  itemsToRename(name) {
+  /**
+   * @param {Renaming} renaming
+   * @returns {Edit[]}
+   */
+  editsToRename({ from, to }) {
     const { areFixed, classes } = this.#settings;
-    if (!areFixed && classes.includes(name)) {
+    if (areFixed && !classes.includes(to)) throw new Error(notAClass(to));
+    if (!areFixed && classes.includes(from)) {
       throw new Error(
-        `“${name}” is in earlier label files. Rename it with --rename in the next command.`,
+        `“${from}” is in earlier label files. Rename it with --rename in the next command.`,
       );
     }
-    return this.items.filter((item) => item.answer === name);
+    const items = this.items.filter((item) => item.answer === from);
+    if (!items.length) throw new Error(`Nothing is labelled “${from}”.`);
+    return items.map((item) => ({ item, was: from, answer: to }));
   }
 
   /** The next round orders its classes as the file first names them, so each keeps its key. */
@@ -85,5 +91,12 @@ export class Batch {
       (name) => this.items.find((item) => item.answer === name) ?? [],
     );
     return [...new Set([...firsts, ...this.items])];
+  }
+
+  #noteClasses() {
+    const labels = this.items.map((item) => item.answer).filter(isLabel);
+    this.#added = [...new Set([...this.#added, ...labels])]
+      .filter((name) => labels.includes(name))
+      .filter((name) => !this.#settings.classes.includes(name));
   }
 }

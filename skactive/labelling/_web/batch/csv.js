@@ -1,7 +1,7 @@
 // The label file that a batch is saved as.
 
 /** @import { Item } from "#web/screen/answers.js" */
-import { SKIPPED } from "#web/screen/answers.js";
+import { isLabel, SKIPPED } from "#web/screen/answers.js";
 
 // As `_FORMULA` in _csv.py: a spreadsheet must not run a name as a formula.
 const FORMULA = /^(?!-[0-9]+(\.[0-9]+)?$)'*[=+\-@]/;
@@ -10,11 +10,11 @@ const BYTE_ORDER_MARK = "\ufeff"; // Excel needs it to read accents.
 
 /** @param {Item[]} items */
 export function toCsv(items) {
-  const extraNames = Object.keys(items[0].extras);
+  const extraNames = Object.keys(items[0].extras).filter((name) => name !== "audited");
   const header = ["path", "label", "skipped", ...extraNames];
   const rows = items.map(({ path, answer, extras }) => [
     path,
-    answer || "",
+    isLabel(answer) ? answer : "",
     answer === SKIPPED ? "yes" : "",
     ...extraNames.map((name) => extras[name]),
   ]);

@@ -1,10 +1,13 @@
 // The requests that the page makes of its server.
 
-/** @import { Answer, Item, Offer } from "#web/screen/answers.js" */
+/** @import { Answer, Edit, Item, Offer } from "#web/screen/answers.js" */
 
 /**
  * @typedef {object} State As the server's `Session.state` gives it.
  * @property {[name: string, count: number][]} classes
+ * @property {[name: string, place: number][]} places
+ * @property {[from: string, to: string][]} renames All that there have been, in order.
+ * @property {(Standing | null)[]} standings Those of the images that the request watched.
  * @property {number} nImages
  * @property {number} nSkipped
  * @property {number} nConflicts
@@ -15,17 +18,19 @@
  * @property {number | null} modelVersion
  * @property {boolean} hasModel
  * @property {string | null} modelError
- * @property {string | null} fileError
+ * @property {string | null} fileError Why the CSV is behind the journal, which has every label.
  * @property {string[]} notices
  */
 
-/** @typedef {{ path: string, was: Answer, answer: Answer, purpose?: string }} SentEdit */
+/** @typedef {{ answer: Answer, audited: string | null, isRuledOut: boolean }} Standing */
+/** @typedef {Pick<Item, "path" | "checksum" | "purpose"> & Omit<Edit, "item">} SentEdit */
+/** @typedef {{ route: "state" | "edits" | "undo" | "rename", body: object }} Change */
 
 /** The server will not do this, so trying again is no use. */
 export class Refusal extends Error {}
 
 export class Api {
-  #tab = String(Math.random()); // By it the server offers each tab other images.
+  tab = String(Math.random()); // By it the server offers each tab other images.
 
   /** @param {string} token */
   constructor(token) {
@@ -54,17 +59,16 @@ export class Api {
     throw response.status === 400 ? new Refusal(message) : new Error(message);
   }
 
-  /** @returns {Promise<State>} */
-  state() {
-    return this.#ask("state");
-  }
-
   /**
-   * @param {SentEdit[]} edits
+   * @param {Change} change
+   * @param {Item[]} items Those whose standing afterwards is wanted.
    * @returns {Promise<State>}
    */
-  save(edits) {
-    return this.#ask("edits", { edits });
+  exchange({ route, body }, items) {
+    const watched = items.map(({ path, checksum, purpose, sought }) => {
+      return { path, checksum, purpose, sought };
+    });
+    return this.#ask(route, { ...body, watched });
   }
 
   /**
@@ -74,19 +78,18 @@ export class Api {
    * @returns {Promise<Offer[]>}
    */
   offer(view, name, passed) {
-    return this.#ask("offer", { view, name, passed, tab: this.#tab });
+    return this.#ask("offer", { view, name, passed, tab: this.tab });
   }
 
   /**
    * The images with an answer: the labelled, and then the audited.
    * @param {Answer} answer
+   * @param {number} limit
    */
-  async answered(answer) {
-    /** @type {Record<string, string[]>} */
-    const pathsByPurpose = await this.#ask("answered", { answer });
-    return Object.entries(pathsByPurpose).flatMap(([purpose, paths]) =>
-      paths.map((path) => this.asItem({ path, answer }, purpose)),
-    );
+  async answered(answer, limit) {
+    /** @type {{ path: string, checksum: string, purpose: string }[]} */
+    const images = await this.#ask("answered", { answer, limit });
+    return images.map((image) => this.asItem({ ...image, answer }, image.purpose));
   }
 
   /** @param {number} size */
@@ -101,12 +104,14 @@ export class Api {
   }
 
   /**
-   * @param {Offer | { path: string, answer: Answer }} known
+   * @param {Pick<Item, "path"> & Partial<Item>} known
    * @param {string} purpose
    * @returns {Item}
    */
   asItem(known, purpose) {
-    const { path } = known;
+    const { path, checksum = "" } = known;
+    /** @type {(route: string, more?: object) => string} */
+    const address = (route, more) => this.url(route, { path, checksum, ...more });
     return {
       predicted: null,
       confidence: null,
@@ -114,10 +119,22 @@ export class Api {
       answer: null,
       ...known,
       purpose,
-      image: this.url("preview", { path }),
-      small: this.url("preview", { path, tile: "" }),
-      original: this.url("original", { path }),
+      // An address is made when it is needed, since a restart changes the token.
+      get image() {
+        return address("preview");
+      },
+      get small() {
+        return address("preview", { tile: "" });
+      },
+      get original() {
+        return address("original");
+      },
     };
+  }
+
+  /** @param {string} address One that may have an earlier token. */
+  renewed(address) {
+    return address.replace(/([?&]token=)[^&]*$/, `$1${encodeURIComponent(this.token)}`);
   }
 
   /**

@@ -2,21 +2,31 @@
 
 /** @import { SentEdit } from "#web/live/api.js" */
 /** @import { Edit } from "#web/screen/answers.js" */
-import { isLabel } from "#web/screen/answers.js";
+import { isLabel, RULED_OUT } from "#web/screen/answers.js";
 
 /**
- * Under review, an image with no answer yet still has its label, or its two.
  * @param {Edit} edit
  * @returns {SentEdit[]}
  */
 export function asSent({ item, was, answer }) {
-  const { path, purpose, extras } = item;
+  const { path, checksum, purpose, extras, sought = null } = item;
+  const image = { path, checksum };
   if (answer === null && extras.disputed) {
     const labels = extras.disputed.split("\n");
-    return labels.map((label, at) => ({ path, was: at === 0 ? was : null, answer: label }));
+    return labels.map((label, at) => ({ ...image, was: at === 0 ? was : null, answer: label }));
   }
+  // Under review, an image with no answer yet still has its label.
   const current = extras.current ?? null;
-  return [{ path, was: was ?? current, answer: answer ?? current, purpose }];
+  const own = {
+    was: was === RULED_OUT ? null : (was ?? current),
+    answer: answer === RULED_OUT ? null : (answer ?? current),
+  };
+  const sent = [];
+  const isOnlyRuling = own.was === null && own.answer === null;
+  if (!isOnlyRuling) sent.push({ ...image, ...own, purpose });
+  if (answer === RULED_OUT) sent.push({ ...image, was: null, answer: sought, purpose: "not" });
+  else if (was === RULED_OUT) sent.push({ ...image, was: sought, answer: null, purpose: "not" });
+  return sent;
 }
 
 /**

@@ -1,5 +1,6 @@
 /** @import { Panel, View } from "#web/live/views.js" */
-/** @import { Answer, Edit } from "#web/screen/answers.js" */
+/** @import { Answer, Renaming, Step } from "#web/screen/answers.js" */
+import { hasClass, VIEWS } from "#web/live/views.js";
 import { isLabel, SKIPPED } from "#web/screen/answers.js";
 
 /** Which view is open, on which class, and whether it has to be filled afresh. */
@@ -8,6 +9,8 @@ export class Navigation {
   view = "label";
   /** @type {Answer} The class of Grid, Find and Classes. */
   chosen = null;
+  /** Whether the form that draws an audit was asked for. */
+  wantsDraw = false;
   /** @type {string | null} What the view depended on when it was filled. */
   #filledAs = null;
 
@@ -18,7 +21,13 @@ export class Navigation {
   open(view, chosen = this.chosen) {
     this.view = view;
     this.chosen = chosen;
+    this.wantsDraw = false;
     this.expire();
+  }
+
+  /** The view and its class, as one name. */
+  get place() {
+    return JSON.stringify([this.view, hasClass(this.view) ? this.chosen : null]);
   }
 
   expire() {
@@ -31,18 +40,22 @@ export class Navigation {
    */
   chooseAmong(names) {
     const isThere = isLabel(this.chosen) && names.includes(this.chosen);
-    const listsSkipped = this.view === "classes" && this.chosen === SKIPPED;
+    const listsSkipped = VIEWS[this.view].shows === "labels" && this.chosen === SKIPPED;
     if (!isThere && !listsSkipped) this.chosen = names[0] ?? SKIPPED;
   }
 
+  /** @param {Renaming} renaming */
+  follow({ from, to }) {
+    if (this.chosen === from) this.chosen = to;
+  }
+
   /**
-   * @param {Edit[]} edits
-   * @param {boolean} isUndo
+   * @param {Step} step One that was taken, or undone.
+   * @param {boolean} isOnScreen Whether it concerns only an image of the view's queue.
    */
-  noteEdits(edits, isUndo) {
-    const { view } = this;
-    const isRenaming = view === "review" && edits[0].item.purpose !== "review";
-    if (view === "classes" || isRenaming || (view === "grid" && isUndo)) this.expire();
+  noteStep({ renaming }, isOnScreen) {
+    const { shows, listsLabels } = VIEWS[this.view];
+    if (shows === "labels" || (listsLabels && (renaming || !isOnScreen))) this.expire();
   }
 
   /**
@@ -51,11 +64,9 @@ export class Navigation {
    * @param {boolean} isSaving
    */
   claimFill(panel, isSaving) {
-    const { view } = this;
     // Labels are listed once the edits to them are on disk.
-    if (isSaving && (view === "classes" || view === "review")) return false;
-    const hasClass = view === "grid" || view === "find" || view === "classes";
-    const now = JSON.stringify([view, panel, hasClass ? this.chosen : null]);
+    if (isSaving && VIEWS[this.view].listsLabels) return false;
+    const now = `${panel} ${this.place}`;
     const isStale = now !== this.#filledAs;
     this.#filledAs = now;
     return isStale;

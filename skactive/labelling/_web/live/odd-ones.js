@@ -5,19 +5,61 @@ import { isOpen } from "#web/screen/answers.js";
 export class OddOnes {
   /** @type {Item[]} They wait to be labelled one at a time. */
   waiting = [];
+  /** @type {Map<string, boolean>} Whether an image is odd, by the clicks on unconfirmed grids. */
+  clicks = new Map();
   /** @type {Set<string>} No grid offers these again. */
   paths = new Set();
 
-  /** @param {Item[]} grid */
-  takeFrom(grid) {
+  /**
+   * Mark a new grid as the user left it, or else as the audit has it.
+   * @param {Item[]} grid
+   * @param {string} name
+   */
+  mark(grid, name) {
+    for (const item of grid) {
+      const { audited = name } = item.extras;
+      item.isOdd = this.clicks.get(clickOn(item, name)) ?? audited !== name;
+    }
+  }
+
+  /**
+   * @param {Item} item
+   * @param {string} name
+   */
+  toggle(item, name) {
+    item.isOdd = !item.isOdd;
+    this.clicks.set(clickOn(item, name), item.isOdd);
+  }
+
+  /**
+   * @param {Item[]} grid One that is confirmed.
+   * @param {string} name
+   */
+  takeFrom(grid, name) {
+    for (const item of grid) this.clicks.delete(clickOn(item, name));
     for (const item of grid.filter(({ isOdd }) => isOdd)) {
       item.predicted = null; // Or Enter would give the guess that was just turned down.
-      this.waiting.push(item);
-      this.paths.add(item.path);
+      item.mustAsk = item.extras.audited === name;
+      this.add(item);
     }
+  }
+
+  /** @param {Item} item */
+  add(item) {
+    this.waiting.push(item);
+    this.paths.add(item.path);
+  }
+
+  /** @param {Item[]} items Those that are to wait no longer. */
+  release(items) {
+    for (const { path } of items) this.paths.delete(path);
+    this.waiting = this.waiting.filter((item) => !items.includes(item));
   }
 
   dropAnswered() {
     this.waiting = this.waiting.filter(isOpen);
   }
 }
+
+/** @type {(item: Item, name: string) => string} */
+const clickOn = ({ path, checksum }, name) => JSON.stringify([path, checksum, name]);

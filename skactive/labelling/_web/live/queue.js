@@ -3,6 +3,7 @@
 /** @import { Item, Offer } from "#web/screen/answers.js" */
 /** @import { Screen } from "#web/screen/dom/screen.js" */
 import { Refusal } from "#web/live/api.js";
+import { VIEWS } from "#web/live/views.js";
 import { isOpen } from "#web/screen/answers.js";
 
 const N_AHEAD = 8; // With fewer images waiting, more are asked for.
@@ -43,7 +44,20 @@ export class Queue {
     this.#items = [...first];
     this.#notify = notify;
     screen.deck.items = this.#items;
-    screen.deck.position = 0;
+    screen.deck.goToFirstOpen();
+  }
+
+  /** Give the image whose turn it is its audit's label, if it has one, and so on with the next. */
+  takeAuditLabels() {
+    if (!VIEWS[this.#view].takesAuditLabels || !this.#hasDeck) return;
+    const edits = [];
+    for (let item = this.#deck.item; item && isFree(item); item = this.#deck.item) {
+      item.answer = item.extras.audited;
+      item.mustAsk = true; // The user may yet clear it.
+      edits.push({ item, was: null, answer: item.answer });
+      this.#deck.goToNextOpen();
+    }
+    if (edits.length) this.#server.send({ edits }); // No key gave these, so Undo passes them by.
   }
 
   /**
@@ -67,7 +81,7 @@ export class Queue {
   }
 
   get #purpose() {
-    return this.#view === "find" ? "label" : this.#view;
+    return VIEWS[this.#view].purpose ?? "label";
   }
 
   async #refill() {
@@ -107,7 +121,9 @@ export class Queue {
       // A guess that changed under the user's eyes might be taken by mistake.
       if (item && item !== shown) Object.assign(item, { predicted, confidence });
       if (item || this.#broken.has(path)) continue;
-      fresh.push(Object.assign(spare.get(path) ?? this.#newItem(offer), offer));
+      const loaded = spare.get(path);
+      const isSamePicture = loaded && loaded.checksum === offer.checksum;
+      fresh.push(isSamePicture ? Object.assign(loaded, offer) : this.#newItem(offer));
     }
     const nForgotten = Math.max(0, position - N_BEHIND);
     this.#items.splice(0, this.#items.length, ...kept.slice(nForgotten), ...fresh);
@@ -118,6 +134,7 @@ export class Queue {
   /** @param {Offer} offer */
   #newItem(offer) {
     const item = this.#server.api.asItem(offer, this.#purpose);
+    if (VIEWS[this.#view].seeksClass) item.sought = this.#name;
     this.#screen.viewer.preload(item).onerror = () => this.#drop(item);
     return item;
   }
@@ -126,10 +143,10 @@ export class Queue {
   async #drop(item) {
     if (!this.#hasDeck || !this.#items.includes(item)) return;
     const shown = this.#deck.item;
-    this.#items.splice(this.#items.indexOf(item), 1);
+    this.#deck.remove([item]);
     this.#broken.add(item.path);
     this.#keepShowing(shown);
-    // Ask why. If it is only that the server was away, the image may come again.
+    // Ask why. If the server was away, or the file was swapped, the path may come again.
     const fault = await this.#server.api.fetch(item.image).catch((error) => error);
     if (fault instanceof Refusal) this.#notify(fault.message);
     else this.#broken.delete(item.path);
@@ -142,6 +159,11 @@ export class Queue {
     this.#screen.render();
     if (this.#deck.item !== item) this.#screen.announce();
   }
+}
+
+/** @param {Item} item */
+function isFree(item) {
+  return isOpen(item) && Boolean(item.extras.audited) && !item.mustAsk;
 }
 
 /** @param {Item[]} items */

@@ -3,6 +3,7 @@
 /** @import { State } from "#web/live/api.js" */
 /** @import { Server } from "#web/live/server.js" */
 /** @import { View } from "#web/live/views.js" */
+import { VIEWS } from "#web/live/views.js";
 import { counted } from "#web/screen/text.js";
 
 const KEEP_OPEN =
@@ -14,9 +15,12 @@ const KEEP_OPEN =
  */
 export function warningFor({ state, problem, unsaved }, file) {
   if (problem) {
-    const sentence = /[.?]$/.test(problem) ? problem : `${problem}.`;
     const atRisk = `${counted(unsaved.length, "label")} not saved. ${KEEP_OPEN}`;
-    return `Can't save to ${file}. ${sentence} ${unsaved.length ? atRisk : ""}`;
+    return `Can't save to ${file}. ${asSentence(problem)} ${unsaved.length ? atRisk : ""}`;
+  }
+  if (state?.fileError) {
+    const safety = `Your labels are safe in the journal beside ${file}, and you can go on.`;
+    return `${asSentence(state.fileError)} ${safety}`;
   }
   if (!state?.modelError) return "";
   return `The model has stopped learning, so the images may be random ones: ${state.modelError}`;
@@ -30,8 +34,14 @@ export function warningFor({ state, problem, unsaved }, file) {
 export function statusFor(view, state, { problem, unsaved }) {
   const nLabels = state.classes.reduce((sum, [, count]) => sum + count, 0);
   const parts = [];
-  if (view === "audit" && state.nAudit) parts.push(`${state.nAudited} of ${state.nAudit} audited`);
+  const isAuditing = VIEWS[view].purpose === "audit" && state.nAudit > 0;
+  if (isAuditing) parts.push(`${state.nAudited} of ${state.nAudit} audited`);
   parts.push(`${counted(nLabels, "label")} saved`);
   if (unsaved.length) parts.push(`${unsaved.length} ${problem ? "not saved" : "saving…"}`);
   return parts.join(" · ");
+}
+
+/** @param {string} text */
+function asSentence(text) {
+  return /[.?]$/.test(text) ? text : `${text}.`;
 }

@@ -3,93 +3,130 @@
 /** @import { State } from "#web/live/api.js" */
 /** @import { Item } from "#web/screen/answers.js" */
 
-/** @typedef {"label" | "grid" | "find" | "review" | "audit" | "classes" | "model"} View */
+/** @typedef {keyof typeof TABLE} View The `data-view` of a tab in live.html. */
 /** @typedef {(typeof PANELS)[number]} Panel The id of an element in live.html. */
+
+/**
+ * @typedef {object} Traits
+ * @property {"queue" | "guesses" | "labels" | "model"} shows One image at a time, a grid of guesses
+ *   to confirm, a class's labels, or the model's panel.
+ * @property {(state: State) => string | null} [obstacle] Why it has nothing to show yet.
+ * @property {string} [hint] The words above its images.
+ * @property {string} [classMenu] The words before its menu of classes, if it has one.
+ * @property {"label" | "review" | "audit"} [purpose] What its answers are for; by default, "label".
+ * @property {{ title: string, text: string, next?: { name: string, view: string } }} [end]
+ *   What follows the last image of its queue.
+ * @property {boolean} [listsLabels] It is filled from saved labels, so it waits for those.
+ * @property {boolean} [seeksClass] Its images can be ruled out of the chosen class.
+ * @property {boolean} [takesOddOnes] The grid's odd ones come first in it.
+ * @property {boolean} [takesAuditLabels] An image with an audit's label gets that, unasked.
+ * @property {boolean} [drawsAudits] It has the form that draws an audit.
+ */
 
 export const PANELS = /** @type {const} */ (["screen", "gallery", "empty", "new-audit", "model"]);
 
-/** @type {Partial<Record<View, string>>} */
-export const PURPOSES = {
-  grid: "Click the odd ones out, then confirm the rest. The odd ones wait under Label.",
-  find: "The likeliest first, without their near-copies.",
-  review: "The labels most likely to be wrong come first. Enter keeps one.",
-  audit: "A fair sample, by which the report measures the model. It never learns from these.",
-  classes: "Choose an image to change its label.",
-};
+export const ANOTHER_EXAMPLE =
+  "Another example may lead to more: label one that looks different, under Label or Grid.";
 
-/** @type {Record<string, { title: string, text: string }>} For the views that have a queue. */
-export const ENDS = {
+/** @satisfies {Record<string, Traits>} */
+const TABLE = {
   label: {
-    title: "Nothing is left to label",
-    text: "Every image has an answer, or is in the audit.",
+    shows: "queue",
+    takesOddOnes: true,
+    takesAuditLabels: true,
+    end: { title: "Nothing is left to label", text: "Every image has an answer." },
+  },
+  grid: {
+    shows: "guesses",
+    obstacle: withoutModel,
+    hint: "Click the odd ones out, then confirm the rest. The odd ones wait under Label.",
+    classMenu: "Guessed to be",
   },
   find: {
-    title: "No more to offer",
-    text: "No unlabelled image is left, or the class has no label to go by.",
+    shows: "queue",
+    obstacle: (state) => whileReading(state) ?? withoutExample(state),
+    hint: "The likeliest first, without their near-copies. Space says that one is something else.",
+    classMenu: "Find more of",
+    seeksClass: true,
+    end: { title: "No more to offer", text: ANOTHER_EXAMPLE },
   },
   review: {
-    title: "Nothing to review",
-    text: "Every label has been reviewed, or there is no model yet to doubt one.",
+    shows: "queue",
+    obstacle: (state) => (state.nConflicts ? null : withoutModel(state)),
+    hint: "The labels most likely to be wrong come first. Enter keeps one.",
+    purpose: "review",
+    listsLabels: true,
+    end: {
+      title: "Nothing to review",
+      text: "Every label has been reviewed, or there is no model yet to doubt one.",
+    },
   },
-  audit: { title: "The audit is done", text: "The report is ready." },
+  audit: {
+    shows: "queue",
+    obstacle: (state) => (state.nAudit ? null : withoutModel(state)),
+    hint: "A fair sample, by which the report measures the model. A skip widens its intervals.",
+    purpose: "audit",
+    drawsAudits: true,
+    end: {
+      title: "The audit is done",
+      text: "The report is ready.",
+      next: { name: "Go to the report", view: "model" },
+    },
+  },
+  classes: { shows: "labels", hint: "Choose an image to change its label.", listsLabels: true },
+  model: { shows: "model", obstacle: withoutModel },
 };
+
+/** @type {Record<View, Traits>} */
+export const VIEWS = TABLE;
+
+/** @type {Record<Traits["shows"], Panel>} */
+const PANEL_OF = { queue: "screen", guesses: "gallery", labels: "gallery", model: "model" };
 
 /**
  * @param {View} view
  * @param {State} state
+ * @param {boolean} wantsDraw Whether the user has asked for more images to audit.
  * @returns {Panel}
  */
-export function panelFor(view, state) {
+export function panelFor(view, state, wantsDraw = false) {
+  const { shows, drawsAudits } = VIEWS[view];
   if (obstacleFor(view, state)) return "empty";
-  switch (view) {
-    case "grid":
-    case "classes":
-      return "gallery";
-    case "model":
-      return "model";
-    case "audit":
-      return state.nAudit ? "screen" : "new-audit";
-    default:
-      return "screen";
-  }
+  return drawsAudits && (wantsDraw || !state.nAudit) ? "new-audit" : PANEL_OF[shows];
 }
 
 /**
- * Why a view has nothing to show yet, if that is so.
  * @param {View} view
  * @param {State} state
  */
 export function obstacleFor(view, state) {
-  const isReading = state.progress !== null;
-  if (isReading && (view === "find" || needsModel(view, state))) {
-    return "The model needs all the images read first. You can label meanwhile.";
-  }
-  if (needsModel(view, state) && !state.hasModel) {
-    return "The model needs labels of two classes first.";
-  }
-  return view === "find" && !state.classes.length ? "Label one example first." : null;
+  return VIEWS[view].obstacle?.(state) ?? null;
 }
 
-/**
- * @param {View} view
- * @param {State} state
- */
-function needsModel(view, state) {
-  switch (view) {
-    case "grid":
-    case "model":
-      return true;
-    case "audit":
-      return !state.nAudit;
-    case "review":
-      return !state.nConflicts;
-    default:
-      return false;
-  }
+/** @param {View} view */
+export function hasClass(view) {
+  return Boolean(VIEWS[view].classMenu) || VIEWS[view].shows === "labels";
 }
 
 /** @param {Item} item */
 export function captionFor({ path, extras }) {
   if (!extras.disputed) return path;
   return `${path} · labelled both ways: ${extras.disputed.replaceAll("\n", " or ")}?`;
+}
+
+/** @param {State} state */
+function whileReading({ progress }) {
+  if (progress === null) return null;
+  return "The model needs all the images read first. You can label meanwhile.";
+}
+
+/** @param {State} state */
+function withoutModel(state) {
+  const lack = state.hasModel ? null : "The model needs labels of two classes first.";
+  return whileReading(state) ?? lack;
+}
+
+/** @param {State} state */
+function withoutExample({ classes }) {
+  return classes.length ? null : "Label one example first.";
 }

@@ -1,13 +1,18 @@
 // What the labelling screen deals in: images, their answers, and changes to those.
 
-/** @typedef {string | typeof SKIPPED | null} Answer A class's name; null while there is none. */
+/**
+ * @typedef {string | typeof SKIPPED | typeof RULED_OUT | null} Answer
+ * A class's name; null while there is none.
+ */
 
 /**
  * @typedef {object} Offer An image to label, as `as_item` in __init__.py gives it.
  * @property {string} path
  * @property {string | null} predicted
  * @property {number | null} confidence
- * @property {Record<string, string>} extras A review's `current` or `disputed` labels, and so on.
+ * @property {Record<string, string>} extras A review's `current` or `disputed` labels, the label
+ *   that it was given when `audited`, and so on.
+ * @property {string} [checksum] That of its picture, by which a server knows it.
  */
 
 /**
@@ -18,16 +23,43 @@
  * @property {string} [original] That of the whole file, for zooming.
  * @property {string} [purpose] What its answer is for: "label", "review" or "audit".
  * @property {boolean} [isOdd] Whether it was the odd one out in a grid.
+ * @property {string} [sought] The class that Find offered it as.
+ * @property {boolean} [mustAsk] Whether its audit's label may no longer answer for it.
  */
 
 /** @typedef {Offer & ItemState} Item */
 /** @typedef {{ item: Item, was: Answer, answer: Answer }} Edit */
+/** @typedef {{ from: string, to: string }} Renaming */
+
+/**
+ * @typedef {object} Step What one Undo takes back.
+ * @property {Edit[]} edits
+ * @property {Renaming} [renaming]
+ * @property {{ name: string, items: Item[] }} [grid] The grid that it confirmed.
+ */
+
 /** @typedef {Map<string, number | null>} Classes Each one's count of labels, if that is known. */
 
 export const SKIPPED = false;
+export const RULED_OUT = true; // Not of the class that is sought, and open to any other.
 
 /** @param {Answer} answer */
 export const isLabel = (answer) => typeof answer === "string";
 
 /** @param {Item} item */
 export const isOpen = (item) => item.answer === null;
+
+/**
+ * An answer as a tile's caption gives it.
+ * @param {Item} item
+ */
+export function answerText({ answer, sought }) {
+  if (answer === SKIPPED) return "skipped";
+  return answer === RULED_OUT ? `not ${sought}` : (answer ?? "");
+}
+
+/**
+ * What Space answers.
+ * @param {Item | undefined} item
+ */
+export const passFor = (item) => (item?.sought ? RULED_OUT : SKIPPED);

@@ -1,18 +1,23 @@
-/** @import { Answer, Edit, Item } from "#web/screen/answers.js" */
+/** @import { Answer, Edit, Item, Step } from "#web/screen/answers.js" */
 import { isOpen } from "#web/screen/answers.js";
 
-/** The images on the screen, which of them is shown, and the edits that Undo takes back. */
+/** The images on the screen, which of them is shown, and the steps that Undo takes back. */
 export class Deck {
   /** @type {Item[]} */
   items = [];
   /** One past the last item is the end, where keys do nothing. */
   position = 0;
-  /** @type {Edit[][]} */
+  /** @type {Step[]} */
   #history = [];
 
   /** @returns {Item | undefined} */
   get item() {
     return this.items[this.position];
+  }
+
+  /** @returns {readonly Step[]} */
+  get history() {
+    return this.#history;
   }
 
   get canUndo() {
@@ -46,43 +51,57 @@ export class Deck {
   /**
    * Answer the image that is shown, and move on unless that cleared it.
    * @param {Answer} answer
-   * @returns {Edit[] | null} Null if there was nothing to do.
+   * @returns {Step | null} Null if there was nothing to do.
    */
   answer(answer) {
     const { item } = this;
     if (!item || (answer === null && isOpen(item))) return null;
-    const edits = [{ item, was: item.answer, answer }];
-    this.commit(edits);
-    if (answer !== null) this.#goToNextOpen();
-    return edits;
+    const step = { edits: [{ item, was: item.answer, answer }] };
+    this.commit(step);
+    if (answer !== null) this.goToNextOpen();
+    return step;
   }
 
-  /** @param {Edit[]} edits One Undo takes them all back. */
-  commit(edits) {
-    this.#history.push(edits);
-    apply(edits);
+  /** @param {Step} step */
+  commit(step) {
+    this.#history.push(step);
+    apply(step.edits);
   }
 
-  /** Returns the edits that took the last ones back, and whether their image is now shown. */
+  /** Returns the step that was taken back, and whether its image is now shown. */
   undo() {
-    const edits = this.#history.pop()?.map(inverse);
-    if (!edits) return null;
-    apply(edits);
-    const isShown = edits.length === 1 && this.goTo(edits[0].item);
-    return { edits, isShown };
+    const step = this.#history.pop();
+    if (!step) return null;
+    const { edits, renaming } = step;
+    apply(edits.map(inverse));
+    const isShown = !renaming && edits.length === 1 && this.goTo(edits[0].item);
+    return { step, isShown };
   }
 
   /**
-   * Take back edits that could not be kept.
-   * @param {Edit[]} edits
+   * Take back a step that could not be kept.
+   * @param {Step} step
    */
-  revert(edits) {
-    this.#history = this.#history.filter((each) => each !== edits);
+  revert(step) {
+    const { edits } = step;
+    this.#history = this.#history.filter((each) => each !== step);
     apply(edits.map(inverse));
-    this.goTo(edits[0].item);
+    if (edits.length) this.goTo(edits[0].item);
   }
 
-  #goToNextOpen() {
+  /**
+   * Take images out. The one that is shown stays so, unless it is among them.
+   * @param {Item[]} unwanted
+   */
+  remove(unwanted) {
+    const shown = this.item;
+    const kept = this.items.filter((item) => !unwanted.includes(item));
+    this.items.splice(0, this.items.length, ...kept);
+    const isStillThere = shown && this.goTo(shown);
+    if (!isStillThere) this.goToFirstOpen();
+  }
+
+  goToNextOpen() {
     const next = this.items.findIndex((item, at) => at > this.position && isOpen(item));
     if (next < 0) this.goToFirstOpen();
     else this.position = next;
@@ -95,6 +114,6 @@ function apply(edits) {
 }
 
 /** @param {Edit} edit */
-function inverse({ item, was, answer }) {
+export function inverse({ item, was, answer }) {
   return { item, was: answer, answer: was };
 }

@@ -34,11 +34,13 @@ export class ClassKeys {
     return [...this.#names].sort((a, b) => place(a) - place(b) || byName(a, b));
   }
 
-  /** @param {string[]} names */
-  assign(names) {
-    const earlier = new Map([...this.#stored(), ...this.#keys]);
+  /**
+   * @param {string[]} names
+   * @param {[name: string, place: number][]} [places] A server's, which hold in every browser.
+   */
+  assign(names, places) {
     this.#names = names;
-    this.#keys = deal(names, earlier);
+    this.#keys = deal(names, places ? keysAt(places) : new Map([...this.#stored(), ...this.#keys]));
     this.#store(this.#keys);
   }
 
@@ -62,6 +64,11 @@ export class ClassKeys {
   #store(pairs) {
     this.#slot.set([...new Map([...this.#stored(), ...pairs])]);
   }
+}
+
+/** @param {[name: string, place: number][]} places */
+function keysAt(places) {
+  return new Map(places.map(([name, place]) => [name, DIGITS.charAt(place)]));
 }
 
 /**

@@ -1,18 +1,14 @@
-/** @import { Store } from "#web/screen/dom/screen.js" */
-import { knownAs, notAClass } from "#web/screen/text.js";
+import { knownAs } from "#web/screen/text.js";
 
 /**
- * The edits that rename a class, or merge it into another. Throws if that cannot be done.
- * @param {Pick<Store, "areFixed" | "classes" | "itemsOf">} store
+ * The name that a class is to get. Another class's name, in any case, merges the two.
  * @param {string} old
  * @param {string} typed
+ * @param {string[]} names
  */
-export async function planRenaming(store, old, typed) {
-  const others = [...store.classes().keys()].filter((name) => name !== old);
+export function newNameFor(old, typed, names) {
+  const others = names.filter((name) => name !== old);
   const name = knownAs(typed, others) ?? typed;
   if (!name || name === old) throw new Error("Give it a new name.");
-  if (store.areFixed && !others.includes(name)) throw new Error(notAClass(name));
-  const items = await store.itemsOf(old);
-  if (!items.length) throw new Error(`Nothing is labelled “${old}”.`);
-  return { name, edits: items.map((item) => ({ item, was: old, answer: name })) };
+  return name;
 }

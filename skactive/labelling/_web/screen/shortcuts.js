@@ -1,7 +1,6 @@
 // What a key means on the labelling screen.
 
 /** @import { Answer } from "#web/screen/answers.js" */
-import { SKIPPED } from "#web/screen/answers.js";
 import { ZOOM_STEP } from "#web/screen/zoom.js";
 
 /**
@@ -18,6 +17,7 @@ import { ZOOM_STEP } from "#web/screen/zoom.js";
  * @property {boolean} isOnButton Whether a button or a link has the focus.
  * @property {string | undefined} suggestion
  * @property {string | undefined} keyedClass The class that has this key.
+ * @property {Answer} pass What Space answers.
  */
 
 const PAN_PIXELS = 80;
@@ -51,7 +51,8 @@ export function commandFor({ key, repeat, altKey, ctrlKey, metaKey, shiftKey }, 
   const hasAlt = altKey && !ctrlKey;
   // A key held down must not label images unseen, nor undo them.
   if (repeat && key === "Enter") return { kind: "swallow" };
-  if (hasControl && key === "z") return repeat ? null : { kind: "undo" };
+  const isZ = key.toLowerCase() === "z" && !shiftKey; // Caps Lock makes it a capital.
+  if (hasControl && isZ) return repeat ? null : { kind: "undo" };
   if (hasControl || hasAlt || context.isHidden) return null;
 
   if (shiftKey && PANS[key]) return { kind: "pan", ...PANS[key] };
@@ -65,10 +66,10 @@ export function commandFor({ key, repeat, altKey, ctrlKey, metaKey, shiftKey }, 
  * @param {string} key
  * @param {Context} context
  */
-function answerFor(key, { isOnButton, suggestion, keyedClass }) {
+function answerFor(key, { isOnButton, suggestion, keyedClass, pass }) {
   // Enter and Space belong to a button that was reached with Tab.
   if (key === "Enter" && !isOnButton) return suggestion;
-  if (key === " " && !isOnButton) return SKIPPED;
+  if (key === " " && !isOnButton) return pass;
   return key === "Delete" ? null : keyedClass;
 }
 

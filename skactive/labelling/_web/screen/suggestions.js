@@ -1,11 +1,13 @@
 // What Enter could answer: the classes that match what is typed, or else the guess.
 
 /** @import { Item } from "#web/screen/answers.js" */
+import { isLabel } from "#web/screen/answers.js";
 import { knownAs, notAClass } from "#web/screen/text.js";
 
 /** @typedef {{ name: string, note?: string }} Suggestion */
 
 const MAX_MATCHES = 6;
+export const NEW_CLASS = "new class";
 
 /**
  * @param {string} typed
@@ -23,8 +25,30 @@ export function matches(typed, names, areFixed) {
     .sort((a, b) => rank(a) - rank(b) || a.length - b.length)
     .slice(0, MAX_MATCHES)
     .map((name) => ({ name }));
-  const canAdd = known === undefined && !areFixed;
-  return canAdd ? [...found, { name: typed, note: "new class" }] : found;
+  if (known !== undefined || areFixed) return found;
+  // Only an abbreviation comes before the name as typed: "defect" is not "no defect".
+  const completions = found.filter(({ name }) => abbreviates(typed, name));
+  const others = found.filter((each) => !completions.includes(each));
+  return [...completions, { name: typed, note: NEW_CLASS }, ...others];
+}
+
+/**
+ * Whether the text is no part of any class's name.
+ * @param {string} typed
+ * @param {string[]} names
+ */
+export const matchesNothing = (typed, names) => matches(typed, names, true).length === 0;
+
+/**
+ * What to ask before Enter completes a text that may be a name itself, as "car" beside "carrot".
+ * @param {string} typed
+ * @param {Suggestion[]} suggestions
+ */
+export function questionFor(typed, suggestions) {
+  const isInDoubt = suggestions.findIndex(({ note }) => note === NEW_CLASS) > 0;
+  if (!isInDoubt) return "";
+  const [{ name }] = suggestions;
+  return `Not labelled yet. Press Enter again for “${name}”, or choose “${typed}” as a new class.`;
 }
 
 /**
@@ -34,7 +58,7 @@ export function matches(typed, names, areFixed) {
  * @returns {Suggestion[]}
  */
 export function guesses({ answer, predicted, confidence, extras }, names) {
-  const current = answer || extras.current;
+  const current = isLabel(answer) ? answer : extras.current;
   const suggestions = current ? [{ name: current, note: "current label" }] : [];
   if (predicted !== null && predicted !== current && names.includes(predicted)) {
     const note = confidence === null ? "guess" : `guess, ${Math.round(100 * confidence)}%`;
@@ -53,6 +77,16 @@ export function hintFor(typed, names, suggestions) {
   if (typed) return suggestions.length ? "" : notAClass(typed);
   if (names.length) return "";
   return "There are no classes yet. Type what this image shows, and press Enter.";
+}
+
+/**
+ * Whether the text begins a word of the name, and stops short of that word's last letter.
+ * @param {string} typed
+ * @param {string} name
+ */
+function abbreviates(typed, name) {
+  const [before, after] = plain(name).split(plain(typed));
+  return !/[\p{L}\p{N}]$/u.test(before) && /^\p{L}/u.test(after);
 }
 
 /** @param {string} text */

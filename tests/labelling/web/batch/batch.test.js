@@ -37,12 +37,6 @@ test("the answers and the order of new classes survive a reload", () => {
   assert.deepEqual(after.tally(), { labelled: 2, skipped: 1, left: 1 });
 });
 
-test("an image that an audit has answered comes labelled", () => {
-  const batch = batchOf({ items: [{ ...item("a"), answer: "cat" }, item("b")] });
-  batch.restore();
-  assert.deepEqual(batch.tally(), { labelled: 1, skipped: 0, left: 1 });
-});
-
 test("a browser that keeps nothing is noticed", () => {
   assert.equal(give(batchOf({}, { set: () => false }), 0, "cat"), false);
 });
@@ -56,10 +50,26 @@ test("the file names the new classes in the order in which they were added", () 
 });
 
 test("a class of earlier label files cannot be renamed here, but a fixed one can be merged", () => {
-  assert.throws(() => batchOf().itemsToRename("cat"), /--rename/);
-  const fixed = batchOf({ areFixed: true });
-  give(fixed, 1, "cat");
-  assert.equal(pathsOf(fixed.itemsToRename("cat")), "b");
+  assert.throws(() => batchOf().editsToRename({ from: "cat", to: "lion" }), /--rename/);
+  const fixed = batchOf({ areFixed: true, classes: ["cat", "kat"] });
+  give(fixed, 1, "kat");
+  const edits = [{ item: fixed.items[1], was: "kat", answer: "cat" }];
+  assert.deepEqual(fixed.editsToRename({ from: "kat", to: "cat" }), edits);
+  assert.throws(() => fixed.editsToRename({ from: "kat", to: "lion" }), /“lion” is not one of/);
+  assert.throws(() => fixed.editsToRename({ from: "cat", to: "kat" }), /Nothing is labelled “cat”/);
+});
+
+test("an image that was labelled in an audit starts with that answer, until it is changed", () => {
+  const slot = memorySlot();
+  const items = ["dog", ""].map((audited) => item("a", { extras: { audited } }));
+  const batch = batchOf({ items }, slot);
+  batch.restore();
+  assert.deepEqual(batch.tally(), { labelled: 1, skipped: 0, left: 1 });
+  assert.deepEqual(namesOf(batch), ["cat", "dog"]);
+  give(batch, 0, null);
+  const reopened = batchOf({ items }, slot);
+  reopened.restore();
+  assert.equal(reopened.tally().left, 2);
 });
 
 test("each kind of batch names the flag that takes its labels", () => {

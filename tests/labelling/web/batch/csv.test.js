@@ -36,3 +36,8 @@ test("a cell is quoted if a reader could split or trim it", () => {
 test("only a file that is not ASCII begins with a byte order mark", () => {
   assert.deepEqual([toCsv([item("é")])[0], toCsv([item("e")])[0]], ["\ufeff", "p"]);
 });
+
+test("an audit's label is written as a label, with no column of its own", () => {
+  const audited = item("a", { answer: "cat", extras: { audited: "cat", checksum: "s1" } });
+  assert.equal(toCsv([audited]), "path,label,skipped,checksum\r\na,cat,,s1\r\n");
+});

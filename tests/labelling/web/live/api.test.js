@@ -12,7 +12,19 @@ test("an address has its values escaped, and the latest token", () => {
 test("a class's images know whether they were labelled or audited", async (t) => {
   const requests = heldRequests(t);
   const pending = new Api("secret").answered("cat");
-  await requests.reply({ label: ["a"], audit: ["b"] });
+  await requests.reply([
+    { path: "a", purpose: "label" },
+    { path: "b", purpose: "audit" },
+  ]);
   const found = (await pending).map(({ path, answer, purpose }) => `${path} ${answer} ${purpose}`);
   assert.deepEqual(found, ["a cat label", "b cat audit"]);
+});
+
+test("an image's addresses name its picture, and follow a restart's token", () => {
+  const api = new Api("old");
+  const image = api.asItem({ path: "a", checksum: "s1" }, "label");
+  const before = image.small;
+  api.token = "new";
+  assert.equal(image.original, "/original?path=a&checksum=s1&token=new");
+  assert.equal(api.renewed(before), image.small);
 });

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { asSent, countsAfter } from "#web/live/edits.js";
-import { SKIPPED } from "#web/screen/answers.js";
+import { RULED_OUT, SKIPPED } from "#web/screen/answers.js";
 import { item } from "../fakes.js";
 
-const edit = (was, answer, more) => ({ item: item("a", more), was, answer });
+const edit = (was, answer, more) => ({ item: item("a", { checksum: "s1", ...more }), was, answer });
 
 function counts(edits, areFixed = false) {
   return Object.fromEntries(countsAfter(Object.entries({ cat: 2, dog: 1 }), edits, areFixed));
@@ -12,15 +12,15 @@ function counts(edits, areFixed = false) {
 
 test("under review, no answer means the label that the image had", () => {
   const doubted = { purpose: "review", extras: { current: "cat" } };
-  const sent = (was, answer) => [{ path: "a", purpose: "review", was, answer }];
+  const sent = (was, answer) => [{ path: "a", checksum: "s1", purpose: "review", was, answer }];
   assert.deepEqual(asSent(edit(null, SKIPPED, doubted)), sent("cat", SKIPPED));
   assert.deepEqual(asSent(edit(SKIPPED, null, doubted)), sent(SKIPPED, "cat"));
 });
 
-test("undoing a settled dispute brings back both labels", () => {
+test("clearing a settled dispute brings back both labels", () => {
   assert.deepEqual(asSent(edit("eel", null, { extras: { disputed: "cat\ndog" } })), [
-    { path: "a", was: "eel", answer: "cat" },
-    { path: "a", was: null, answer: "dog" },
+    { path: "a", checksum: "s1", was: "eel", answer: "cat" },
+    { path: "a", checksum: "s1", was: null, answer: "dog" },
   ]);
 });
 
@@ -35,4 +35,15 @@ test("a class goes with its last label, unless the classes are fixed", () => {
 
 test("an audit's answer can add a class, but is not counted", () => {
   assert.deepEqual(counts([edit("dog", "eel", { purpose: "audit" })]), { cat: 2, dog: 1, eel: 0 });
+});
+
+test("ruling out the sought class is an answer of its own, which another one withdraws", () => {
+  const sent = (was, answer) =>
+    asSent(edit(was, answer, { purpose: "label", sought: "cat" })).map(
+      (each) => `${each.purpose}: ${each.was} ${each.answer}`,
+    );
+  assert.deepEqual(sent(null, RULED_OUT), ["not: null cat"]);
+  assert.deepEqual(sent("cat", RULED_OUT), ["label: cat null", "not: null cat"]);
+  assert.deepEqual(sent(RULED_OUT, "cat"), ["label: null cat", "not: cat null"]);
+  assert.deepEqual(sent(RULED_OUT, null), ["not: cat null"]);
 });

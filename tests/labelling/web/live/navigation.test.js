@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Navigation } from "#web/live/navigation.js";
 import { SKIPPED } from "#web/screen/answers.js";
-import { item } from "../fakes.js";
 
 const VIEWS = ["label", "grid", "find", "review", "audit", "classes"];
 
@@ -21,8 +20,7 @@ function refilledAfter(change, isSaving = false) {
   });
 }
 
-const editing = (purpose, isUndo) => (navigation) =>
-  navigation.noteEdits([{ item: item("a", { purpose }) }], isUndo);
+const noting = (step, isOnScreen) => (navigation) => navigation.noteStep(step, isOnScreen);
 
 test("a view is filled once, and again when its panel changes", () => {
   const navigation = filled("grid");
@@ -41,10 +39,17 @@ test("when the chosen class goes, only the views of one class start again", () =
   assert.deepEqual(refilledAfter(loseCat), ["grid", "find", "classes"]);
 });
 
-test("any edit refills Classes, a renaming Review, and an undo Grid", () => {
-  assert.deepEqual(refilledAfter(editing("review", false)), ["classes"]);
-  assert.deepEqual(refilledAfter(editing("label", false)), ["review", "classes"]);
-  assert.deepEqual(refilledAfter(editing("review", true)), ["grid", "classes"]);
+test("any step refills Classes, and a renaming or the undo of an image gone by Review", () => {
+  assert.deepEqual(refilledAfter(noting({}, true)), ["classes"]);
+  assert.deepEqual(refilledAfter(noting({ renaming: {} }, true)), ["review", "classes"]);
+  assert.deepEqual(refilledAfter(noting({}, false)), ["review", "classes"]);
+});
+
+test("the chosen class stays so under a new name", () => {
+  const navigation = filled("grid", "kat");
+  navigation.follow({ from: "kat", to: "cat" });
+  navigation.chooseAmong(["ant", "cat"]);
+  assert.equal(navigation.chosen, "cat");
 });
 
 test("the chosen class carries over to another view, but the skipped images do not", () => {

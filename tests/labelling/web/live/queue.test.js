@@ -22,7 +22,7 @@ async function filled(t, paths, { view = "label", first = [] } = {}) {
   const screen = { deck, viewer: { preload }, render() {}, announce() {} };
   const server = { api: new Api("secret"), unsaved: [] };
   const notify = (text) => notices.push(text);
-  const queue = new Queue(screen, server, { view, name: "", first, notify });
+  const queue = new Queue(screen, server, { view, name: "cat", first, notify });
   let version = 1;
   async function retrain(...offered) {
     version += 1;
@@ -125,4 +125,34 @@ test("an image that failed only because the server was away may come again", asy
   await requests.drop();
   await retrain("ab");
   assert.deepEqual([pathsOf(deck.items), notices], ["ba", []]);
+});
+
+test("Label takes an audit's label once its image's turn comes, and no sooner", async (t) => {
+  const { queue, deck, server } = await filled(t, "abcd");
+  const sent = [];
+  server.send = ({ edits }) => sent.push(...edits.map((edit) => edit.item.path + edit.answer));
+  for (const at of [1, 2]) deck.items[at].extras.audited = "dog";
+  queue.takeAuditLabels();
+  assert.deepEqual(sent, []);
+  deck.answer("cat");
+  queue.takeAuditLabels();
+  assert.deepEqual([sent, deck.item.path, deck.history.length], [["bdog", "cdog"], "d", 1]);
+  deck.go(1);
+  deck.answer(null);
+  queue.takeAuditLabels();
+  assert.deepEqual([sent.length, deck.item.path], [2, "b"]);
+});
+
+test("Find shows an audited image like any other, as one of the class that it seeks", async (t) => {
+  const { queue, deck } = await filled(t, "ab", { view: "find" });
+  deck.item.extras.audited = "dog";
+  queue.takeAuditLabels();
+  assert.deepEqual([deck.item.path, deck.item.answer, deck.item.sought], ["a", null, "cat"]);
+});
+
+test("a loaded image is not reused for another picture at its path", async (t) => {
+  const { queue, deck, requests } = await filled(t, "abcde");
+  queue.update(2);
+  await requests.reply([{ ...offers("e")[0], checksum: "s2" }]);
+  assert.match(deck.items[4].image, /checksum=s2/);
 });

@@ -30,3 +30,8 @@ test("a stopped model is warned of, unless saving fails too", () => {
   assert.match(warning({ state: stopped, problem: "Full" }), /^Can't save/);
   assert.equal(warning({ state: null }), "");
 });
+
+test("a label file that cannot be written is warned of, though the labels are safe", () => {
+  const held = state({ fileError: "Close it in Excel." });
+  assert.match(warning({ state: held }), /^Close it in Excel\. Your labels are safe/);
+});

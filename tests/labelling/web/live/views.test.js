@@ -38,3 +38,7 @@ test("a disputed image's caption gives its labels", () => {
   assert.equal(captionFor(disputed), "a.jpg · labelled both ways: cat or dog?");
   assert.equal(captionFor(item("a.jpg")), "a.jpg");
 });
+
+test("more can be drawn while there is an audit", () => {
+  assert.equal(panelFor("audit", state({ nAudit: 5 }), true), "new-audit");
+});

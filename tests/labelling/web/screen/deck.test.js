@@ -20,7 +20,7 @@ test("an answer leads to the next open image, then round to the first, then to t
 
 test("clearing an answer stays on its image", () => {
   const deck = deckOf(["cat", null]);
-  assert.deepEqual(deck.answer(null), [{ item: deck.items[0], was: "cat", answer: null }]);
+  assert.deepEqual(deck.answer(null).edits, [{ item: deck.items[0], was: "cat", answer: null }]);
   assert.equal(deck.position, 0);
 });
 
@@ -48,22 +48,22 @@ test("undo restores the answers, the latest first, and shows each image again", 
   deck.answer(SKIPPED);
   deck.undo();
   assert.deepEqual([answersOf(deck), deck.position], [["dog", null], 1]);
-  const edits = [{ item: deck.items[0], was: "dog", answer: "cat" }];
-  assert.deepEqual(deck.undo(), { edits, isShown: true });
+  const edits = [{ item: deck.items[0], was: "cat", answer: "dog" }];
+  assert.deepEqual(deck.undo(), { step: { edits }, isShown: true });
   assert.deepEqual([answersOf(deck), deck.position], [["cat", null], 0]);
   assert.equal(deck.undo(), null);
 });
 
 test("edits made together are undone together, without a move", () => {
   const deck = deckOf(["kat", "kat"], 2);
-  deck.commit(deck.items.map((each) => ({ item: each, was: "kat", answer: "cat" })));
+  deck.commit({ edits: deck.items.map((each) => ({ item: each, was: "kat", answer: "cat" })) });
   assert.equal(deck.undo().isShown, false);
   assert.deepEqual([answersOf(deck), deck.position], [["kat", "kat"], 2]);
 });
 
 test("an answer is undone even after its image has left the deck", () => {
   const deck = deckOf([null, null]);
-  const [edit] = deck.answer("cat");
+  const [edit] = deck.answer("cat").edits;
   deck.items = [item("x"), item("y")];
   assert.equal(deck.undo().isShown, false);
   assert.deepEqual([edit.item.answer, deck.position], [null, 1]);
@@ -75,6 +75,22 @@ test("a refused answer is taken back and shown, and later ones can still be undo
   deck.answer("cat");
   deck.revert(refused);
   assert.deepEqual([answersOf(deck), deck.position], [[null, "cat", null], 0]);
-  assert.equal(deck.undo().edits[0].was, "cat");
+  assert.equal(deck.undo().step.edits[0].answer, "cat");
   assert.equal(deck.canUndo, false);
+});
+
+test("a step with no edits is undone by itself", () => {
+  const deck = deckOf([null]);
+  deck.answer("cat");
+  deck.commit({ edits: [] });
+  deck.undo();
+  assert.deepEqual([answersOf(deck), deck.canUndo], [["cat"], true]);
+});
+
+test("when images are taken out, the one shown stays, or else the first open one comes", () => {
+  const deck = deckOf(["cat", "cat", null, null], 2);
+  deck.remove([deck.items[0]]);
+  assert.equal(deck.item.path, "2.jpg");
+  deck.remove([deck.item]);
+  assert.equal(deck.item.path, "3.jpg");
 });

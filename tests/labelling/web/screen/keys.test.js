@@ -47,3 +47,13 @@ test("classes are listed by key, and then by name with numbers in order", () => 
   keys.assign([..."jihgfedcba", "a 10", "a 9"]);
   assert.deepEqual(keys.inOrder(), [..."jihgfedcba", "a 9", "a 10"]);
 });
+
+test("a server's places give the keys, whatever this browser remembers", () => {
+  const keys = new ClassKeys(memorySlot());
+  keys.assign(["cat", "dog"]);
+  keys.assign(["cat", "dog", "eel"], Object.entries({ dog: 0, cat: 9, eel: 10 }));
+  assert.deepEqual(
+    [..."012"].map((key) => keys.classOf(key)),
+    ["cat", "dog", "eel"],
+  );
+});

@@ -5,7 +5,10 @@ import { commandFor } from "#web/screen/shortcuts.js";
 
 function press(key, modifiers = {}, context = {}) {
   const keyedClass = key === "1" ? "cat" : undefined;
-  return commandFor({ key, ...modifiers }, { suggestion: "dog", keyedClass, ...context });
+  return commandFor(
+    { key, ...modifiers },
+    { suggestion: "dog", keyedClass, pass: SKIPPED, ...context },
+  );
 }
 
 test("a digit labels, Enter takes the suggestion, Space skips and Delete clears", () => {
@@ -49,4 +52,9 @@ test("the arrows move between images, and with Shift they pan", () => {
   assert.deepEqual(press("ArrowLeft"), { kind: "step", by: -1 });
   assert.deepEqual(press("ArrowLeft", { shiftKey: true }), { kind: "pan", across: 80, down: 0 });
   assert.equal(press("ArrowUp"), null);
+});
+
+test("undo works with Caps Lock, but not with Shift", () => {
+  assert.equal(press("Z", { ctrlKey: true }).kind, "undo");
+  for (const key of "zZ") assert.equal(press(key, { ctrlKey: true, shiftKey: true }), null);
 });

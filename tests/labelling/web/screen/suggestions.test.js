@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { guesses, hintFor, matches } from "#web/screen/suggestions.js";
+import { guesses, hintFor, matches, questionFor } from "#web/screen/suggestions.js";
 import { item } from "../fakes.js";
 
 const found = (typed, names) => matches(typed, names, true).map(({ name }) => name);
@@ -45,4 +45,25 @@ test("a hint is given only when there is nothing to choose", () => {
   assert.match(hintFor("eel", ["cat"], []), /“eel” is not one of the classes/);
   assert.equal(hintFor("", ["cat"], []), "");
   assert.equal(hintFor("eel", [], [{ name: "eel" }]), "");
+});
+
+test("a word, an ending or a number of another class's name is taken as typed", () => {
+  const longer = {
+    defect: "no defect",
+    milk: "oat-milk",
+    oat: "oat-milk",
+    ripe: "unripe",
+    1: "10",
+  };
+  for (const [typed, name] of Object.entries(longer)) {
+    const suggestions = matches(typed, [name], false);
+    assert.deepEqual(suggestions, [{ name: typed, note: "new class" }, { name }]);
+    assert.equal(questionFor(typed, suggestions), "");
+  }
+});
+
+test("the start of a word is completed only after a question, unless the classes are fixed", () => {
+  const question = (typed, areFixed) => questionFor(typed, matches(typed, ["carrot"], areFixed));
+  assert.match(question("car", false), /again for “carrot”, or choose “car”/);
+  assert.deepEqual([question("car", true), question("carrot", false)], ["", ""]);
 });

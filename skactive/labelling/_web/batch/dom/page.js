@@ -31,10 +31,9 @@ export function start(settings) {
     }),
     save() {
       if (!batch.keep()) warn(NOT_KEPT);
-      notify("");
       renderStatus(batch);
     },
-    itemsOf: (name) => batch.itemsToRename(name),
+    editsToRename: (renaming) => batch.editsToRename(renaming),
   });
 
   function restore() {

@@ -1,7 +1,7 @@
 // The two ways to choose a class: the menu of Grid and Find, and the bars of Classes.
 
 /** @import { Answer } from "#web/screen/answers.js" */
-import { SKIPPED } from "#web/screen/answers.js";
+import { isLabel, SKIPPED } from "#web/screen/answers.js";
 import { element, find, findAs, optionsFor } from "#web/screen/dom/elements.js";
 import { byName } from "#web/screen/text.js";
 
@@ -80,10 +80,11 @@ export class ClassBars {
   #button(answer, count, most) {
     const bar = element("i", {});
     bar.style.width = `${(100 * count) / most}%`;
+    const name = isLabel(answer) ? answer : "Skipped images";
     return element(
       "button",
       { onclick: () => this.#onChoose(answer) },
-      element(answer ? "span" : "em", { className: "name" }, answer || "Skipped images"),
+      element(answer ? "span" : "em", { className: "name" }, name),
       element("span", {}, String(count)),
       bar,
     );

@@ -2,36 +2,50 @@
 
 /** @import { Api, State } from "#web/live/api.js" */
 /** @import { Server } from "#web/live/server.js" */
-import { download, find, findAs, findButton } from "#web/screen/dom/elements.js";
+import { download, find, findAs, findButton, setText } from "#web/screen/dom/elements.js";
 import { notify } from "#web/screen/dom/messages.js";
 import { counted, messageOf } from "#web/screen/text.js";
 
-/** @param {Server} server */
-export function setUpNewAudit(server) {
+/**
+ * @param {Server} server
+ * @param {{ onOpen: () => void, onClose: () => void }} listeners
+ */
+export function setUpNewAudit(server, { onOpen, onClose }) {
+  for (const button of document.querySelectorAll(".draw-more")) {
+    button.addEventListener("click", onOpen);
+  }
+  find("#audit-cancel").onclick = onClose;
   find("#new-audit").onsubmit = (event) => {
     event.preventDefault();
     busy(findButton("#new-audit button"), async () => {
       await server.api.drawAudit(findAs("#audit-size", HTMLInputElement).valueAsNumber);
       await server.sync();
+      onClose();
     });
   };
 }
 
 /** @param {Api} api */
 export function setUpModel(api) {
-  findAs("#report", HTMLAnchorElement).href = api.url("report");
-  for (const button of find("#model").querySelectorAll("button")) {
+  for (const button of find("#downloads").querySelectorAll("button")) {
     const kind = /** @type {string} */ (button.dataset.kind);
     button.onclick = () => busy(button, () => downloadModel(api, kind));
   }
 }
 
-/** @param {State} state */
-export function renderModel({ nAudited }) {
+/**
+ * @param {State} state
+ * @param {Api} api
+ */
+export function renderForms({ nAudit, nAudited }, api) {
+  find("#audit-again").hidden = !nAudit;
+  find("#audit-cancel").hidden = !nAudit;
+  setText(find("#model .draw-more"), nAudit ? "Audit more…" : "Start an audit…");
+  findAs("#report", HTMLAnchorElement).href = api.url("report");
   find("#report").hidden = !nAudited;
   find("#audit-status").textContent = nAudited
     ? `It goes by the ${counted(nAudited, "audited image")}.`
-    : "It needs an audit. Label one under Audit.";
+    : "It needs an audit with labels.";
 }
 
 /**

@@ -1,7 +1,8 @@
+/** @import { OddOnes } from "#web/live/odd-ones.js" */
 /** @import { Server } from "#web/live/server.js" */
 /** @import { Answer, Item } from "#web/screen/answers.js" */
 /** @import { Screen } from "#web/screen/dom/screen.js" */
-import { OddOnes } from "#web/live/odd-ones.js";
+import { Latest } from "#web/live/latest.js";
 import { element, find, onSingleClick } from "#web/screen/dom/elements.js";
 import { speak } from "#web/screen/dom/messages.js";
 import { counted, messageOf } from "#web/screen/text.js";
@@ -10,71 +11,65 @@ const PAGE_SIZE = 120;
 
 /** Many images at once: the guesses of one class to confirm, or its labels to look through. */
 export class Gallery {
-  oddOnes = new OddOnes();
   /** @type {number | null} The version of the model that had nothing for the grid. */
   emptyFor = null;
   #confirm = find("#confirm");
-  #request = 0;
+  #latest = new Latest();
+  /** @type {Item[] | null} The grid that the button would confirm. */
+  #grid = null;
   #screen;
   #server;
+  #oddOnes;
 
   /**
    * @param {Screen} screen
    * @param {Server} server
+   * @param {OddOnes} oddOnes
    */
-  constructor(screen, server) {
+  constructor(screen, server, oddOnes) {
     this.#screen = screen;
     this.#server = server;
+    this.#oddOnes = oddOnes;
   }
 
-  /** @param {Answer} name */
+  /** @param {string} name */
   async showGuesses(name) {
     const { api, state, unsaved } = this.#server;
-    const passed = [...this.oddOnes.paths, ...unsaved.map(({ item }) => item.path)];
-    const offers = await this.#latest(api.offer("grid", name, passed));
+    const passed = [...this.#oddOnes.paths, ...unsaved.map(({ item }) => item.path)];
+    const offers = await this.#load(api.offer("grid", name, passed));
     if (!offers) return;
     if (!offers.length && state) this.emptyFor = state.modelVersion;
     const items = offers.map((offer) => api.asItem(offer, "label"));
-    this.#showGrid(items, name);
-  }
-
-  /**
-   * @param {Answer} answer
-   * @param {(item: Item) => void} onOpen
-   */
-  async showLabels(answer, onOpen) {
-    const items = await this.#latest(this.#server.api.answered(answer));
-    if (items) showPage(items, PAGE_SIZE, onOpen);
-  }
-
-  focus() {
-    find("#tiles").querySelector("button")?.focus();
-  }
-
-  close() {
-    this.#request += 1;
-    this.emptyFor = null;
-    this.#confirm.hidden = true;
+    this.#oddOnes.mark(items, name);
+    this.showGrid(items, name);
   }
 
   /**
    * @param {Item[]} items
-   * @param {Answer} name
+   * @param {string} name
    */
-  #showGrid(items, name) {
-    const request = this.#request;
+  showGrid(items, name) {
+    this.close();
+    this.#grid = items;
     const pictures = items.map((item) => pictureOf(item, "eager"));
     // An image that has not loaded has not been seen.
     const confirmed = () => items.filter((item, at) => !item.isOdd && pictures[at].naturalWidth);
     const recount = () => {
+      if (this.#grid !== items) return;
       this.#confirm.textContent = `Confirm ${confirmed().length} as ${name}`;
-      this.#confirm.hidden = !items.length || request !== this.#request;
+      this.#confirm.hidden = !items.length;
     };
-    const tiles = items.map((item, at) => gridTile(item, pictures[at], recount));
+    const tiles = items.map((item, at) => {
+      pictures[at].onload = recount;
+      return gridTile(item, pictures[at], () => {
+        this.#oddOnes.toggle(item, name);
+        recount();
+      });
+    });
     this.#confirm.onclick = onSingleClick(async () => {
       const edits = confirmed().map((item) => ({ item, was: null, answer: name }));
-      this.oddOnes.takeFrom(items);
-      if (edits.length) this.#screen.commit(edits);
+      this.#oddOnes.takeFrom(items, name);
+      this.#screen.commit({ edits, grid: { name, items } });
       speak(`Labelled ${counted(edits.length, "image")} ${name}.`);
       await this.showGuesses(name);
       this.focus();
@@ -84,57 +79,70 @@ export class Gallery {
   }
 
   /**
+   * @param {Answer} answer
+   * @param {(item: Item) => void} onOpen
+   */
+  async showLabels(answer, onOpen, size = PAGE_SIZE) {
+    const pending = this.#server.api.answered(answer, size + 1);
+    const items = await this.#load(pending, size > PAGE_SIZE);
+    if (!items) return;
+    const tiles = items.slice(0, size).map((item) => labelTile(item, onOpen));
+    if (size < items.length) {
+      const onclick = () => this.showLabels(answer, onOpen, 2 * size);
+      tiles.push(element("button", { onclick }, "Show more"));
+    }
+    fill(tiles, "There are no labels here yet.");
+  }
+
+  focus() {
+    find("#tiles").querySelector("button")?.focus();
+  }
+
+  close() {
+    this.#latest.cancel();
+    this.#grid = null;
+    this.emptyFor = null;
+    this.#confirm.hidden = true;
+  }
+
+  /**
    * Wait for a reply, which is null if it failed or another request has been made since.
    * @template T
    * @param {Promise<T>} pending
    */
-  async #latest(pending) {
+  #load(pending, keepsTiles = false) {
     this.close();
-    const request = this.#request;
-    fill([], "Looking…");
-    try {
-      const reply = await pending;
-      return request === this.#request ? reply : null;
-    } catch (error) {
+    if (!keepsTiles) fill([], "Looking…");
+    return this.#latest.wait(pending).catch((error) => {
       fill([], messageOf(error));
       return null;
-    }
+    });
   }
 }
 
 /**
  * @param {Item} item
  * @param {HTMLImageElement} picture
- * @param {() => void} onChange
+ * @param {() => void} toggle
  */
-function gridTile(item, picture, onChange) {
-  const tile = element("button", { title: item.path, ariaPressed: "false" }, picture);
+function gridTile(item, picture, toggle) {
+  const tile = element("button", { title: item.path, ariaPressed: String(item.isOdd) }, picture);
   tile.onclick = () => {
-    item.isOdd = !item.isOdd;
+    toggle();
     tile.ariaPressed = String(item.isOdd);
-    onChange();
   };
-  picture.onload = onChange;
   return tile;
 }
 
 /**
- * @param {Item[]} items
- * @param {number} size
+ * @param {Item} item
  * @param {(item: Item) => void} onOpen
  */
-function showPage(items, size, onOpen) {
-  const tiles = items.slice(0, size).map((item) => {
-    const tile = element("button", { title: item.path }, pictureOf(item, "lazy"));
-    tile.onclick = () => onOpen(item);
-    if (item.purpose === "audit") tile.append(element("small", {}, "audit"));
-    return tile;
-  });
-  if (size < items.length) {
-    const onclick = () => showPage(items, 2 * size, onOpen);
-    tiles.push(element("button", { onclick }, "Show more"));
-  }
-  fill(tiles, "There are no labels here yet.");
+function labelTile(item, onOpen) {
+  const tile = element("button", { title: item.path }, pictureOf(item, "lazy"));
+  tile.onclick = () => onOpen(item);
+  if (item.purpose === "audit") tile.append(element("small", {}, "audit"));
+  return tile;
 }
 
 /**

@@ -1,8 +1,8 @@
 // Which parts of the page a view shows.
 
 /** @import { Panel, View } from "#web/live/views.js" */
-import { PANELS, PURPOSES } from "#web/live/views.js";
-import { find } from "#web/screen/dom/elements.js";
+import { PANELS, VIEWS } from "#web/live/views.js";
+import { find, setText } from "#web/screen/dom/elements.js";
 
 /** @param {(view: View) => void} onOpen */
 export function setUpTabs(onOpen) {
@@ -25,18 +25,31 @@ export function showPanel(panel) {
  * @param {string | null} obstacle
  */
 export function layOut(view, panel, obstacle) {
+  const { shows, hint, classMenu, drawsAudits } = VIEWS[view];
   const hasImages = panel === "screen" || panel === "gallery";
   showPanel(panel);
   for (const tab of tabs()) tab.ariaCurrent = String(tab.dataset.view === view);
-  find("#toolbar").hidden = !PURPOSES[view] || !hasImages;
-  find("#purpose").textContent = PURPOSES[view] ?? "";
-  find("#class-choice").hidden = view !== "grid" && view !== "find";
-  find("#class-choice span").textContent = view === "grid" ? "Guessed to be" : "Find more of";
+  find("#toolbar").hidden = !hint || !hasImages;
+  find("#purpose").textContent = hint ?? "";
+  find("#purpose").className = "";
+  find("#class-choice").hidden = !classMenu;
+  find("#class-choice span").textContent = classMenu ?? "";
   find("#grid-undo").hidden = panel !== "gallery";
-  find("#counts").hidden = view !== "classes";
-  find("#tiles").className = view === "grid" ? "all-in-view" : "";
+  find("#toolbar .draw-more").hidden = !drawsAudits;
+  find("#class-rename").hidden = shows !== "labels";
+  find("#counts").hidden = shows !== "labels";
+  find("#tiles").className = shows === "guesses" ? "all-in-view" : "";
   find("#empty h2").textContent = "Not yet";
   find("#empty p").textContent = obstacle;
+}
+
+/**
+ * @param {View} view
+ * @param {string | null} advice It takes the place of the view's hint.
+ */
+export function advise(view, advice) {
+  setText(find("#purpose"), advice ?? VIEWS[view].hint ?? "");
+  find("#purpose").className = advice ? "advice" : "";
 }
 
 function tabs() {

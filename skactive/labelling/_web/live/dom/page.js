@@ -1,25 +1,30 @@
-/** @import { State } from "#web/live/api.js" */
+/** @import { Standing, State } from "#web/live/api.js" */
 /** @import { Panel, View } from "#web/live/views.js" */
-/** @import { Answer, Edit, Item } from "#web/screen/answers.js" */
+/** @import { Answer, Item, Renaming, Step } from "#web/screen/answers.js" */
 /** @import { End } from "#web/screen/dom/screen.js" */
 import { Api } from "#web/live/api.js";
 import { ClassBars, ClassMenu } from "#web/live/dom/class-choice.js";
-import { renderModel, setUpModel, setUpNewAudit } from "#web/live/dom/forms.js";
+import { renderForms, setUpModel, setUpNewAudit } from "#web/live/dom/forms.js";
 import { Gallery } from "#web/live/dom/gallery.js";
-import { layOut, setUpTabs, showPanel } from "#web/live/dom/layout.js";
+import { advise, layOut, setUpTabs, showPanel } from "#web/live/dom/layout.js";
+import { reloadPictures, shareToken } from "#web/live/dom/restarts.js";
 import { renderStatus } from "#web/live/dom/status-bar.js";
+import { drySpellIn } from "#web/live/dry-spell.js";
+import { followRenaming, followStanding } from "#web/live/following.js";
+import { Memory, N_IN_STRIP } from "#web/live/memory.js";
 import { Navigation } from "#web/live/navigation.js";
 import { Queue } from "#web/live/queue.js";
 import { Server } from "#web/live/server.js";
-import { captionFor, ENDS, obstacleFor, panelFor } from "#web/live/views.js";
+import { captionFor, obstacleFor, panelFor, VIEWS } from "#web/live/views.js";
+import { isLabel } from "#web/screen/answers.js";
 import { find, findButton } from "#web/screen/dom/elements.js";
-import { notify } from "#web/screen/dom/messages.js";
+import { interrupt, retireNotice } from "#web/screen/dom/messages.js";
 import { Screen } from "#web/screen/dom/screen.js";
+import { Slot } from "#web/screen/dom/storage.js";
 
 /** @typedef {{ folderKey: string, areFixed: boolean, file: string }} Settings From `live_page`. */
 
 const SYNC_MILLISECONDS = 1000;
-const N_IN_STRIP = 16; // Before the image that is shown.
 
 /**
  * Run the page of `skactive label`, and return its link to the server.
@@ -27,18 +32,16 @@ const N_IN_STRIP = 16; // Before the image that is shown.
  */
 export function start(settings) {
   const api = new Api(new URLSearchParams(location.search).get("token") ?? "");
-  // A server that is started again has a new token. Its page hands that to the tabs left open,
-  // which can then save what they hold.
-  const restarts = new BroadcastChannel(`${settings.folderKey} ${settings.file}`);
-  restarts.onmessage = ({ data }) => {
-    api.token = data;
-  };
-  restarts.postMessage(api.token);
-
-  const { server, screen } = new Page(api, settings);
+  const name = `${settings.folderKey} ${settings.file}`;
+  shareToken(api, name);
+  const memory = new Memory(new Slot(name, "sessionStorage"), api);
+  const { server, screen } = new Page(api, memory, settings);
   addEventListener("beforeunload", (event) => {
-    if (server.unsaved.length) event.preventDefault();
+    if (server.isSaving) event.preventDefault();
   });
+  // A phone may discard a hidden tab without another word.
+  document.addEventListener("visibilitychange", () => memory.keep());
+  addEventListener("pagehide", () => memory.keep());
   screen.render();
   server.sync();
   setInterval(() => server.sync(), SYNC_MILLISECONDS);
@@ -52,59 +55,88 @@ class Page {
   #bars = new ClassBars((answer) => this.#open(this.#navigation.view, answer));
   /** @type {Queue | null} */
   #queue = null;
+  /** @type {Step["grid"]} One that was undone, and is to be shown again. */
+  #returningGrid;
   #gallery;
+  #memory;
   #file;
 
   /**
    * @param {Api} api
+   * @param {Memory} memory
    * @param {Settings} settings
    */
-  constructor(api, { folderKey, areFixed, file }) {
+  constructor(api, memory, { folderKey, areFixed, file }) {
+    this.#memory = memory;
     this.#file = file;
     /** @type {Server} */
     this.server = new Server(api, areFixed, {
       onState: () => this.#render(),
-      onNotice: notify,
-      onRefusal: (edits, message) => {
-        this.screen.deck.revert(edits);
-        notify(`Not saved. ${message}`);
+      onNotice: interrupt,
+      onRefusal: (step, message) => {
+        if (step) this.screen.deck.revert(step);
+        interrupt(`Not saved. ${message}`);
       },
+      onRenaming: (renaming) => this.#followRenaming(renaming),
+      watched: () => [...this.screen.deck.items],
+      onStandings: (standings, isUndo) => this.#followStandings(standings, isUndo),
+      onReturn: () => reloadPictures(api),
     });
     /** @type {Screen} */
     this.screen = new Screen({
       folderKey,
       areFixed,
       classes: () => this.server.classes(),
+      places: () => this.server.state?.places,
       caption: captionFor,
       strip: () => this.#strip(),
       end: () => this.#end(),
-      save: (edits, isUndo) => this.#save(edits, isUndo),
-      itemsOf: (name) => this.#itemsOf(name),
+      save: (step, isUndo) => this.#save(step, isUndo),
+      editsToRename: () => [], // The store renames, and the tab then follows as any other does.
+      beforeShowing: () => this.#queue?.takeAuditLabels(),
     });
-    this.#gallery = new Gallery(this.screen, this.server);
+    this.#gallery = new Gallery(this.screen, this.server, memory.oddOnes);
+    this.#setUpControls();
+  }
 
+  get #traits() {
+    return VIEWS[this.#navigation.view];
+  }
+
+  #setUpControls() {
     setUpTabs((view) => this.#open(view));
-    setUpModel(api);
-    setUpNewAudit(this.server);
+    setUpModel(this.server.api);
+    setUpNewAudit(this.server, {
+      onOpen: () => this.#open("audit", undefined, true),
+      onClose: () => this.#open(this.#navigation.view),
+    });
     find("#grid-undo").onclick = () => this.screen.undo();
+    find("#class-rename").onclick = () => this.screen.openRenaming(this.#className || undefined);
     find("#screen").onkeydown = ({ key, target, currentTarget }) => {
       const isGoingBack = key === "Escape" && target === currentTarget;
-      if (isGoingBack && this.#navigation.view === "classes") this.#open("classes");
+      if (isGoingBack && this.#traits.shows === "labels") this.#open(this.#navigation.view);
     };
+  }
+
+  get #className() {
+    const { chosen } = this.#navigation;
+    return isLabel(chosen) ? chosen : "";
   }
 
   /**
    * @param {View} view
    * @param {Answer} [chosen]
    */
-  #open(view, chosen) {
+  #open(view, chosen, wantsDraw = false) {
+    retireNotice();
     this.#navigation.open(view, chosen);
+    this.#navigation.wantsDraw = wantsDraw;
     this.#render();
   }
 
   #render() {
     const { view } = this.#navigation;
-    const { state } = this.server;
+    const { state, api } = this.server;
     renderStatus(view, this.server, this.#file);
     if (!state) return;
     const counts = this.server.classes();
@@ -113,20 +145,22 @@ class Page {
     this.#fillIfStale(state);
     const { chosen } = this.#navigation;
     this.#menu.show(names, chosen);
-    if (view === "classes") this.#bars.show(counts, state.nSkipped, chosen);
+    if (this.#traits.shows === "labels") this.#bars.show(counts, state.nSkipped, chosen);
+    if (this.#traits.seeksClass) advise(view, drySpellIn(this.screen.deck.items));
     findButton("#grid-undo").disabled = !this.screen.deck.canUndo;
-    renderModel(state);
+    findButton("#class-rename").disabled = !names.length;
+    renderForms(state, api);
     this.#queue?.update(state.modelVersion);
     this.screen.render();
   }
 
   /** @param {State} state */
   #fillIfStale(state) {
-    const { view } = this.#navigation;
+    const { view, wantsDraw } = this.#navigation;
     const { emptyFor } = this.#gallery;
     if (emptyFor !== null && emptyFor !== state.modelVersion) this.#navigation.expire();
-    const panel = panelFor(view, state);
-    const isSaving = this.server.unsaved.length > 0 && !this.server.problem;
+    const panel = panelFor(view, state, wantsDraw);
+    const isSaving = this.server.isSaving && !this.server.problem;
     if (!this.#navigation.claimFill(panel, isSaving)) return;
     layOut(view, panel, obstacleFor(view, state));
     this.#fill(panel);
@@ -134,20 +168,27 @@ class Page {
 
   /** @param {Panel} panel */
   #fill(panel) {
-    const { view, chosen } = this.#navigation;
+    const grid = this.#returningGrid;
+    this.#returningGrid = undefined;
     this.#gallery.close();
-    this.#gallery.oddOnes.dropAnswered();
+    this.#memory.oddOnes.dropAnswered();
     this.#queue = null;
     this.screen.deck.items = [];
-    if (panel === "screen") {
-      const first = view === "label" ? this.#gallery.oddOnes.waiting : [];
-      const options = { view, name: chosen || "", first, notify };
-      this.#queue = new Queue(this.screen, this.server, options);
-    } else if (panel === "gallery" && view === "grid") {
-      this.#gallery.showGuesses(chosen);
-    } else if (panel === "gallery") {
-      this.#showLabels(chosen);
-    }
+    if (panel === "screen") this.#startQueue();
+    if (panel !== "gallery") return;
+    if (this.#traits.shows === "labels") this.#showLabels(this.#navigation.chosen);
+    else if (grid) this.#gallery.showGrid(grid.items, grid.name);
+    else this.#gallery.showGuesses(this.#className);
+  }
+
+  #startQueue() {
+    const { view, place } = this.#navigation;
+    const { listsLabels, takesOddOnes } = this.#traits;
+    const trail = listsLabels ? [] : this.#memory.trail(place);
+    const first = takesOddOnes ? [...trail, ...this.#memory.oddOnes.waiting] : trail;
+    const options = { view, name: this.#className, first, notify: interrupt };
+    this.#queue = new Queue(this.screen, this.server, options);
+    this.#memory.track(place, this.screen.deck.items);
   }
 
   /** @param {Answer} answer */
@@ -175,36 +216,52 @@ class Page {
 
   /** @returns {End} */
   #end() {
-    const { view } = this.#navigation;
-    if (!this.#queue) return { title: "Saving", text: "" };
+    const { end } = this.#traits;
+    if (!this.#queue || !end) return { title: "Saving", text: "" };
     if (!this.#queue.isExhausted) return { title: "One moment", text: "" };
-    if (view !== "audit") return ENDS[view];
-    return { ...ENDS.audit, action: { name: "Go to the report", run: () => this.#open("model") } };
+    if (!end.next) return end;
+    const view = /** @type {View} */ (end.next.view);
+    return { ...end, action: { name: end.next.name, run: () => this.#open(view) } };
   }
 
   /**
-   * @param {Edit[]} edits
+   * @param {Step} step
    * @param {boolean} isUndo
    */
-  #save(edits, isUndo) {
-    this.server.send(edits);
-    this.#navigation.noteEdits(edits, isUndo);
+  #save(step, isUndo) {
+    if (isUndo) this.server.undo(step);
+    else this.server.send(step);
+    const isOnScreen = step.edits.every(({ item }) => this.screen.deck.items.includes(item));
+    this.#navigation.noteStep(step, isOnScreen);
+    if (isUndo && step.grid) {
+      this.#memory.oddOnes.release(step.grid.items);
+      this.#returningGrid = step.grid;
+      this.#navigation.open("grid", step.grid.name);
+    }
     this.#render();
   }
 
-  /** @param {string} name */
-  async #itemsOf(name) {
-    if (this.server.unsaved.length) {
-      throw new Error("Some labels are not saved yet. Try again in a moment.");
+  /** @param {Renaming} renaming */
+  #followRenaming(renaming) {
+    const { items, history } = this.screen.deck;
+    followRenaming(renaming, [...items, ...this.#memory.items()], history);
+    this.#navigation.follow(renaming);
+  }
+
+  /**
+   * @param {Map<Item, Standing | null>} standings
+   * @param {boolean} isUndo Then the shown image may have kept another's answer, and is not open.
+   */
+  #followStandings(standings, isUndo) {
+    const { deck } = this.screen;
+    const stale = [];
+    for (const [item, standing] of standings) {
+      const isBeingAsked = item === deck.item && !isUndo;
+      if (!followStanding(item, standing, isBeingAsked)) stale.push(item);
     }
-    const items = await this.server.api.answered(name);
-    // An edit must change the very item that the screen holds.
-    const shown = this.screen.deck.items.filter((item) => item.answer === name);
-    return items.map((item) => {
-      const twin = shown.find(
-        ({ path, purpose }) => path === item.path && purpose === item.purpose,
-      );
-      return twin ?? item;
-    });
+    if (!stale.length) return;
+    deck.remove(stale);
+    this.#memory.oddOnes.release(stale);
+    if (this.#traits.shows === "labels") this.#navigation.expire();
   }
 }

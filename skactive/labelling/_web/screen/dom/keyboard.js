@@ -1,5 +1,6 @@
 /** @import { Screen } from "#web/screen/dom/screen.js" */
 /** @import { Command } from "#web/screen/shortcuts.js" */
+import { passFor } from "#web/screen/answers.js";
 import { find } from "#web/screen/dom/elements.js";
 import { commandFor } from "#web/screen/shortcuts.js";
 
@@ -16,12 +17,20 @@ export function setUpKeyboard(screen) {
       isOnButton: target.closest("button, a") !== null,
       suggestion: screen.picker.suggestion,
       keyedClass: screen.keys.classOf(event.key),
+      pass: passFor(screen.deck.item),
     });
     if (!command) return;
-    // A typed letter goes on to land in the search box, so typing never labels.
-    if (command.kind !== "type" && command.kind !== "undo") event.preventDefault();
-    run(command, screen);
+    if (command.kind === "type") {
+      // The letter goes on to land in the search box, so typing never labels.
+      screen.beginTyping(event.timeStamp);
+      return;
+    }
+    event.preventDefault();
+    if (command.kind === "swallow") return;
+    const didAnswer = run(command, screen) === true;
+    screen.digitRun.noteCommand(event.key, event.timeStamp, didAnswer);
   });
+  addEventListener("pointerdown", () => screen.digitRun.end());
 
   // A clicked button gives up the focus, or Enter would press it again.
   addEventListener("click", (event) => {
@@ -50,7 +59,6 @@ function run(command, screen) {
     case "fit":
       return screen.viewer.fit();
     case "search":
-    case "type":
       return screen.picker.focus();
   }
 }

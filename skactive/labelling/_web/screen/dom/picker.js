@@ -3,8 +3,22 @@
 /** @import { Suggestion } from "#web/screen/suggestions.js" */
 import { element, find, findAs, onSingleClick, setText } from "#web/screen/dom/elements.js";
 import { speak } from "#web/screen/dom/messages.js";
-import { guesses, hintFor, matches } from "#web/screen/suggestions.js";
+import {
+  guesses,
+  hintFor,
+  matches,
+  matchesNothing,
+  NEW_CLASS,
+  questionFor,
+} from "#web/screen/suggestions.js";
 import { tidy } from "#web/screen/text.js";
+
+/**
+ * @typedef {object} Listeners
+ * @property {(name: string) => boolean} onPick Returns whether the answer was taken.
+ * @property {() => void} onNewName What is typed has turned out to be no class's name.
+ * @property {() => void} onLeave The box has lost the keys.
+ */
 
 /** The list of classes, the suggestions above it, and the box that finds or adds a class. */
 export class Picker {
@@ -19,21 +33,26 @@ export class Picker {
   #suggestions = [];
   #chosen = 0;
   #shownAs = "";
+  #listedAs = "";
+  #question = "";
+  /** @type {Map<string, string>} The class that each abbreviation was confirmed to mean. */
+  #meanings = new Map();
   #keys;
   #areFixed;
-  #onPick;
+  #listeners;
 
   /**
    * @param {ClassKeys} keys
    * @param {boolean} areFixed
-   * @param {(name: string) => boolean} onPick Returns whether the answer was taken.
+   * @param {Listeners} listeners
    */
-  constructor(keys, areFixed, onPick) {
+  constructor(keys, areFixed, listeners) {
     this.#keys = keys;
     this.#areFixed = areFixed;
-    this.#onPick = onPick;
+    this.#listeners = listeners;
     this.#search.placeholder = areFixed ? "Type to find a class" : "Type to find or add a class";
-    this.#search.oninput = () => this.#choose(0);
+    this.#search.oninput = (event) => this.#onInput(/** @type {InputEvent} */ (event));
+    this.#search.onblur = listeners.onLeave;
     this.#search.onkeydown = (event) => this.#onKey(event);
   }
 
@@ -46,22 +65,35 @@ export class Picker {
     this.#search.focus();
   }
 
+  /** @param {string} text Goes before what is typed. */
+  prepend(text) {
+    this.#search.value = text + this.#search.value;
+    this.#choose(0);
+  }
+
   /**
    * @param {Classes} classes
    * @param {Item | undefined} item
+   * @param {[name: string, place: number][]} [places]
    */
-  show(classes, item) {
-    const names = [...classes.keys()];
-    if (JSON.stringify(names) !== JSON.stringify([...this.#buttons.keys()])) this.#list(names);
+  show(classes, item, places) {
+    this.#list([...classes.keys()], places);
     if (item !== this.#item) this.#chosen = 0;
     this.#classes = classes;
     this.#item = item;
     this.#render();
   }
 
-  /** @param {string[]} names */
-  #list(names) {
-    this.#keys.assign(names);
+  /**
+   * @param {string[]} names
+   * @param {[name: string, place: number][]} [places]
+   */
+  #list(names, places) {
+    const now = JSON.stringify([names, places]);
+    if (now === this.#listedAs) return;
+    this.#listedAs = now;
+    this.#shownAs = ""; // The suggestions show the keys too.
+    this.#keys.assign(names, places);
     this.#buttons = new Map(names.map((name) => [name, this.#button({ name })]));
     const buttons = this.#keys.inOrder().flatMap((name) => this.#buttons.get(name) ?? []);
     find("#classes").replaceChildren(...buttons);
@@ -80,7 +112,39 @@ export class Picker {
 
   /** @param {string} name */
   #pick(name) {
-    if (this.#onPick(name)) this.#leaveSearch();
+    if (this.#listeners.onPick(name)) this.#leaveSearch();
+  }
+
+  get #typed() {
+    return tidy(this.#search.value);
+  }
+
+  /** @param {InputEvent} event */
+  #onInput({ isComposing }) {
+    this.#choose(0);
+    if (isComposing) return;
+    // An emptied box gives the keys back, but on a touch screen that would close the keyboard.
+    const hasKeys = !matchMedia("(pointer: coarse)").matches;
+    if (!this.#search.value && hasKeys) this.#leaveSearch();
+    const names = [...this.#classes.keys()];
+    if (this.#typed && matchesNothing(this.#typed, names)) this.#listeners.onNewName();
+  }
+
+  /** Take the highlighted class. An abbreviation of it is asked about once. */
+  #onEnter() {
+    if (this.#suggestions[this.#chosen]?.note === NEW_CLASS) this.#listeners.onNewName();
+    const name = this.suggestion;
+    if (!name) return;
+    const typed = this.#typed;
+    const isMeant = this.#chosen > 0 || this.#question || this.#meanings.get(typed) === name;
+    this.#question = isMeant ? "" : questionFor(typed, this.#suggestions);
+    if (this.#question) {
+      this.#search.select();
+      this.#render();
+    } else {
+      this.#meanings.set(typed, name);
+      this.#pick(name);
+    }
   }
 
   #leaveSearch() {
@@ -91,13 +155,14 @@ export class Picker {
 
   /** @param {number} position */
   #choose(position) {
+    this.#question = "";
     this.#chosen = Math.max(0, Math.min(position, this.#suggestions.length - 1));
     this.#render();
   }
 
   #render() {
     const item = this.#item;
-    const typed = tidy(this.#search.value);
+    const typed = this.#typed;
     const names = [...this.#classes.keys()];
     if (!item) this.#suggestions = [];
     else if (typed) this.#suggestions = matches(typed, names, this.#areFixed);
@@ -106,6 +171,7 @@ export class Picker {
     this.#renderSuggestions(typed);
     this.#renderClasses(typed);
     setText(find("#hint"), item ? hintFor(typed, names, this.#suggestions) : "");
+    setText(find("#question"), this.#question);
   }
 
   /** @param {string} typed */
@@ -148,7 +214,7 @@ export class Picker {
         this.#leaveSearch();
         break;
       case "Enter":
-        if (this.suggestion && !event.repeat) this.#pick(this.suggestion);
+        if (!event.repeat) this.#onEnter();
         break;
       default:
         return;

@@ -1,11 +1,11 @@
 /** @import { Screen } from "#web/screen/dom/screen.js" */
 import { find, findAs, optionsFor } from "#web/screen/dom/elements.js";
 import { speak } from "#web/screen/dom/messages.js";
-import { planRenaming } from "#web/screen/renaming.js";
+import { newNameFor } from "#web/screen/renaming.js";
 import { messageOf, tidy } from "#web/screen/text.js";
 
 /**
- * The dialog that renames or merges a class, as edits that one Undo takes back.
+ * The dialog that renames or merges a class, in one step. Returns what opens it.
  * @param {Screen} screen
  */
 export function setUpRenaming(screen) {
@@ -14,34 +14,39 @@ export function setUpRenaming(screen) {
   const newName = findAs("#new-name", HTMLInputElement);
   const problem = find("#renaming-error");
 
-  function open() {
-    const names = [...screen.store.classes().keys()];
+  const classNames = () => [...screen.store.classes().keys()];
+
+  /** @param {string} [chosen] */
+  function open(chosen) {
+    const names = classNames();
     oldName.replaceChildren(...optionsFor(names));
-    oldName.selectedIndex = names.length - 1; // A slip is most often the latest class.
+    oldName.value = chosen ?? names.at(-1) ?? ""; // A slip is most often the latest class.
     find("#class-names").replaceChildren(...optionsFor(names));
     newName.value = "";
     problem.textContent = "";
     dialog.showModal();
   }
 
-  async function rename() {
-    const old = oldName.value;
-    const { name, edits } = await planRenaming(screen.store, old, tidy(newName.value));
-    screen.keys.pass(old, name);
-    screen.commit(edits);
-    speak(`${old} is now ${name}.`);
+  function rename() {
+    const from = oldName.value;
+    const to = newNameFor(from, tidy(newName.value), classNames());
+    const edits = screen.store.editsToRename({ from, to });
+    screen.keys.pass(from, to);
+    screen.commit({ edits, renaming: { from, to } });
+    speak(`${from} is now ${to}.`);
   }
 
-  find("#rename").onclick = open;
+  find("#rename").onclick = () => open();
   find("#renaming-cancel").onclick = () => dialog.close();
   dialog.onclose = () => find("#rename").blur();
-  dialog.onsubmit = async (event) => {
+  dialog.onsubmit = (event) => {
     event.preventDefault();
     try {
-      await rename();
+      rename();
       dialog.close();
     } catch (error) {
       problem.textContent = messageOf(error);
     }
   };
+  return open;
 }

@@ -1,9 +1,10 @@
-/** @import { Answer, Classes, Edit, Item } from "#web/screen/answers.js" */
-import { isOpen, SKIPPED } from "#web/screen/answers.js";
+/** @import { Answer, Classes, Edit, Item, Renaming, Step } from "#web/screen/answers.js" */
+import { answerText, isLabel, isOpen, passFor } from "#web/screen/answers.js";
 import { Deck } from "#web/screen/deck.js";
+import { DigitRun } from "#web/screen/digit-run.js";
 import { element, find, findButton, onSingleClick } from "#web/screen/dom/elements.js";
 import { setUpKeyboard } from "#web/screen/dom/keyboard.js";
-import { notify, speak } from "#web/screen/dom/messages.js";
+import { notify, retireNotice, speak } from "#web/screen/dom/messages.js";
 import { Picker } from "#web/screen/dom/picker.js";
 import { setUpRenaming } from "#web/screen/dom/rename-dialog.js";
 import { Slot } from "#web/screen/dom/storage.js";
@@ -20,8 +21,10 @@ import { counted } from "#web/screen/text.js";
  * @property {(item: Item, position: number) => string} caption
  * @property {() => Item[]} strip The images in the row under the large one.
  * @property {() => End} end What is shown after the last image.
- * @property {(edits: Edit[], isUndo: boolean) => void} save
- * @property {(name: string) => Item[] | Promise<Item[]>} itemsOf A class's images, to rename it.
+ * @property {(step: Step, isUndo: boolean) => void} save
+ * @property {(renaming: Renaming) => Edit[]} editsToRename Throws if that cannot be done.
+ * @property {() => [name: string, place: number][] | undefined} [places] They fix the keys.
+ * @property {() => void} [beforeShowing] May answer the image whose turn it is, and move on.
  */
 
 /** @typedef {{ title: string, text: string, action?: { name: string, run: () => void } }} End */
@@ -31,6 +34,7 @@ const N_PRELOADED = 8;
 /** The labelling screen, which shows one image at a time. */
 export class Screen {
   deck = new Deck();
+  digitRun = new DigitRun();
   viewer = new Viewer();
   #strip = new Strip((item) => this.go(this.deck.items.indexOf(item)));
 
@@ -38,13 +42,19 @@ export class Screen {
   constructor(store) {
     this.store = store;
     this.keys = new ClassKeys(new Slot(`keys:${store.folderKey}`));
-    this.picker = new Picker(this.keys, store.areFixed, (name) => this.answer(name));
-    find("#skip").onclick = onSingleClick(() => this.answer(SKIPPED));
+    this.picker = new Picker(this.keys, store.areFixed, {
+      onPick: (name) => this.answer(name),
+      onNewName: () => this.#takeDigitsAsText(),
+      onLeave: () => this.digitRun.end(),
+    });
+    find("#skip").onclick = onSingleClick(() => this.answer(passFor(this.deck.item)));
+    find("#back").onclick = () => this.go(this.deck.position - 1);
+    find("#forward").onclick = () => this.go(this.deck.position + 1);
     find("#clear").onclick = () => this.answer(null);
     find("#undo").onclick = () => this.undo();
     find("#notice button").onclick = () => notify("");
     setUpKeyboard(this);
-    setUpRenaming(this);
+    this.openRenaming = setUpRenaming(this);
   }
 
   /**
@@ -55,27 +65,34 @@ export class Screen {
   answer(answer) {
     const { item } = this.deck;
     if (!item || !this.viewer.isLoaded(item)) return false;
-    const edits = this.deck.answer(answer);
-    if (!edits) return false;
-    this.#save(edits);
-    speak(`${inWords(answer)}. ${this.#describe()}`);
+    const step = this.deck.answer(answer);
+    if (!step) return false;
+    this.#save(step);
+    speak(`${inWords(item)}. ${this.#describe()}`);
     return true;
   }
 
-  /** @param {Edit[]} edits */
-  commit(edits) {
-    this.deck.commit(edits);
-    this.#save(edits);
+  /** @param {Step} step */
+  commit(step) {
+    this.deck.commit(step);
+    this.#save(step);
   }
 
   undo() {
     const undone = this.deck.undo();
     if (!undone) return;
-    const { edits, isShown } = undone;
-    const what = edits.length > 1 ? counted(edits.length, "label") : edits[0].item.path;
+    const { step, isShown } = undone;
+    if (step.renaming) this.keys.pass(step.renaming.to, step.renaming.from);
+    this.#save(step, true);
     const tell = isShown ? speak : notify;
-    tell(`Undone: ${what}.`);
-    this.#save(edits, true);
+    tell(`Undone: ${stepInWords(step)}.`);
+  }
+
+  /** @param {number} time When the first letter was pressed. */
+  beginTyping(time) {
+    this.digitRun.noteTyping(time);
+    if (!this.deck.item) this.#takeDigitsAsText(); // They answered the last image.
+    this.picker.focus();
   }
 
   /** @param {number} position */
@@ -90,10 +107,11 @@ export class Screen {
   }
 
   render() {
+    this.store.beforeShowing?.();
     const { item, items, position } = this.deck;
     this.viewer.show(item);
     for (const next of items.slice(position, position + N_PRELOADED)) this.viewer.preload(next);
-    this.picker.show(this.store.classes(), item);
+    this.picker.show(this.store.classes(), item, this.store.places?.());
     find("#end").hidden = Boolean(item);
     if (!item) renderEnd(this.store.end());
     find("#path").textContent = item ? this.store.caption(item, position) : "";
@@ -101,10 +119,18 @@ export class Screen {
     this.#strip.show(this.store.strip(), item);
   }
 
-  /** @param {Edit[]} edits */
-  #save(edits, isUndo = false) {
-    this.store.save(edits, isUndo);
+  /** @param {Step} step */
+  #save(step, isUndo = false) {
+    retireNotice();
+    this.store.save(step, isUndo);
     this.render();
+  }
+
+  /** The digits that came just before were the start of a name, so their labels are undone. */
+  #takeDigitsAsText() {
+    const { text, nAnswers } = this.digitRun.end();
+    for (let count = 0; count < nAnswers; count += 1) this.undo();
+    if (text) this.picker.prepend(text);
   }
 
   #describe() {
@@ -116,21 +142,34 @@ export class Screen {
   }
 }
 
-/** @param {Answer} answer */
-function inWords(answer) {
-  if (answer === null) return "Cleared";
-  return answer === SKIPPED ? "Skipped" : `Labelled ${answer}`;
+/** @param {Item} item */
+function inWords(item) {
+  if (isOpen(item)) return "Cleared";
+  return isLabel(item.answer) ? `Labelled ${item.answer}` : `Marked as ${answerText(item)}`;
+}
+
+/** @param {Step} step */
+function stepInWords({ edits, renaming, grid }) {
+  if (renaming) return `renaming “${renaming.from}” to “${renaming.to}”`;
+  return grid ? counted(edits.length, "label") : edits[0].item.path;
+}
+
+/** @param {Item | undefined} item */
+function passInWords(item) {
+  if (item?.sought) return `Not ${item.sought}`;
+  return item?.extras.current ? "Drop label" : "Skip";
 }
 
 /** @param {Deck} deck */
-function renderButtons({ item, canUndo }) {
+function renderButtons({ item, items, position, canUndo }) {
   const skip = findButton("#skip");
-  const [words] = skip.childNodes;
-  words.textContent = item?.extras.current ? "Drop label " : "Skip ";
-  skip.ariaPressed = String(item?.answer === SKIPPED);
+  find("#skip .name").textContent = passInWords(item);
+  skip.ariaPressed = String(item?.answer === passFor(item));
   skip.disabled = !item;
   findButton("#clear").disabled = !item || isOpen(item);
   findButton("#undo").disabled = !canUndo;
+  findButton("#back").disabled = position === 0;
+  findButton("#forward").disabled = position >= items.length - Number(items.some(isOpen));
 }
 
 /** @param {End} end */

@@ -4,16 +4,21 @@
  */
 export class Slot {
   #key;
+  #area;
 
-  /** @param {string} name */
-  constructor(name) {
+  /**
+   * @param {string} name
+   * @param {"localStorage" | "sessionStorage"} area The second is one tab's own.
+   */
+  constructor(name, area = "localStorage") {
+    this.#area = area;
     this.#key = `skactive:${name}`;
   }
 
   /** @returns {T | null} */
   get() {
     try {
-      return JSON.parse(localStorage.getItem(this.#key) ?? "null");
+      return JSON.parse(window[this.#area].getItem(this.#key) ?? "null");
     } catch {
       return null;
     }
@@ -25,7 +30,7 @@ export class Slot {
    */
   set(value) {
     try {
-      localStorage.setItem(this.#key, JSON.stringify(value));
+      window[this.#area].setItem(this.#key, JSON.stringify(value));
       return true;
     } catch {
       return false;

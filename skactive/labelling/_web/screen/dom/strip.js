@@ -1,5 +1,5 @@
 /** @import { Item } from "#web/screen/answers.js" */
-import { SKIPPED } from "#web/screen/answers.js";
+import { answerText, isLabel, isOpen } from "#web/screen/answers.js";
 import { element, find, setText } from "#web/screen/dom/elements.js";
 
 /** The row of small images under the large one, each with its answer. */
@@ -38,9 +38,9 @@ export class Strip {
   #tile(item, isCurrent) {
     const tile = this.#tiles.get(item) ?? this.#newTile(item);
     const [, caption] = tile.children;
-    tile.className = item.answer === SKIPPED ? "skipped" : "";
+    tile.className = isOpen(item) || isLabel(item.answer) ? "" : "skipped";
     tile.ariaCurrent = String(isCurrent);
-    setText(caption, item.answer === SKIPPED ? "skipped" : (item.answer ?? ""));
+    setText(caption, answerText(item));
     return tile;
   }
 

@@ -44,6 +44,8 @@ export class Viewer {
   preload(item) {
     const picture = this.#pictures.get(item) ?? pictureOf(item, item.image);
     this.#pictures.set(item, picture);
+    const hasNewAddress = picture.getAttribute("src") !== item.image;
+    if (hasNewAddress && !picture.naturalWidth) picture.src = item.image;
     picture.decode().catch(() => {}); // A broken one is never `isLoaded`.
     return picture;
   }
