@@ -4,7 +4,7 @@ python benchmarks/live.py
 
 Large photos are labelled while the default backbones read them. Small images are labelled once
 they are read, while the model retrains after every label; an untrained ResNet-18 reads those, so
-that 50,000 take a minute or two.
+that 50,000 take a minute or two. The last case has 100,000 labels stored already.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ addEventListener("keydown", (event) => {
 """
 
 
-def make_folder(folder, n_images, size, n_distinct):
+def make_folder(folder, n_images, size, n_distinct, n_labels):
     folder.mkdir()
     rng = np.random.default_rng(0)
     for number in range(n_images):
@@ -45,11 +46,11 @@ def make_folder(folder, n_images, size, n_distinct):
             Image.fromarray(pixels).resize(size).save(folder / f"{number}.jpg")
         else:
             os.link(folder / f"{number % n_distinct}.jpg", folder / f"{number}.jpg")
-    rows = [f"{number}.jpg,class {number % N_CLASSES}" for number in range(N_LABELS)]
+    rows = [f"{number}.jpg,class {number % N_CLASSES}" for number in range(n_labels)]
     folder.with_suffix(".csv").write_text("\n".join(["path,label", *rows]))
 
 
-def delays(browser, folder, options, waits, arguments):
+def delays(browser, folder, n_labels, options, waits, arguments):
     line = [
         sys.executable,
         "-m",
@@ -71,7 +72,9 @@ def delays(browser, folder, options, waits, arguments):
                 page.keyboard.press(str(1 + number % N_CLASSES))
                 page.wait_for_function(f"() => delays.length > {number}", polling=50)
                 page.wait_for_timeout(arguments.pause)
-            page.get_by_text(f"{N_LABELS + arguments.keys} labels saved").wait_for()
+            last_key = time.perf_counter()
+            page.get_by_text(f"{n_labels + arguments.keys:,} labels saved").wait_for(timeout=0)
+            print(f"  All were saved {time.perf_counter() - last_key:.1f} s after the last pause.")
             found = page.evaluate("delays")
             page.close()
             return found
@@ -83,14 +86,17 @@ def main(work, browser, arguments):
     torch.save(timm.create_model("resnet18").state_dict(), work / "resnet18.pth")
     small = ["--backbone", work / "resnet18.pth", "--image-size", "32"]
     cases = {
-        "1,000 small images, learning": (1000, (32, 32), 1000, small, "hasModel"),
-        "50,000 small images, learning": (50_000, (32, 32), 50_000, small, "hasModel"),
-        "50,000 photos of 12 MP, reading": (50_000, (4000, 3000), 20, [], "progress > 0"),
+        "1,000 small images, learning": (1000, (32, 32), 1000, N_LABELS, small, "hasModel"),
+        "50,000 small images, learning": (50_000, (32, 32), 50_000, N_LABELS, small, "hasModel"),
+        "50,000 photos of 12 MP, reading": (50_000, (4000, 3000), 20, N_LABELS, [], "progress > 0"),
+        "100,000 labels stored, learning": (105_000, (32, 32), 105_000, 100_000, small, "hasModel"),
     }
     medians = []
-    for number, (name, (*shape, options, waits)) in enumerate(cases.items()):
-        make_folder(work / str(number), *shape)
-        times = delays(browser, work / str(number), options, waits, arguments)
+    for number, (name, (*shape, n_labels, options, waits)) in enumerate(cases.items()):
+        if arguments.only not in name:
+            continue
+        make_folder(work / str(number), *shape, n_labels)
+        times = delays(browser, work / str(number), n_labels, options, waits, arguments)
         medians.append(np.median(times))
         print(
             f"{name}: median {medians[-1]:.0f} ms ({medians[-1] / medians[0]:.1f}× the first), "
@@ -102,6 +108,7 @@ def main(work, browser, arguments):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keys", type=int, default=100)
+    parser.add_argument("--only", default="", help="the cases with this in their names")
     parser.add_argument("--pause", type=int, default=400, help="between keys, in ms")
     with tempfile.TemporaryDirectory() as directory, sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
