@@ -89,6 +89,14 @@ def test_an_audit_of_everything_gives_the_exact_figures(skactive, audit):
     assert found["confusions"] == [{"label": "green", "predicted": "red", "count": 10}]
 
 
+def test_labelled_images_from_outside_the_folder_are_not_counted(skactive, audit, make_folder):
+    audit(54, label_of=colour)
+    make_folder(["blue/elsewhere.png"], "sorted")
+    skactive(f"{REPORT} audit.csv --labels sorted")
+    assert report()["history"][-1]["n_labels"] == len(LABELLED) + 1
+    assert report()["classes"]["blue"]["count"] == exactly(SIZES["blue"])
+
+
 def test_a_sample_counts_by_its_weights(skactive, audit):
     table = audit(18)  # The fewer, the more the weights differ between classes.
     skactive(f"{REPORT} audit.csv")

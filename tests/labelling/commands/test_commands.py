@@ -81,6 +81,25 @@ def test_changed_predictions_are_those_that_differ_from_the_round_before(backbon
     assert "ccuracy" not in str(after)  # The labels are no fair sample.
 
 
+def test_an_unreadable_image_in_an_earlier_file_does_not_hide_the_latest_change(backbone):
+    Path("photos/red/bad.png").touch()
+    write_labels("start.csv", [*START, "red/bad.png"])
+    write_labels("more.csv", ["blue/00.png", "red/02.png"])
+    with pytest.warns(UserWarning, match="Skipped red/bad.png"):
+        report = predict_folder(
+            "photos", "all.csv", labels=["start.csv", "more.csv"], backbone=backbone
+        )
+    assert report.n_changed == 4  # The blue images, whose class is new.
+
+
+@pytest.mark.parametrize("command", ["audit -n 3", "review", "predict"])
+def test_a_class_whose_images_are_all_unreadable_does_not_count_as_one(skactive, command):
+    Path("photos/green/bad.png").touch()
+    write_labels("start.csv", ["red/00.png", "red/01.png", "green/bad.png"])
+    printed = skactive(f"{command} photos --labels start.csv -o out.csv", status=1)
+    assert "needs labels of two classes, but there are only 'red'" in printed.err
+
+
 @pytest.mark.parametrize("strategy", ["auto", "bald+evt", *STRATEGIES])
 def test_any_strategy_picks_new_images(backbone, strategy):
     write_labels("two.csv", START[1:3])

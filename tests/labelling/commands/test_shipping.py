@@ -5,6 +5,7 @@ import shutil
 import socket
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -93,6 +94,19 @@ def test_a_model_of_format_2_opens_whole():
     assert model[-1].estimator.class_weight == "balanced"  # So it goes on as it began.
     predict_folder("photos", "all.csv", model=SHIPPED)
     assert [row["predicted"] for row in rows("all.csv")] == [*map(colour, PATHS)]
+
+
+@pytest.mark.parametrize(("was_trained_so", "is_asked"), [(True, False), (False, True)])
+def test_a_model_predicts_in_mixed_precision_if_it_was_trained_so_or_is_asked_to(
+    skactive, monkeypatch, was_trained_so, is_asked
+):
+    model = load(SHIPPED)
+    model["backbone"].mixed_precision = was_trained_so
+    save(model, "model.skactive")
+    monkeypatch.setattr("skactive.labelling.predict_folder", predict := mock.Mock())
+    flag = "--mixed-precision" if is_asked else ""
+    skactive(f"predict photos --model model.skactive -o all.csv {flag}")
+    assert predict.call_args.kwargs["model"]["backbone"].mixed_precision
 
 
 def test_class_weights_reach_predictions_and_are_shipped(skactive):

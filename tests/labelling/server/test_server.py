@@ -89,6 +89,22 @@ def test_the_grid_the_search_and_the_review_follow_the_labels(client):
     assert "red/09.png" not in paths_of(client.offer("review"))
 
 
+def test_the_grid_shows_the_surest_guesses_first(client):
+    confidences = [item["confidence"] for item in client.offer("grid", "red")]
+    assert confidences == sorted(confidences, reverse=True)
+    assert confidences[0] > confidences[-1]
+
+
+def test_an_image_in_conflict_is_offered_only_for_review(weights):
+    *agreed, disputed, unlabelled = PATHS
+    write_labels("labels.csv", agreed)
+    with open("labels.csv", "a") as file:
+        file.write(f"{disputed},red\n{disputed},blue\n")
+    with serving(weights) as client:
+        assert paths_of(client.offer()) == [unlabelled]
+        assert client.offer("review")[0]["extras"] == {"disputed": "blue\nred"}
+
+
 def test_an_audits_answers_are_not_trained_on_and_give_the_report_here_and_by_command(client):
     assert client.request("report")[0] == 400
     assert b"Only 31 images" in client.request("audit", {"size": 200})[1]
