@@ -161,10 +161,14 @@ class Mirror:
             if self._is_opening:
                 raise ValueError(f"{error} Give this folder its own file, with --labels.") from None
         places: dict[str, str] = {}
+        to_be_renamed: dict[str, str] = {}  # Not checked, since the renaming is what mends them.
         for entry in entries:
-            if entry.label:
+            if entry.label in self.reader.rename:
+                to_be_renamed[entry.label] = entry.label
+            elif entry.label:
                 places.setdefault(entry.label, entry.place)
-        return classes_of(places, journal.state.classes.declared(self.reader.classes))
+        declared = journal.state.classes.declared(self.reader.classes)
+        return classes_of(places, declared) | to_be_renamed
 
     def _adopt(self, journal: Journal, joined: Joined, class_of: dict[str, str]) -> None:
         if joined.changes:
