@@ -1,6 +1,7 @@
 """A labelling job: a folder, its labels, its model and its audits."""
 
 from skactive.labelling._project._audit_report import measure_model
+from skactive.labelling._project._draws import warn_of_spent_audit
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._job import Job, open_job
 from skactive.labelling._project._labels import JobLabels

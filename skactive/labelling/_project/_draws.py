@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain
 
+from skactive._utils.messages import warn
 from skactive.labelling._formats import Entry, LabelRows, Matched, is_used, votes_by_image
 from skactive.labelling._project._draw_names import DrawName
 from skactive.labelling._project._folder import Folder
@@ -53,14 +54,23 @@ def audit_answers(labels: JobLabels) -> dict[str, str]:
     return answers
 
 
-def spent_audit(labels: JobLabels) -> dict[str, str]:
+def spent_audit(rows: LabelRows) -> dict[str, str]:
     """Map the images whose labels come from an audit, given only as labels, to their rows."""
-    audited = {path for _, images in chain(*labels.rows.audits) for path in images}
+    audited = {path for _, images in chain(*rows.audits) for path in images}
     return {
         images[0]: entry.place
-        for entry, images in chain(*labels.rows.files)
+        for entry, images in chain(*rows.files)
         if entry.is_drawn and entry.label and is_used(entry) and images[0] not in audited
     }
+
+
+def warn_of_spent_audit(rows: LabelRows) -> None:
+    if places := [*spent_audit(rows).values()]:
+        warn(
+            f"{places[0]} is from an audit, as {len(places)} labels are in all. They are trained "
+            "on, so that audit is spent: it cannot judge this model. To keep it, give it to "
+            "`query` and `report` as --audit instead."
+        )
 
 
 def _draw(folder: Folder, files: list[list[Matched]]) -> Draw:

@@ -17,7 +17,7 @@ from skactive._utils.seeds import draw_seed
 from skactive.inspection import top_classes
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._formats import LabelReader
-from skactive.labelling._project._draws import spent_audit
+from skactive.labelling._project._draws import warn_of_spent_audit
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import ClassWeight, FolderModel, RidgeModel
@@ -102,17 +102,8 @@ def open_job(
     rows = reader.read_all(label_files, audits)
     folder = Folder(Path(root), reader.matcher.paths, reader.matcher.outside, backbone)
     labels = JobLabels.from_rows(rows, folder.positions, reader.classes)
-    _warn_of_spent_audit(labels)
+    warn_of_spent_audit(rows)
     return Job(folder, labels, model, reader, seed)
-
-
-def _warn_of_spent_audit(labels: JobLabels) -> None:
-    if places := [*spent_audit(labels).values()]:
-        warn(
-            f"{places[0]} is from an audit, as {len(places)} labels are in all. They are trained "
-            "on, so that audit is spent: it cannot judge this model. To keep it, give it to "
-            "`query` and `report` as --audit instead."
-        )
 
 
 def _unused_weights(class_weight: ClassWeight, classes: Collection[str]) -> str | None:

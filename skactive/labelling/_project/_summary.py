@@ -107,7 +107,7 @@ def summarise(job: Job, learner: ActiveLearner, paths: list[str], files: list[Pa
         files=files,
         rows=labels.row_counts,
         n_outside=sum(folder.positions[path] >= folder.n_own for path in labels.by_path),
-        n_spent=len(spent_audit(labels)),
+        n_spent=len(spent_audit(labels.rows)),
     )
 
 

@@ -1,3 +1,4 @@
+import csv
 import io
 import os
 import re
@@ -231,13 +232,39 @@ def test_rename_mends_the_file_the_classes_and_the_copied_labels_at_every_start(
         "start_from": "earlier.csv",
         "classes": ["red", "blue", "gren"],
         "rename": {"rde": "red", "bleu": "blue", "gren": "green"},
-        "backbone": Backbone(weights, image_size=16),
     }
     for _ in range(2):
-        with mock.patch("uvicorn.Server"):
-            label_folder("photos", port=0, browser=False, **options)
+        start_and_stop(weights, **options)
         labels = read_labels("photos", "labels.csv").labels
         assert labels == {"red/00.png": "red", "blue/00.png": "blue"}
+
+
+def start_and_stop(weights, **options):
+    backbone = Backbone(weights, image_size=16)
+    with mock.patch("uvicorn.Server"):
+        label_folder("photos", port=0, browser=False, backbone=backbone, **options)
+
+
+def test_rename_mends_a_file_that_spells_a_class_in_two_ways(weights):
+    write_labels("labels.csv", ["red/00.png", "red/01.png"], lambda p: "Red" if "1" in p else "red")
+    with pytest.raises(ValueError, match="--rename"):
+        start_and_stop(weights)
+    start_and_stop(weights, rename={"Red": "red"})
+    assert read_labels("photos", "labels.csv").labels == {"red/00.png": "red", "red/01.png": "red"}
+
+
+def test_copied_labels_keep_the_mark_that_an_audit_goes_by(weights):
+    Path("round.csv").write_text("path,label,picked_from\nred/00.png,red,all\nred/01.png,red,\n")
+    start_and_stop(weights, start_from="round.csv")
+    with open("labels.csv", newline="") as file:
+        marks = {row["path"]: row["picked_from"] for row in csv.DictReader(file)}
+    assert marks == {"red/00.png": "all", "red/01.png": ""}
+
+
+def test_an_audit_that_is_copied_into_the_labels_is_said_to_be_spent(weights):
+    Path("audit.csv").write_text("path,label,weight,draw\nred/00.png,red,40,first\n")
+    with pytest.warns(UserWarning, match="audit is spent"):
+        start_and_stop(weights, start_from="audit.csv")
 
 
 def test_the_model_that_is_downloaded_knows_the_latest_labels(client):
