@@ -89,9 +89,10 @@ def test_an_audit_of_everything_gives_the_exact_figures(skactive, audit):
     assert found["confusions"] == [{"label": "green", "predicted": "red", "count": 10}]
 
 
-def test_labelled_images_from_outside_the_folder_are_not_counted(skactive, audit, make_folder):
-    audit(54, label_of=colour)
+def test_labelled_images_from_outside_the_folder_are_not_counted(skactive, make_folder):
     make_folder(["blue/elsewhere.png"], "sorted")
+    skactive("audit photos --labels labels.csv sorted -n 54 -o audit.csv")
+    write_rows("audit.csv", [row | {"label": colour(row["path"])} for row in rows("audit.csv")])
     skactive(f"{REPORT} audit.csv --labels sorted")
     assert report()["history"][-1]["n_labels"] == len(LABELLED) + 1
     assert report()["classes"]["blue"]["count"] == exactly(SIZES["blue"])

@@ -115,7 +115,8 @@ def test_free_labels_and_checksums_are_in_pages_and_tasks_too(skactive, draw):
     expected = [(row["label"], row["picked_from"], row["checksum"]) for row in rows("a.csv")]
     batch = re.search(r'<script id="batch"[^>]*>(.*?)</script>', Path("b.html").read_text(), re.S)
     items = json.loads(batch[1])["items"]
-    assert [(item.get("answer", ""), *item["extras"].values()) for item in items] == expected
+    extras = [item["extras"] for item in items]
+    assert [(each.pop("audited", ""), *each.values()) for each in extras] == expected
     tasks = json.loads(Path("c.json").read_bytes())
     for task, (label, *carried) in zip(tasks, expected, strict=True):
         given = [each["result"][0]["value"]["choices"] for each in task.get("annotations", [])]
