@@ -1,6 +1,6 @@
 """Which images each view of the page offers.
 
-A new view is a function here and a line in `VIEWS`, and a tab of that name in the page. Only
+A new view is a function here, a line in `VIEWS`, and an entry in the page's `live/views.js`. Only
 `_audit` may go by which images are audited: an audit is fair while nothing else depends on that.
 """
 

@@ -3,7 +3,7 @@
 /** @import { Item } from "#web/screen/answers.js" */
 import { isLabel, SKIPPED } from "#web/screen/answers.js";
 
-// As `_FORMULA` in _csv.py: a spreadsheet must not run a name as a formula.
+// As `_FORMULA` in _safe_csv.py: a spreadsheet must not run a name as a formula.
 const FORMULA = /^(?!-[0-9]+(\.[0-9]+)?$)'*[=+\-@]/;
 const NEEDS_QUOTES = /[",;|]|^ /;
 const BYTE_ORDER_MARK = "\ufeff"; // Excel needs it to read accents.
