@@ -122,6 +122,18 @@ def test_a_slow_save_in_place_changes_nothing(monkeypatch):
     assert column("note") == ["mine"] * 5 + [""]
 
 
+@pytest.mark.parametrize("n_lines", [0, 3])
+def test_a_save_that_has_paused_with_rows_to_come_is_left_alone(monkeypatch, n_lines):
+    store = label(opened(), *"abcde")
+    monkeypatch.setattr(_watched_file, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(_watched_file, "SHORT_SAVE_SECONDS", 600)
+    so_far = b"".join(FILE.read_bytes().splitlines(keepends=True)[:n_lines])
+    FILE.write_bytes(so_far)
+    label(store, "f", start=5)
+    assert len(store.known.answers) == 6
+    assert FILE.read_bytes() == so_far
+
+
 @pytest.mark.parametrize("has_our_columns", [True, False])
 def test_an_older_copy_saved_with_no_server_loses_nothing(has_our_columns):
     store = label(opened(), "cta", "dog")
