@@ -12,6 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from skactive import ActiveLearner, EVTRescaler
 from skactive.models import BlockRidge
 from skactive.strategies import VarianceReduction, _least_variance, get_strategy
+from skactive.strategies._first_batch import cover_regions
 from skactive.strategies._gaussian_process import NOISE, GaussianProcess
 from skactive.strategies._named import AUTO_WITH_RESCALER
 from skactive.strategies._similarity import CosineSpace
@@ -215,6 +216,12 @@ def test_a_near_copy_of_a_label_gives_way_even_where_most_variance_is_left():
     process = GaussianProcess(space, space(embeddings[:30]), space(embeddings[30:]))
     process.aim_at(torch.tensor([100.0] * 10 + [1.0] * 20))
     assert process.pick() >= 10
+
+
+def test_the_first_batch_takes_a_pair_before_any_lone_row():
+    pool = np.eye(12)
+    pool[11] += pool[10]
+    assert cover_regions(torch.tensor(pool), torch.empty(0, 12).double(), 1)[0] in (10, 11)
 
 
 def test_the_first_batch_takes_no_outlier_while_a_group_is_left():
