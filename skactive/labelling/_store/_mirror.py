@@ -161,14 +161,10 @@ class Mirror:
             if self._is_opening:
                 raise ValueError(f"{error} Give this folder its own file, with --labels.") from None
         places: dict[str, str] = {}
-        to_be_renamed: dict[str, str] = {}  # Not checked, since the renaming is what mends them.
         for entry in entries:
-            if entry.label in self.reader.rename:
-                to_be_renamed[entry.label] = entry.label
-            elif entry.label:
+            if entry.label and entry.label not in self.reader.rename:  # Renaming will mend those.
                 places.setdefault(entry.label, entry.place)
-        declared = journal.state.classes.declared(self.reader.classes)
-        return classes_of(places, declared) | to_be_renamed
+        return classes_of(places, journal.state.classes.declared(self.reader.classes))
 
     def _adopt(self, journal: Journal, joined: Joined, class_of: dict[str, str]) -> None:
         if joined.changes:
