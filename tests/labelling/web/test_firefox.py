@@ -15,6 +15,10 @@ SHOWN = """
 const image = document.querySelector("#viewer:not([hidden]) img");
 return image?.naturalWidth && image.alt;
 """
+# Read in one call, since the page may draw its buttons again between two.
+GUESSES = """
+return [...document.querySelectorAll("#suggestions .name")].map((name) => name.textContent);
+"""
 
 
 @pytest.fixture
@@ -36,13 +40,12 @@ def test_images_are_labelled_by_name_by_key_and_by_guess(firefox, make_folder, w
         for _ in range(24):
             path = wait.until(lambda _: firefox.execute_script(SHOWN))
             name = expected[path] = colour(path)
-            guesses = firefox.find_elements(By.CSS_SELECTOR, "#suggestions .name")
             if name not in keys:
                 keys.append(name)
                 time.sleep(1.1)  # Any sooner after a digit, and that is the start of the name.
                 typed = name + Keys.ENTER
             else:
-                is_guessed = [guess.text for guess in guesses] == [name]
+                is_guessed = firefox.execute_script(GUESSES) == [name]
                 typed = Keys.ENTER if is_guessed else str(keys.index(name) + 1)
             firefox.actions.sequence("key", "keyboard").send_keys(typed).perform()
         wait.until(lambda _: firefox.find_element(By.ID, "status").text == "24 labels saved")
