@@ -37,7 +37,7 @@ def test_images_are_labelled_by_name_by_key_and_by_guess(firefox, make_folder, w
     wait, keys, expected = Wait(firefox, 60), [], {}
     with serving(weights) as client:
         firefox.navigate(client.address)
-        for _ in range(24):
+        for turn in range(24):
             path = wait.until(lambda _: firefox.execute_script(SHOWN))
             name = expected[path] = colour(path)
             if name not in keys:
@@ -46,7 +46,7 @@ def test_images_are_labelled_by_name_by_key_and_by_guess(firefox, make_folder, w
                 typed = name + Keys.ENTER
             else:
                 is_guessed = firefox.execute_script(GUESSES) == [name]
-                typed = Keys.ENTER if is_guessed else str(keys.index(name) + 1)
+                typed = Keys.ENTER if is_guessed and turn % 2 else str(keys.index(name) + 1)
             firefox.actions.sequence("key", "keyboard").send_keys(typed).perform()
         wait.until(lambda _: firefox.find_element(By.ID, "status").text == "24 labels saved")
     assert read_labels("photos", "labels.csv").labels == expected
