@@ -1,13 +1,11 @@
 """What the tests of the folder commands share."""
 
 import csv
-import shlex
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from skactive.cli import main
 from tests.conftest import COLOURS
 
 
@@ -43,15 +41,3 @@ def write_rows(file, table, delimiter=","):
 
 def picked(file):
     return [row["path"] for row in rows(file)]
-
-
-def command_line(weights, capsys):
-    """Return a function that runs a line, checks its exit status, and returns what it printed."""
-
-    def run(line, status=0):
-        command, *arguments = shlex.split(line)
-        backbone = ["--backbone", str(weights), "--image-size", "16"] * ("--model" not in line)
-        assert main([command, *backbone, *arguments]) == status, capsys.readouterr().err
-        return capsys.readouterr()
-
-    return run

@@ -13,7 +13,6 @@ import pytest
 from skactive.labelling import Backbone, report_folder
 from tests.labelling.running import (
     colour,
-    command_line,
     make_easy_folder,
     picked,
     rows,
@@ -36,11 +35,6 @@ def truth(path):
 def photos():
     write_labels("labels.csv", LABELLED)
     make_easy_folder(PATHS)
-
-
-@pytest.fixture
-def skactive(weights, capsys):
-    return command_line(weights, capsys)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from skactive.labelling import Backbone, predict_folder, query_folder
 from skactive.labelling._backbones._folder_features import open_features
 from skactive.models import PoolFeatures
 from skactive.strategies import STRATEGIES
-from tests.labelling.running import colour, command_line, picked, rows, write_labels
+from tests.labelling.running import colour, picked, rows, write_labels
 
 PATHS = [
     f"{c}/{n:02}.png" for c, size in [("red", 20), ("green", 6), ("blue", 4)] for n in range(size)
@@ -33,11 +33,6 @@ def photos(make_folder):
 @pytest.fixture
 def backbone(weights):
     return Backbone(weights, image_size=16)
-
-
-@pytest.fixture
-def skactive(weights, capsys):
-    return command_line(weights, capsys)
 
 
 def test_two_rounds_of_filled_in_tables_classify_the_folder(skactive, device):

@@ -11,7 +11,6 @@ from skactive.labelling import Backbone
 from skactive.labelling._project import audit_picks, measure_model, open_job
 from tests.labelling.running import (
     colour,
-    command_line,
     make_easy_folder,
     picked,
     rows,
@@ -42,11 +41,6 @@ def fill(file, label_of=truth):
 def photos():
     write_labels("labels.csv", LABELLED)
     make_easy_folder(PATHS)
-
-
-@pytest.fixture
-def skactive(weights, capsys):
-    return command_line(weights, capsys)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.labelling.running import colour, command_line, picked, rows, write_labels, write_rows
+from tests.labelling.running import colour, picked, rows, write_labels, write_rows
 
 SIZES = {"red": 30, "green": 14, "blue": 6}
 PATHS = [f"{name}/{n:02}.png" for name, size in SIZES.items() for n in range(size)]
@@ -20,11 +20,6 @@ def photos(make_folder):
     write_labels("labels.csv", labelled, lambda path: WRONG.get(path, colour(path)))
     write_labels("one.csv", ["blue/00.png"])
     return make_folder(PATHS)
-
-
-@pytest.fixture
-def skactive(weights, capsys):
-    return command_line(weights, capsys)
 
 
 def test_wrong_labels_come_first_and_corrections_mend_them(skactive):

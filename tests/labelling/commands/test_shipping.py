@@ -17,7 +17,7 @@ from skactive import ActiveLearner, load, save
 from skactive.inspection import novelty
 from skactive.labelling import Backbone, predict_folder, train_folder
 from skactive.labelling._backbones import _weights
-from tests.labelling.running import colour, command_line, make_easy_folder, rows, write_labels
+from tests.labelling.running import colour, make_easy_folder, rows, write_labels
 
 # Over 100 images, so that each is smoothed over its neighbours in the pool.
 SIZES = {"red": 150, "green": 45, "blue": 15}
@@ -30,11 +30,6 @@ SHIPPED = Path(__file__).parents[2] / "data" / "shipped_format2.skactive"
 def photos():
     write_labels("labels.csv", LABELLED)
     make_easy_folder(PATHS)
-
-
-@pytest.fixture
-def skactive(weights, capsys):
-    return command_line(weights, capsys)
 
 
 def probabilities(file):

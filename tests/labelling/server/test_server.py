@@ -17,7 +17,7 @@ from PIL import Image
 from skactive import load
 from skactive.labelling import Backbone, label_folder, query_folder, read_labels, report_folder
 from skactive.labelling._server import _round
-from tests.labelling.running import colour, command_line, write_labels
+from tests.labelling.running import colour, write_labels
 from tests.labelling.serving import PATHS, Client, serving
 
 START = {path: colour(path) for path in PATHS if path.endswith(("00.png", "01.png", "02.png"))}
@@ -356,8 +356,7 @@ def test_the_command_keeps_what_it_saved_when_killed_and_goes_on_from_there(weig
         assert read_labels("photos", "labels.csv").labels == expected
 
 
-def test_mistakes_end_in_one_line(weights, capsys):
-    skactive = command_line(weights, capsys)
+def test_mistakes_end_in_one_line(skactive):
     assert "--start-from" in skactive("label photos --labels mine.xlsx", 1).err
     assert "does not exist" in skactive("label photos --labels no/labels.csv", 1).err
     with socket.create_server(("127.0.0.1", 0)) as taken:
