@@ -1,6 +1,6 @@
 """Checking a learner and its labels: audits, doubtful labels, one class, and strange rows."""
 
-from skactive.inspection._audit import draw_audit, evaluate_audit, top_classes
+from skactive.inspection._audit import WEIGHT_ROUNDING, draw_audit, evaluate_audit, top_classes
 from skactive.inspection._estimates import evaluate
 from skactive.inspection._evaluation import Estimate, Evaluation, NewImages
 from skactive.inspection._novelty import MAX_KEPT_ROWS, LabelledBlocks, novelty

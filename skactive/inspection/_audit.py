@@ -21,6 +21,7 @@ from skactive._utils.validation import (
 from skactive.inspection._estimates import evaluate
 from skactive.inspection._evaluation import Evaluation
 from skactive.inspection._search import held_out_classes, knows_held_out
+from skactive.inspection._totals import others_stood_for
 
 PART_ROWS = 4096
 # The rows of rare classes that a model misses are mostly among a large class's doubts.
@@ -177,7 +178,7 @@ def _skipped_mask(skipped: Any, positions: np.ndarray, n_pool: int) -> np.ndarra
 
 def _check_picked_fairly(taught: np.ndarray, weights: np.ndarray, n_since: float) -> None:
     """Rows that picks met by chance stand for about as many as were labelled since the draw."""
-    spread = np.sqrt(np.sum(weights * (weights - 1).clip(min=0)))
+    spread = np.sqrt(np.sum(weights * others_stood_for(weights)))
     most = n_since + WEIGHT_ROUNDING
     if len(taught) and (len(taught) > most or weights.sum() > most + MAX_DEVIATIONS * spread):
         raise ValueError(

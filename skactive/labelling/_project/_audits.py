@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from skactive._utils.messages import warn
-from skactive.inspection import FEW_ROWS
+from skactive.inspection import FEW_ROWS, WEIGHT_ROUNDING
 from skactive.labelling._project._draws import Draw, audit_answers, read_draws
 from skactive.labelling._project._fairness import LabelHistory
 from skactive.labelling._project._folder import Folder
@@ -14,7 +14,6 @@ from skactive.labelling._project._labels import JobLabels
 from skactive.labelling.defaults import DRAW_AGAIN
 
 NOTABLE_SHARE = 0.01  # Of the unlabelled images. A draw that fails to stand for more is noted.
-WEIGHT_ROUNDING = 0.5  # Of the weights' sum, in images.
 
 _NOT_KNOWN_FAIR = (
     "Labels have been given since the audit was drawn, and it may have been held back when they "
