@@ -21,7 +21,7 @@ _SHORT_BYTES = 2**18
 def as_checksum(cell: str) -> str:
     """Return a cell's checksum, or nothing if it is not one of ours."""
     text = cell.strip().lower()
-    return text if _CHECKSUM.fullmatch(text) or _SHORT_CHECKSUM.fullmatch(text) else ""
+    return text if _CHECKSUM.fullmatch(text) or is_short(text) else ""
 
 
 def is_short(checksum: str) -> bool:
@@ -53,7 +53,7 @@ class Checksums:
         return checksum
 
     def is_of(self, path: str, checksum: str) -> bool:
-        if _SHORT_CHECKSUM.fullmatch(checksum):
+        if is_short(checksum):
             return self._short(path) == checksum
         return self.of(path) == checksum
 
