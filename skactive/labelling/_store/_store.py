@@ -196,8 +196,9 @@ class LabelStore:
         changes = []
         for key in self._mirror.pictures:
             record = self._mirror.pictures[key]
-            if renamed(record, names) != record:
-                changes.append(self._set(journal, key, renamed(record, names), "rename"))
+            after = renamed(record, names)
+            if after != record:
+                changes.append(self._set(journal, key, after, "rename"))
         return changes
 
     def _set(self, journal: Journal, key: Key, record: Record, purpose: str) -> Change:
