@@ -20,6 +20,7 @@ from skactive.labelling._formats._entry import (
     NotALabelFileError,
     tidy,
 )
+from skactive.labelling._formats._header import NamedColumns, key_of
 from skactive.labelling._formats._label_reader import (
     LabelReader,
     LabelRows,
@@ -32,4 +33,4 @@ from skactive.labelling._formats._matching import Matched, Matcher
 from skactive.labelling._formats._merging import Labels, merge, votes_by_image
 from skactive.labelling._formats._pick import Pick
 from skactive.labelling._formats._safe_csv import protect, to_csv, unprotect
-from skactive.labelling._formats._table import NamedColumns, key_of, row_entries
+from skactive.labelling._formats._table import row_entries

@@ -21,13 +21,9 @@ from skactive.labelling._formats._delimited import (
     is_image_name,
 )
 from skactive.labelling._formats._entry import Entry, Naming, NotALabelFileError
+from skactive.labelling._formats._header import NamedColumns
 from skactive.labelling._formats._label_studio_exports import label_studio_entries
-from skactive.labelling._formats._table import (
-    NamedColumns,
-    RowSource,
-    outside_any_table,
-    table_entries,
-)
+from skactive.labelling._formats._table import RowSource, outside_any_table, table_entries
 from skactive.labelling._formats._workbook import workbook_sheets
 
 MAX_UNPACKED_BYTES = MAX_BYTES // 2  # A zip file's parts are held in memory beside it.

@@ -14,8 +14,9 @@ from skactive.labelling._formats._class_folders import class_folder_rows
 from skactive.labelling._formats._class_names import check_classes, classes_of
 from skactive.labelling._formats._delimited import DELIMITERS, is_image_name
 from skactive.labelling._formats._entry import Entry, tidy
+from skactive.labelling._formats._header import NamedColumns
 from skactive.labelling._formats._matching import Matched, Matcher
-from skactive.labelling._formats._table import HEADER_OR_TITLE, NO_HEADER, NamedColumns
+from skactive.labelling._formats._table import HEADER_OR_TITLE, NO_HEADER
 
 MAX_WARNINGS = 10  # Of one kind, for one file.
 MAX_QUOTED = 200  # Letters of a cell in a message. It may hold a whole image.

@@ -1,0 +1,137 @@
+"""Telling a table's header, and which of its columns hold the images and the labels."""
+
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from skactive.labelling._formats._delimited import DELIMITERS, Row, is_image_name
+from skactive.labelling._formats._entry import Naming, tidy
+from skactive.labelling._formats._label_studio_exports import (
+    choices_columns,
+    is_flat_export,
+)
+
+# Headers in lower case without spaces or punctuation. Of two path columns, the earlier one wins.
+_PATH_HEADERS = (
+    *("path", "filepath", "imagepath", "relativepath", "file", "filename", "imagefile"),
+    *("imagename", "image", "img", "photo", "picture", "imagefilename", "imgpath", "imgname"),
+    *("imageid", "imgid", "photoid", "fileid", "id", "name"),
+)
+# Each kind counts only where there is none of the kinds before it.
+_LABEL_HEADERS = (
+    {"label", "labels", "class", "classname", "category"},
+    {"species", "taxon", "breed", "diagnosis", "dx", "target", "tag", "labelname", "categoryname"},
+    {"classid", "labelid", "categoryid", "speciesid"},
+)
+_ANY_PATH_HEADER = frozenset(_PATH_HEADERS)
+# A table with any one of these sets of columns was written by us.
+_OUR_COLUMNS = (
+    {"confidence"},
+    {"skipped"},
+    {"imagechecksum"},
+    {"path", "weight", "checksum"},
+    {"path", "current", "predicted"},
+)
+# Delimiters stay, or the unsplit line "image;path" would pass for one header.
+_NOT_IN_KEYS = re.compile(rf"[^\w{DELIMITERS}]|_")
+_MAX_KEY_LENGTH = 100  # Any cell is tried as a header, and one may hold a whole image.
+
+
+def key_of(cell: str) -> str:
+    return _NOT_IN_KEYS.sub("", cell[:_MAX_KEY_LENGTH].strip()).casefold()
+
+
+@dataclass(frozen=True)
+class Header:
+    """The columns' names, and the positions of those that matter."""
+
+    row: Row
+    keys: list[str]
+    path: int
+    label: int | None = None
+    class_columns: tuple[int, ...] = ()
+
+    @cached_property
+    def is_flat_export(self) -> bool:
+        return is_flat_export(self.keys)
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {*map(tidy, self.row.cells)} - {""}
+
+    @cached_property
+    def naming(self) -> Naming:
+        is_ours = any(keys <= self.columns.keys() for keys in _OUR_COLUMNS)
+        return Naming.RELATIVE if is_ours else Naming.FREE
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """The first column of each name."""
+        return {key: column for column, key in reversed([*enumerate(self.keys)])}
+
+    def cell(self, cells: list[str], key: str) -> str:
+        return cells[self.columns[key]] if key in self.columns else ""
+
+
+@dataclass
+class NamedColumns:
+    """The columns that the user named. A table that lacks them is read by the usual names."""
+
+    path: str | None = None
+    label: str | None = None
+    seen: set[str | None] = field(default_factory=set)
+
+    def check_all_seen(self) -> None:
+        for name in (self.path, self.label):
+            if name and name not in self.seen:
+                raise ValueError(f"No label file has a column {name!r}.")
+
+    def find(self, name: str | None, keys: list[str]) -> int | None:
+        if name is None or key_of(name) not in keys:
+            return None
+        self.seen.add(name)
+        return keys.index(key_of(name))
+
+    def path_header(self, row: Row) -> Header | None:
+        """Return the row as a header if it names a column of paths."""
+        if any("." in cell for cell in row.cells if key_of(cell) != key_of(self.path or "")):
+            return None  # A data row's label may be "photo", but a header names no file.
+        return self._with_path(row)
+
+    def wide_header(self, row: Row) -> Header | None:
+        """Return the row as a header if it has room for a column for each class."""
+        return self._with_path(row) if sum(map(bool, row.cells)) > 2 else None
+
+    def header(self, row: Row) -> Header | None:
+        """Return the row as a header if it names a column of paths and one of labels."""
+        if (header := self._with_path(row)) is None:
+            return None
+        keys = header.keys
+        if (named := self.find(self.label, keys)) is not None:
+            return replace(header, label=named)
+        if "editnumber" in keys and "label" in keys:  # Ours, whatever the user has added to it.
+            return replace(header, label=keys.index("label"))
+        kinds = _LABEL_HEADERS[:1] if header.is_flat_export else _LABEL_HEADERS
+        found = ([at for at, key in enumerate(keys) if key in kind] for kind in kinds)
+        labels = next(filter(None, found), [])
+        if not labels and header.is_flat_export:
+            tags = choices_columns(key for key in keys if key not in _PATH_HEADERS)
+            if not tags:
+                return header  # Nothing has been annotated yet.
+            labels = [keys.index(tag) for tag in tags]
+        if len(labels) > 1:
+            names = " and ".join(repr(row.cells[column].strip()) for column in labels)
+            raise ValueError(
+                f"{row.place}: the columns {names} could each hold the labels. "
+                "Name the right one with --label-column."
+            )
+        return replace(header, label=labels[0]) if labels else None
+
+    def _with_path(self, row: Row) -> Header | None:
+        keys = [key_of(cell) if cell else "" for cell in row.cells]
+        path = self.find(self.path, keys)
+        if path is None and not _ANY_PATH_HEADER.isdisjoint(keys):
+            path = next(keys.index(key) for key in _PATH_HEADERS if key in keys)
+        if path is None or any(map(is_image_name, row.cells)):  # As in "a.jpg,target,photo".
+            return None
+        return Header(row, keys, path)
