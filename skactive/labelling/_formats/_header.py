@@ -17,12 +17,21 @@ _PATH_HEADERS = (
     *("imagename", "image", "img", "photo", "picture", "imagefilename", "imgpath", "imgname"),
     *("imageid", "imgid", "photoid", "fileid", "id", "name"),
 )
+_PLAIN_LABELS = {"label", "labels"}
+_BROAD_LABELS = {"class", "classname", "category"}
+_NARROW_LABELS = {
+    *("species", "taxon", "breed", "diagnosis", "dx", "target", "tag", "labelname"),
+    "categoryname",
+}
+_NUMBERED_LABELS = {"classid", "labelid", "categoryid", "speciesid"}
 # Each kind counts only where there is none of the kinds before it.
-_LABEL_HEADERS = (
-    {"label", "labels", "class", "classname", "category"},
-    {"species", "taxon", "breed", "diagnosis", "dx", "target", "tag", "labelname", "categoryname"},
-    {"classid", "labelid", "categoryid", "speciesid"},
-)
+_LABEL_HEADERS = (_PLAIN_LABELS | _BROAD_LABELS, _NARROW_LABELS, _NUMBERED_LABELS)
+# Beside one of these, "class" or "category" may be only one level of a hierarchy.
+_OTHER_LEVELS = _NARROW_LABELS | {
+    *("kingdom", "phylum", "order", "family", "subfamily", "tribe", "genus", "subspecies"),
+    *("scientificname", "commonname", "vernacularname", "speciesname", "taxonname"),
+    *("subclass", "subclassname", "subcategory", "subtype", "variety", "cultivar"),
+}
 _ANY_PATH_HEADER = frozenset(_PATH_HEADERS)
 # A table with any one of these sets of columns was written by us.
 _OUR_COLUMNS = (
@@ -54,6 +63,11 @@ class Header:
     @cached_property
     def is_flat_export(self) -> bool:
         return is_flat_export(self.keys)
+
+    @cached_property
+    def is_kept(self) -> bool:
+        """Whether ``skactive label`` has kept its answers in this table."""
+        return "editnumber" in self.keys or "auditweight" in self.keys
 
     @cached_property
     def names(self) -> set[str]:
@@ -109,11 +123,9 @@ class NamedColumns:
         keys = header.keys
         if (named := self.find(self.label, keys)) is not None:
             return replace(header, label=named)
-        if "editnumber" in keys and "label" in keys:  # Ours, whatever the user has added to it.
+        if header.is_kept and "label" in keys:  # Whatever the user has added to it.
             return replace(header, label=keys.index("label"))
-        kinds = _LABEL_HEADERS[:1] if header.is_flat_export else _LABEL_HEADERS
-        found = ([at for at, key in enumerate(keys) if key in kind] for kind in kinds)
-        labels = next(filter(None, found), [])
+        labels = _label_columns(header)
         if not labels and header.is_flat_export:
             tags = choices_columns(key for key in keys if key not in _PATH_HEADERS)
             if not tags:
@@ -135,3 +147,18 @@ class NamedColumns:
         if path is None or any(map(is_image_name, row.cells)):  # As in "a.jpg,target,photo".
             return None
         return Header(row, keys, path)
+
+
+def _label_columns(header: Header) -> list[int]:
+    """Return the columns that could hold the labels, by their usual names."""
+
+    def named(keys: set[str]) -> list[int]:
+        return [column for column, key in enumerate(header.keys) if key in keys]
+
+    kinds = _LABEL_HEADERS[:1] if header.is_flat_export else _LABEL_HEADERS
+    labels = next(filter(None, map(named, kinds)), [])
+    # Format 2 has no checksums, and no journal to say which column its answers went into.
+    is_format_2 = header.is_kept and "imagechecksum" not in header.keys
+    if named(_BROAD_LABELS) and not is_format_2:
+        return sorted(labels + named(_OTHER_LEVELS))
+    return labels

@@ -137,3 +137,19 @@ def test_probabilities_are_not_marks():
         read("image,cat,dog", "a.1,0.9,0.1", "b,0.2,0.8")
     with pytest.raises(ValueError, match=r"row 4: the column 'cat' says '0\.5'"):
         read("image,cat,dog", "a.1,1,0", "b,0,1", "007,0.5,0.5")
+
+
+@pytest.mark.parametrize("broad", ["class", "Category", "class_name"])
+@pytest.mark.parametrize("other", ["species", "Family", "scientificName", "sub-category", "dx"])
+def test_one_level_of_a_hierarchy_is_not_taken_for_the_label(broad, other):
+    lines = [f"file,{broad},{other}", *rows("{id},Mammalia,{label}")]
+    with pytest.raises(ValueError, match=f"'{broad}' and '{other}' could each .* --label-column"):
+        read(*lines)
+    assert read(*lines, label_column=other).labels == LABELS
+
+
+def test_a_table_that_format_2_kept_its_answers_in_is_read_by_the_same_column():
+    lines = [f"{path},{label},Felis,1" for path, label in LABELS.items()]
+    assert read("file,class,genus,edit_number", *lines).labels == LABELS
+    with pytest.raises(ValueError, match="'class' and 'genus'"):
+        read("file,class,genus,edit_number,image_checksum", *lines)
