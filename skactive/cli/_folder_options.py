@@ -15,6 +15,23 @@ _PASSED_AS_GIVEN = (
 )
 
 
+class _PathColumns(argparse.Action):
+    """In ``--path-column file photos``, argparse gives the flag the folder too.
+
+    So the folder is not insisted on, and if it does not come, `folder_options` takes it back.
+    """
+
+    def __init__(self, folder: argparse.Action, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._folder = folder
+
+    def __call__(
+        self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None
+    ) -> None:
+        setattr(namespace, self.dest, values)
+        self._folder.required = len(values) == 1
+
+
 def add_folder_command(
     subparsers: Any, name: str, summary: str, example: str, output: str | None
 ) -> argparse.ArgumentParser:
@@ -25,7 +42,7 @@ def add_folder_command(
         description=f"{summary[0].upper()}{summary[1:]}.",
         epilog=f"example: skactive {name} {example}",
     )
-    parser.add_argument("folder", help="folder of images; subfolders are searched too")
+    folder = parser.add_argument("folder", help="folder of images; subfolders are searched too")
     reading = parser.add_argument_group("labels")
     if output:
         parser.add_argument("-o", "--output", required=True, metavar="FILE", help=output)
@@ -33,7 +50,7 @@ def add_folder_command(
             "--force", action="store_true", help="replace the output, unless it holds labels"
         )
         _add_label_files(reading)
-    _add_reading_options(reading)
+    _add_reading_options(reading, folder)
     _add_model_options(parser.add_argument_group("model"))
     return parser
 
@@ -60,7 +77,7 @@ def add_rename(group: argparse._ActionsContainer, summary: str) -> None:
     )
 
 
-def _add_reading_options(group: argparse._ArgumentGroup) -> None:
+def _add_reading_options(group: argparse._ArgumentGroup, folder: argparse.Action) -> None:
     add = group.add_argument
     add(
         "--classes",
@@ -69,7 +86,14 @@ def _add_reading_options(group: argparse._ArgumentGroup) -> None:
         metavar="A,B,C",
         help="all the classes, seen or not; any other label is then an error",
     )
-    add("--path-column", metavar="NAME", help="a table's column of images, if it is not found")
+    add(
+        "--path-column",
+        action=_PathColumns,
+        folder=folder,
+        nargs="+",
+        metavar="NAME",
+        help="a table's column of images, if it is not found; several are joined into one path",
+    )
     add("--label-column", metavar="NAME", help="a table's column of labels, if it is not found")
     add("--encoding", metavar="NAME", help="of files that are not Unicode, such as cp1251")
 
@@ -148,6 +172,9 @@ def add_size(parser: argparse.ArgumentParser, default: int, what: str) -> None:
 def folder_options(args: argparse.Namespace, *own: str) -> dict[str, Any]:
     """Return the shared arguments, and a command's `own`, as the keywords of its function."""
     options = {name: getattr(args, name) for name in (*_PASSED_AS_GIVEN, *own) if name in args}
+    if args.folder is None:
+        options["folder"] = args.path_column[-1]
+        options["path_column"] = args.path_column[:-1]
     if "rename" in args:
         options["rename"] = _parse_renames(args.rename)
     return options | {

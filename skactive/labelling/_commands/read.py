@@ -1,6 +1,6 @@
 """``read_labels``: what label files say of a folder, with no model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from skactive._utils.files import FilePath, as_paths
 from skactive.labelling._formats import Labels, merge
@@ -15,7 +15,7 @@ def read_labels(
     corrections: FilePath | Iterable[FilePath] = (),
     rename: Mapping[str, str] | None = None,
     encoding: str | None = None,
-    path_column: str | None = None,
+    path_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
 ) -> Labels:
     """Read tables, class folders and annotation tools' exports about a folder of images.
@@ -38,8 +38,10 @@ def read_labels(
     encoding : str, optional
         The encoding of any file that is not in UTF-8 or UTF-16. By default, Windows-1252 with a
         warning.
-    path_column, label_column : str, optional
-        The columns' names, in tables that have them.
+    path_column : str or list of str, optional
+        The column of images, in tables that have it. Several are joined into one path, in order.
+    label_column : str, optional
+        The column of labels, in tables that have it.
 
     Returns
     -------

@@ -116,7 +116,7 @@ class FileParser:
                 f"{file} does not begin as a JSON list of tasks. Export it again."
             )
         named = self.columns
-        wanted = repr(named.path) if named.path else "'path' (or file, image, image_id)"
+        wanted = " and ".join(map(repr, named.path)) or "'path' (or file, image, image_id)"
         if need_labels:
             label = repr(named.label) if named.label else "'label' (or class, species)"
             wanted += f" and {label}"

@@ -1,8 +1,10 @@
 """Telling a table's header, and which of its columns hold the images and the labels."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 from skactive.labelling._formats._delimited import DELIMITERS, Row, is_image_name
 from skactive.labelling._formats._entry import Naming, tidy
@@ -59,6 +61,8 @@ class Header:
     path: int
     label: int | None = None
     class_columns: tuple[int, ...] = ()
+    folders: tuple[int, ...] = ()
+    """The columns that go before `path`, where several are joined."""
 
     @cached_property
     def is_flat_export(self) -> bool:
@@ -76,7 +80,7 @@ class Header:
     @cached_property
     def naming(self) -> Naming:
         is_ours = any(keys <= self.columns.keys() for keys in _OUR_COLUMNS)
-        return Naming.RELATIVE if is_ours else Naming.FREE
+        return Naming.RELATIVE if is_ours or self.folders else Naming.FREE
 
     @cached_property
     def columns(self) -> dict[str, int]:
@@ -86,29 +90,51 @@ class Header:
     def cell(self, cells: list[str], key: str) -> str:
         return cells[self.columns[key]] if key in self.columns else ""
 
+    def path_in(self, cells: list[str]) -> str:
+        """Return the path that a row gives. A folder without a file's name is none."""
+        name = cells[self.path]
+        if not (self.folders and name.strip()):
+            return name
+        parts = (cells[column].strip() for column in (*self.folders, self.path))
+        return "/".join(filter(None, parts))
+
 
 @dataclass
 class NamedColumns:
     """The columns that the user named. A table that lacks them is read by the usual names."""
 
-    path: str | None = None
+    path: tuple[str, ...] = ()
+    """Several are joined, and count only in a table that has them all."""
     label: str | None = None
-    seen: set[str | None] = field(default_factory=set)
+    seen: set[tuple[str, ...]] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, path: str | Iterable[str] | None, label: str | None) -> Self:
+        """Return the columns of the options ``path_column`` and ``label_column``."""
+        names = [path] if isinstance(path, str) else path or ()
+        return cls(tuple(filter(None, names)), label)
 
     def check_all_seen(self) -> None:
-        for name in (self.path, self.label):
-            if name and name not in self.seen:
-                raise ValueError(f"No label file has a column {name!r}.")
+        for names in (self.path, self._label_names):
+            if names and names not in self.seen:
+                columns = "a column" if len(names) == 1 else "the columns"
+                raise ValueError(f"No label file has {columns} {' and '.join(map(repr, names))}.")
 
-    def find(self, name: str | None, keys: list[str]) -> int | None:
-        if name is None or key_of(name) not in keys:
-            return None
-        self.seen.add(name)
-        return keys.index(key_of(name))
+    @property
+    def _label_names(self) -> tuple[str, ...]:
+        return (self.label,) if self.label else ()
+
+    def _find(self, names: tuple[str, ...], keys: list[str]) -> list[int]:
+        """Return the positions of these columns, or none unless all are there."""
+        if not names or any(key_of(name) not in keys for name in names):
+            return []
+        self.seen.add(names)
+        return [keys.index(key_of(name)) for name in names]
 
     def path_header(self, row: Row) -> Header | None:
         """Return the row as a header if it names a column of paths."""
-        if any("." in cell for cell in row.cells if key_of(cell) != key_of(self.path or "")):
+        named = {*map(key_of, self.path)}
+        if any("." in cell and key_of(cell) not in named for cell in row.cells):
             return None  # A data row's label may be "photo", but a header names no file.
         return self._with_path(row)
 
@@ -121,8 +147,8 @@ class NamedColumns:
         if (header := self._with_path(row)) is None:
             return None
         keys = header.keys
-        if (named := self.find(self.label, keys)) is not None:
-            return replace(header, label=named)
+        if named := self._find(self._label_names, keys):
+            return replace(header, label=named[0])
         if header.is_kept and "label" in keys:  # Whatever the user has added to it.
             return replace(header, label=keys.index("label"))
         labels = _label_columns(header)
@@ -141,12 +167,12 @@ class NamedColumns:
 
     def _with_path(self, row: Row) -> Header | None:
         keys = [key_of(cell) if cell else "" for cell in row.cells]
-        path = self.find(self.path, keys)
-        if path is None and not _ANY_PATH_HEADER.isdisjoint(keys):
-            path = next(keys.index(key) for key in _PATH_HEADERS if key in keys)
-        if path is None or any(map(is_image_name, row.cells)):  # As in "a.jpg,target,photo".
+        parts = self._find(self.path, keys)
+        if not parts and not _ANY_PATH_HEADER.isdisjoint(keys):
+            parts = [next(keys.index(key) for key in _PATH_HEADERS if key in keys)]
+        if not parts or any(map(is_image_name, row.cells)):  # As in "a.jpg,target,photo".
             return None
-        return Header(row, keys, path)
+        return Header(row, keys, parts[-1], folders=tuple(parts[:-1]))
 
 
 def _label_columns(header: Header) -> list[int]:

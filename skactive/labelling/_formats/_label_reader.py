@@ -59,7 +59,7 @@ class LabelReader:
         corrections: FilePath | Iterable[FilePath] = (),
         rename: Mapping[str, str] | None = None,
         encoding: str | None = None,
-        path_column: str | None = None,
+        path_column: str | Sequence[str] | None = None,
         label_column: str | None = None,
     ) -> None:
         self.rename = {tidy(str(old)): tidy(str(new)) for old, new in (rename or {}).items()}
@@ -70,7 +70,7 @@ class LabelReader:
         if self._declared:
             self.classes = check_classes(self.rename.get(name, name) for name in self._declared)
         self.corrections = as_paths(corrections)
-        self.parser = FileParser(encoding, NamedColumns(path_column, label_column))
+        self.parser = FileParser(encoding, NamedColumns.of(path_column, label_column))
         self.matcher = Matcher(Path(folder))
 
     def read_all(self, label_files: Sequence[Path], audits: Sequence[Path] = ()) -> LabelRows:
@@ -125,7 +125,7 @@ class LabelReader:
         if need_labels and lost and not any(matches.values()):
             raise ValueError(
                 f"{lost[0]} No row of this file does: is it for another folder, or does it need "
-                "--path-column?"
+                "--path-column? That takes several columns, if folder and name are apart."
             )
         audited = [
             images

@@ -110,7 +110,7 @@ def _class_names(header: Header, table: list[Row]) -> set[str]:
     """Return the names of the columns in which most of what is filled in is a yes or a no."""
     balance = Counter[str]()
     names = [*map(tidy, header.row.cells)]
-    path = names[header.path]
+    of_paths = {names[column] for column in (*header.folders, header.path)}
     for row in table:
         if _is_repeat(row, header):
             names = [*map(tidy, row.cells)]
@@ -118,7 +118,7 @@ def _class_names(header: Header, table: list[Row]) -> set[str]:
         for name, cell in zip(names, row.cells, strict=False):
             if cell := cell.strip():
                 balance[name] += 1 if _MARK.fullmatch(cell) else -1
-    mostly_marks = {name for name, surplus in balance.items() if surplus > 0} - {"", path}
+    mostly_marks = {name for name, surplus in balance.items() if surplus > 0} - {"", *of_paths}
     return {name for name in mostly_marks if key_of(name) not in _NO_CLASSES}
 
 
@@ -131,7 +131,7 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
             "Put quotes round a name or a label that contains the separator."
         )
     cells = row.cells + [""] * (width - len(row.cells))
-    name = cells[header.path]
+    name = header.path_in(cells)
     label = "" if header.label is None else cells[header.label]
     carried = carried_fields(partial(header.cell, cells))
     if header.is_flat_export:

@@ -57,8 +57,10 @@ class Joined:
 def parser_for(reader: LabelReader, journal: Journal) -> FileParser:
     """Return a parser that keeps to the file's columns, whatever others have been added."""
     named = reader.parser.columns
-    path, label = journal.state.headings or (None, None)
-    columns = NamedColumns(named.path or path, named.label or label, named.seen)
+    kept = NamedColumns.of(*journal.state.headings or (None, None))
+    # Columns to be joined are another file's: the store keeps a path in one.
+    path = named.path if len(named.path) == 1 else kept.path or named.path
+    columns = NamedColumns(path, named.label or kept.label, named.seen)
     return FileParser(reader.parser.encoding, columns)
 
 

@@ -47,7 +47,8 @@ class Sheet:
         if text.isascii() and data.isascii() and b"\0" not in data:
             self._encoding = "ascii"
         if not text.strip():
-            names = [parser.columns.path or PATH, parser.columns.label or LABEL, SKIPPED]
+            path = parser.columns.path[0] if len(parser.columns.path) == 1 else PATH
+            names = [path, parser.columns.label or LABEL, SKIPPED]
             text = _line(names, ",", "\r\n")
         self._rows = [*DelimitedText(file, text).rows(parser.columns.header)]
         headers = [*filter(None, map(parser.columns.header, self._rows))]
@@ -58,6 +59,11 @@ class Sheet:
                 f"labels cannot be added to it. {ADVICE}"
             )
         self._header = headers[0]
+        if self._header.folders:
+            raise ValueError(
+                f"{file} has its paths in several columns, so labels cannot be added to it. "
+                f"{ADVICE}"
+            )
         self._top = self._rows.index(self._header.row)
         self._newline = "\r\n" if self._header.row.text.endswith("\r\n") else "\n"
         self._name_columns()
