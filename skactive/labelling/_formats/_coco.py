@@ -16,7 +16,7 @@ def coco_entries(file: Path, content: dict[str, Any]) -> list[Entry]:
     try:
         names = _by_id(file, content["categories"], "name")
         images = _by_id(file, content["images"], "file_name")
-        labels = defaultdict[Any, dict[str, None]](dict)
+        labels = defaultdict[Any, dict[tuple[str, str], None]](dict)
         for annotation in content["annotations"]:
             image = annotation["image_id"]
             category = annotation["category_id"]
@@ -25,17 +25,24 @@ def coco_entries(file: Path, content: dict[str, Any]) -> list[Entry]:
                     f"{file}: an annotation has the image_id {image!r} and the category_id "
                     f"{category!r}, but the file does not list both."
                 )
-            labels[image][tidy(names[category])] = None
+            labels[image][tidy(names[category]), _sign_of_a_guess(annotation)] = None
     except (KeyError, TypeError) as error:
         raise ValueError(
             f"{file} is not laid out as a COCO file with images, annotations and categories "
             f"({error!r})."
         ) from None
     return [
-        Entry(f"{file}, image {image}", name, label)
+        Entry(f"{file}, image {image}", name, label, guessed=guessed)
         for image, name in images.items()
-        for label in labels.get(image, [""])
+        for label, guessed in labels.get(image, [("", "")])
     ]
+
+
+def _sign_of_a_guess(annotation: dict[str, Any]) -> str:
+    """A detector's results have a score. Some tools give a person's annotations one of 0 or 1."""
+    score = annotation.get("score")
+    is_guess = isinstance(score, float) and 0 < score < 1
+    return f"its annotation has the 'score' {score:g}" if is_guess else ""
 
 
 def _by_id(file: Path, records: list[dict[str, Any]], key: str) -> dict[Any, str]:

@@ -20,7 +20,10 @@ def cvat_entries(file: Path, data: bytes) -> list[Entry]:
                 entries.append(Entry(place, attributes["name"]))
             case ["annotations", "image", "tag"]:
                 image = entries[-1]
-                entries.append(Entry(image.place, image.name, tidy(attributes["label"])))
+                # A tag that a person has corrected is "semi-auto".
+                guessed = "its tag's source is 'auto'" if attributes.get("source") == "auto" else ""
+                label = tidy(attributes["label"])
+                entries.append(Entry(image.place, image.name, label, guessed=guessed))
             case ["annotations", "image", _] | ["annotations", "track"]:
                 has_shapes = True
             case [root] if root != "annotations":

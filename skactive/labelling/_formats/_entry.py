@@ -44,6 +44,8 @@ class Entry:
     """`WHOLE_FOLDER` if it was picked as if there were no audit."""
     is_audit: bool = False
     """Whether it is from the audit that ``skactive label`` keeps beside the labels."""
+    guessed: str = ""
+    """What in its file marks the label as a machine's guess, as a message words it."""
     cells: tuple[str, ...] = ()
     """The text of a row with no header above it, which may be a title."""
     left_out: str = ""

@@ -12,6 +12,7 @@ from skactive.labelling._formats._label_studio_exports import (
     choices_columns,
     is_flat_export,
 )
+from skactive.labelling._formats._not_labels import marks_of_a_guess
 
 # Headers in lower case without spaces or punctuation. Of two path columns, the earlier one wins.
 _PATH_HEADERS = (
@@ -86,6 +87,21 @@ class Header:
     def columns(self) -> dict[str, int]:
         """The first column of each name."""
         return {key: column for column, key in reversed([*enumerate(self.keys)])}
+
+    @cached_property
+    def _guess_marks(self) -> dict[int, set[str]]:
+        if self.is_kept:  # A person may have answered since, in the same row.
+            return {}
+        marks = {column: marks_of_a_guess(key) for column, key in enumerate(self.keys)}
+        taken = {self.path, self.label, *self.folders, *self.class_columns}
+        return {column: cells for column, cells in marks.items() if cells and column not in taken}
+
+    def sign_of_a_guess(self, cells: list[str]) -> str:
+        """Return what marks a row's label as a machine's guess, if anything does."""
+        for column, marks in self._guess_marks.items():
+            if key_of(cells[column]) in marks:
+                return f"its {self.row.cells[column].strip()!r} is {cells[column].strip()!r}"
+        return ""
 
     def cell(self, cells: list[str], key: str) -> str:
         return cells[self.columns[key]] if key in self.columns else ""

@@ -16,6 +16,7 @@ from skactive.labelling._formats._delimited import DELIMITERS, is_image_name
 from skactive.labelling._formats._entry import Entry, tidy
 from skactive.labelling._formats._header import NamedColumns
 from skactive.labelling._formats._matching import Matched, Matcher
+from skactive.labelling._formats._not_labels import GUESSED
 from skactive.labelling._formats._table import HEADER_OR_TITLE, NO_HEADER
 
 MAX_WARNINGS = 10  # Of one kind, for one file.
@@ -43,7 +44,7 @@ class LabelRows:
         """Count the label files' rows by what became of them."""
         outcomes: dict[str, str] = {}
         for entry, _ in chain(*self.files):  # A task has an entry for each of its annotations.
-            if outcomes.get(entry.place, NO_LABEL) == NO_LABEL:
+            if is_used(entry) or outcomes.get(entry.place, NO_LABEL) == NO_LABEL:
                 outcomes[entry.place] = USED if is_used(entry) else entry.left_out or NO_LABEL
         return dict(Counter(outcomes.values()).most_common())
 
@@ -100,8 +101,10 @@ class LabelReader:
         if file.is_dir() and need_labels:
             return class_folder_rows(file, self.matcher)
         entries = self.entries(file, need_labels)
+        if need_labels:
+            entries = _without_guesses(entries)
         rows = self.match(file, entries, need_labels=need_labels)
-        if not any(_is_wanted(entry, need_labels) for entry in entries):
+        if not any(_is_wanted(entry, need_labels) or entry.guessed for entry in entries):
             kind = "labels" if need_labels else "paths"
             warn(f"{file} holds no {kind}. Was it filled in and saved?")
         return rows
@@ -218,6 +221,21 @@ def without_audits(rows: list[Matched]) -> tuple[list[Matched], list[list[Matche
 def is_used(entry: Entry) -> bool:
     """Whether an entry labels or skips exactly one image."""
     return bool(entry.label or entry.skipped) and not entry.left_out
+
+
+def _without_guesses(entries: list[Entry]) -> list[Entry]:
+    guesses = [number for number, entry in enumerate(entries) if entry.guessed and entry.label]
+    if not guesses:
+        return entries
+    first = entries[guesses[0]]
+    warn(
+        f"{first.place} is not a person's label: {first.guessed}. Such guesses are left out, "
+        f"{len(guesses):,} in all. To train on them, take that mark out of the file."
+    )
+    kept = [*entries]
+    for number in guesses:
+        kept[number] = replace(entries[number], label="", left_out=GUESSED)
+    return kept
 
 
 def _is_wanted(entry: Entry, need_labels: bool) -> bool:

@@ -134,6 +134,7 @@ def row_entries(row: Row, header: Header) -> Iterator[Entry]:
     name = header.path_in(cells)
     label = "" if header.label is None else cells[header.label]
     carried = carried_fields(partial(header.cell, cells))
+    carried["guessed"] = header.sign_of_a_guess(cells)
     if header.is_flat_export:
         entries = flat_entries(place, name, label, header.keys[header.path])
         yield from (replace(entry, **carried) for entry in entries)

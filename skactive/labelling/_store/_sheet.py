@@ -74,6 +74,7 @@ class Sheet:
             if self._is_in_table(number)
         }
         """What each row of the table says, as every command reads it."""
+        self._refuse_guesses()
 
     @property
     def has_checksums(self) -> bool:
@@ -131,6 +132,15 @@ class Sheet:
             return text.encode(self._encoding)
         except UnicodeError:
             return text.encode("utf-8-sig")  # Excel needs the mark to read accents.
+
+    def _refuse_guesses(self) -> None:
+        """Once answers were added, nothing would tell them from a machine's."""
+        for entry, *_ in self.entries.values():
+            if entry.guessed:
+                raise ValueError(
+                    f"{entry.place} is not a person's label: {entry.guessed}. Labels cannot be "
+                    f"added to a table that has guesses. {ADVICE}"
+                )
 
     def _is_in_table(self, number: int) -> bool:
         """Above the header are titles, and any rows that sorting has put there."""
