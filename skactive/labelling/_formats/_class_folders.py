@@ -2,16 +2,19 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from skactive._utils.files import file_digest
+from skactive._utils.messages import warn
 from skactive._vision.folder import images_by_path
 from skactive._vision.images import UnreadableImageError, open_image, quiet_pillow
 from skactive.labelling._formats._entry import Entry, tidy
 from skactive.labelling._formats._matching import Matched, Matcher
+from skactive.labelling._formats._not_labels import means_unlabelled
 
 _SPLITS = {"train", "test", "val", "valid", "validation", "pool"}
 MAX_DIFFERENCE = 12  # Of 255, anywhere in a thumbnail. Resizing or compressing does less.
@@ -20,8 +23,13 @@ _DECODED_SIDE = 64
 _COMPARED_SIZE = (16, 16)
 
 
-def class_folder_rows(sorted_folder: Path, matcher: Matcher) -> list[Matched]:
-    """Match each sorted image to itself or its original, or else adopt it as one from outside."""
+def class_folder_rows(
+    sorted_folder: Path, matcher: Matcher, listed: Container[str]
+) -> list[Matched]:
+    """Match each sorted image to itself or its original, or else adopt it as one from outside.
+
+    A name that the user has `listed` is a class, whatever it seems to mean.
+    """
     paths = [*images_by_path(sorted_folder)]
     if all("/" not in path for path in paths):
         raise ValueError(
@@ -32,12 +40,19 @@ def class_folder_rows(sorted_folder: Path, matcher: Matcher) -> list[Matched]:
     for name in sorted({path.partition("/")[0] for path in paths} - with_images):
         if name.lower() in _SPLITS:
             raise ValueError(f"{sorted_folder / name} holds class folders itself. Give that one.")
+    folders = {path.partition("/")[0] for path in paths if "/" in path}
+    unlabelled = {name for name in folders if means_unlabelled(name) and tidy(name) not in listed}
+    for name in sorted(unlabelled):
+        warn(
+            f"{sorted_folder / name} is taken to hold images that have no label. If it is a class, "
+            "list it in --classes."
+        )
     originals = _Originals(matcher)
     rows: list[Matched] = []
     for path in paths:
         label, _, rest = path.partition("/")
         place = str(sorted_folder / path)
-        if not rest:  # It lies beside the class folders.
+        if not rest or label in unlabelled:  # It is in no class's folder.
             rows.append((Entry(place, path), []))
             continue
         file = os.path.realpath(place)

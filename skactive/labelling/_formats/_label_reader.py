@@ -99,7 +99,8 @@ class LabelReader:
 
     def read(self, file: Path, *, need_labels: bool = True) -> list[Matched]:
         if file.is_dir() and need_labels:
-            return class_folder_rows(file, self.matcher)
+            listed = {*(self._declared or ()), *self.rename}
+            return class_folder_rows(file, self.matcher, listed)
         entries = self.entries(file, need_labels)
         if need_labels:
             entries = _without_guesses(entries)

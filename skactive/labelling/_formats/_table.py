@@ -13,6 +13,7 @@ from skactive.labelling._formats._delimited import Row, is_image_name
 from skactive.labelling._formats._entry import UNNAMED_DRAW, Entry, carried_fields, tidy
 from skactive.labelling._formats._header import Header, NamedColumns, key_of
 from skactive.labelling._formats._label_studio_exports import flat_entries, locate
+from skactive.labelling._formats._not_labels import means_unlabelled
 from skactive.labelling._formats._safe_csv import unprotect
 
 _NO_CLASSES = {"unnamed0", "index", "id", "skipped", "confidence"}
@@ -48,6 +49,7 @@ def _wide_entries(rows: RowSource, columns: NamedColumns) -> list[Entry] | None:
     classes = _class_names(header, table)
     if len(classes) < 2:
         return None
+    classes = {name for name in classes if not means_unlabelled(name)}
 
     def as_wide_header(row: Row) -> Header | None:
         again = columns.wide_header(row)

@@ -86,3 +86,20 @@ def test_a_labelled_image_is_not_offered_again_by_another_link(photos, weights):
     backbone = Backbone(weights, image_size=16)
     report = query_folder("photos", "a.csv", 2, labels="labels.csv", backbone=backbone)
     assert (report.n_images, sorted(report.paths)) == (4, ["2.jpg", "3.jpg"])
+
+
+@pytest.mark.parametrize(
+    "name", ["_unlabeled", "Unlabelled", "UNSORTED", "to label", "no_label", "Uncategorized"]
+)
+def test_a_folder_of_unlabelled_images_is_no_class_unless_it_is_named(photos, make_folder, name):
+    shutil.copy(photos / "2.jpg", place("sorted/unknown/2.jpg"))
+    shutil.copy(photos / "3.jpg", place(f"sorted/{name}/3.jpg"))
+    outside = make_folder(["red.jpg"], f"sorted/{name}") / "red.jpg"
+    with pytest.warns(UserWarning, match=f"{name} is taken to hold images that have no label"):
+        result = read_labels("photos", "sorted")
+    assert result.labels == {"2.jpg": "unknown"}
+    assert result.rows == {"with no label": 2, "used": 1}
+
+    outside.unlink()
+    assert read_labels("photos", "sorted", classes=["unknown", name]).labels["3.jpg"] == name
+    assert read_labels("photos", "sorted", rename={name: "rest"}).labels["3.jpg"] == "rest"

@@ -153,3 +153,9 @@ def test_a_table_that_format_2_kept_its_answers_in_is_read_by_the_same_column():
     assert read("file,class,genus,edit_number", *lines).labels == LABELS
     with pytest.raises(ValueError, match="'class' and 'genus'"):
         read("file,class,genus,edit_number,image_checksum", *lines)
+
+
+def test_a_column_for_unlabelled_images_is_no_class():
+    with pytest.warns(UserWarning, match="row 3 marks no class"):
+        result = read("filename, Unlabeled, cat", "a.1, 0, 1", "b, 1, 0")
+    assert result.labels == {"part1/a.1.jpg": "cat"}
