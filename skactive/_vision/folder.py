@@ -11,6 +11,15 @@ from skactive._vision.images import EXTENSIONS
 
 # Control characters, and the surrogates that stand for bytes that are not UTF-8.
 UNWRITABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
+# Where systems keep thumbnails, deleted files and snapshots, under names without a dot in front.
+_SYSTEM_FOLDERS = {
+    *("@eadir", "@tmp", "@sharebin", "@sharesnap", "#recycle", "#snapshot"),  # Synology
+    *("@recycle", "@recently-snapshot", "@__thumb", "@transcode"),  # QNAP
+    "~snapshot",  # NetApp
+    *("$recycle.bin", "recycler", "system volume information"),  # Windows
+    *("__macosx", "network trash folder", "temporary items"),  # macOS
+    "lost+found",  # Linux
+}
 
 
 def find_images(folder: Path) -> list[str]:
@@ -48,7 +57,7 @@ def _walk(
         return
     try:
         with os.scandir(folder) as listing:
-            entries = [entry for entry in listing if not entry.name.startswith(".")]
+            entries = [entry for entry in listing if not _is_hidden(entry.name)]
     except OSError as error:
         warnings.warn(f"Skipped the folder {folder}: {error.strerror}.", stacklevel=2)
         return
@@ -62,3 +71,7 @@ def _walk(
         elif entry.name.lower().endswith(EXTENSIONS):
             place = os.path.realpath(entry) if is_link else os.path.join(real, entry.name)
             yield links, path, place
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS
