@@ -6,21 +6,16 @@ from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 from skactive._utils.files import file_digest
 from skactive._utils.messages import warn
 from skactive._vision.folder import images_by_path
-from skactive._vision.images import UnreadableImageError, open_image, quiet_pillow
+from skactive._vision.images import UnreadableImageError
+from skactive.labelling._formats._copies import is_same_picture, look_alike
 from skactive.labelling._formats._entry import Entry, tidy
 from skactive.labelling._formats._matching import Matched, Matcher
 from skactive.labelling._formats._not_labels import means_unlabelled
 
 _SPLITS = {"train", "test", "val", "valid", "validation", "pool"}
-MAX_DIFFERENCE = 12  # Of 255, anywhere in a thumbnail. Resizing or compressing does less.
-# An image is decoded small, which is quick, and averaged further so that its noise cancels.
-_DECODED_SIDE = 64
-_COMPARED_SIZE = (16, 16)
 
 
 def class_folder_rows(
@@ -58,6 +53,13 @@ def class_folder_rows(
         file = os.path.realpath(place)
         image = originals.of(file, rest) or matcher.adopt(file)
         rows.append((Entry(place, path, tidy(label)), [image]))
+    if originals.unproven:
+        file, namesake = min(originals.unproven.items())
+        warn(
+            f"{file} looks like {namesake}, but cannot be shown to be a copy of it. Such images, "
+            f"{len(originals.unproven):,} in all, are trained on where they are, and their "
+            "namesakes get no label. If they are copies, sort the originals instead."
+        )
     return rows
 
 
@@ -66,6 +68,8 @@ class _Originals:
 
     def __init__(self, matcher: Matcher) -> None:
         self.matcher = matcher
+        self.unproven: dict[str, Path] = {}
+        """The sorted files that only look like a namesake, and those namesakes."""
         self.by_file: dict[str, str] = {}
         self.by_size = defaultdict[int, list[str]](list)
         self.by_digest = defaultdict[bytes, list[str]](list)
@@ -81,22 +85,27 @@ class _Originals:
         folder = self.matcher.folder
         # A name alone proves nothing: every camera has an IMG_0001.
         namesakes = sorted(self.matcher.namesakes(Path(name).stem), key=lambda path: path != name)
-        with suppress(OSError, UnreadableImageError):
+        with suppress(OSError):
             for path in self.by_size.pop(os.path.getsize(file), ()):  # Each is read once at most.
                 with suppress(OSError):
                     self.by_digest[file_digest(folder / path)].append(path)
             if copies := self.by_digest.get(file_digest(file)):
                 return next((path for path in namesakes if path in copies), copies[0])
-            differences = {path: _difference(file, folder / path) for path in namesakes}
-            if differences and min(differences.values()) <= MAX_DIFFERENCE:
-                return min(differences, key=differences.__getitem__)
+        return self._resaved_from(file, namesakes)
+
+    def _resaved_from(self, file: str, namesakes: list[str]) -> str | None:
+        """Return the namesake that a file was resized or saved again from, if only one fits."""
+        folder = self.matcher.folder
+        alike = []
+        fitting: dict[bytes, str] = {}  # By digest, since exact copies are one picture.
+        for path in namesakes:
+            with suppress(OSError, UnreadableImageError):
+                if look_alike(Path(file), folder / path):
+                    alike.append(path)
+                    if is_same_picture(Path(file), folder / path):
+                        fitting.setdefault(file_digest(folder / path), path)
+        if len(fitting) == 1:
+            return next(iter(fitting.values()))
+        if alike:
+            self.unproven[file] = folder / alike[0]
         return None
-
-
-def _difference(one: str | Path, other: str | Path) -> float:
-    return float(np.abs(_thumbnail(one) - _thumbnail(other)).max())
-
-
-def _thumbnail(file: str | Path) -> np.ndarray:
-    with quiet_pillow():
-        return np.asarray(open_image(file, _DECODED_SIDE).resize(_COMPARED_SIZE), float)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image, ImageDraw
 
 from skactive.labelling import Backbone, query_folder, read_labels
 
@@ -103,3 +103,85 @@ def test_a_folder_of_unlabelled_images_is_no_class_unless_it_is_named(photos, ma
     outside.unlink()
     assert read_labels("photos", "sorted", classes=["unknown", name]).labels["3.jpg"] == name
     assert read_labels("photos", "sorted", rename={name: "rest"}).labels["3.jpg"] == "rest"
+
+
+def part(grain_seed=0, scratch=0):
+    """A textured part as a fixed camera sees it, darker by `scratch` along a short hairline."""
+    texture = np.random.default_rng(9).integers(80, 200, (30, 40, 3), dtype=np.uint8)
+    scene = Image.fromarray(texture).resize((320, 240))
+    mark = Image.new("RGB", scene.size)
+    ImageDraw.Draw(mark).line((100, 100, 110, 104), fill=(scratch,) * 3)
+    grain = np.random.default_rng(grain_seed).integers(-12, 13, (240, 320, 1))
+    return Image.fromarray((np.asarray(scene) + grain - np.asarray(mark)).astype(np.uint8))
+
+
+def thumbnail(image):
+    image.thumbnail((60, 60))
+    return image
+
+
+COPIES = {
+    "saved again": lambda image: image,
+    "halved": lambda image: image.resize((160, 120)),
+    "Lanczos": lambda image: image.resize((200, 150), Image.Resampling.LANCZOS),
+    "squashed": lambda image: image.resize((224, 224), Image.Resampling.BILINEAR),
+    "thumbnail": thumbnail,
+    "enlarged": lambda image: image.resize((403, 301)),
+}
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+@pytest.mark.parametrize("way", COPIES)
+@pytest.mark.parametrize("folders", [("photos", "sorted/good"), ("sorted/good", "photos")])
+def test_a_copy_that_only_compression_tells_apart_is_the_image(folders, way, suffix):
+    original = place(f"{folders[0]}/part.jpg")
+    copy = place(f"{folders[1]}/part{suffix}")
+    part().save(original, quality=95)
+    with Image.open(original) as image:
+        COPIES[way](image).save(copy, quality=60)
+    (in_folder,) = Path("photos").glob("part.*")
+    assert read_labels("photos", "sorted").labels == {in_folder.name: "good"}
+
+
+@pytest.mark.parametrize("orientation", [3, 6, 8])
+def test_a_copy_may_be_stored_on_its_side(orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    part().save("photos/part.png", exif=exif)
+    part().resize((203, 150)).save(place("sorted/good/part.jpg"), exif=exif, quality=50)
+    assert read_labels("photos", "sorted").labels == {"part.png": "good"}
+
+
+def test_a_grey_jpeg_is_known_for_a_copy():
+    part().convert("L").save("photos/part.png")
+    part().convert("L").resize((160, 120)).save(place("sorted/good/part.jpg"))
+    assert read_labels("photos", "sorted").labels == {"part.png": "good"}
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+@pytest.mark.parametrize("way", ["saved again", "halved"])
+@pytest.mark.parametrize("change", [{"scratch": 40}, {"grain_seed": 1}], ids=str)
+def test_another_shot_of_a_fixed_camera_does_not_label_its_namesake(change, way, suffix):
+    part().save("photos/part.png")
+    other = place(f"sorted/scratch/part{suffix}")
+    COPIES[way](part(**change)).save(other)
+    with pytest.warns(UserWarning, match=r"looks like photos.part\.png, but cannot be shown"):
+        assert read_labels("photos", "sorted").labels == {str(other.resolve()): "scratch"}
+
+
+def test_of_two_alike_namesakes_the_original_gets_the_label():
+    part(grain_seed=1).save("photos/day1/part.png")
+    part().save("photos/day2/part.png")
+    part().resize((160, 120)).save(place("sorted/good/part.jpg"))
+    assert read_labels("photos", "sorted").labels == {"day2/part.png": "good"}
+
+
+def test_a_copy_too_coarse_to_tell_two_namesakes_apart_labels_neither():
+    part().save("photos/day1/part.png")
+    part(scratch=3).save("photos/day2/part.png")
+    part().resize((80, 60)).save(copy := place("sorted/good/part.jpg"))
+    with pytest.warns(UserWarning, match="cannot be shown to be a copy"):
+        assert read_labels("photos", "sorted").labels == {str(copy.resolve()): "good"}
+
+    shutil.copy("photos/day1/part.png", "photos/day2/part.png")
+    assert read_labels("photos", "sorted").labels == {"day1/part.png": "good"}
