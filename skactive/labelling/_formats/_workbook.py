@@ -6,6 +6,7 @@ So those come from a pass over the XML, which also holds it to the limits before
 
 import io
 import posixpath
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,6 +20,9 @@ from skactive.labelling._formats._delimited import Row
 
 MAX_WORKBOOK_CELLS = MAX_CELLS // 2  # The empty ones to the left of a row's last count too.
 _SHEET = b"sheetData"
+# Excel stores white space as "_x000D_" and the like. openpyxl's own `unescape` would take any four
+# digits, and spoil the name of an image such as "tile_x0009_y0512".
+_ESCAPE = re.compile(r"_x(005F|000[A-D]|0009(?!_[a-z]))_", re.I)
 
 
 def workbook_sheets(file: Path, data: bytes) -> list[list[Row]]:
@@ -159,4 +163,4 @@ def _shown(cell: Any, typed: Any) -> str:
     if isinstance(value, int | float) and value == int(value):
         digits = len(cell.number_format) if set(cell.number_format) == {"0"} else 1
         return f"{int(value):0{digits}d}"
-    return str(value)
+    return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), str(value))

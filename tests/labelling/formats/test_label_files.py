@@ -381,6 +381,27 @@ def test_a_sheet_without_a_header_is_pointed_out_and_counted(label_first):
     assert result.rows == {"used": 2, "under no header": 2, "headers and titles": 1}
 
 
+def save_workbook(rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save("labels.xlsx")
+
+
+@pytest.mark.parametrize("space", ["_x000D_\n", "_x000d__x000a_", "_x0009_", "_x000B_"])
+def test_white_space_that_a_workbook_escapes_is_white_space(space):
+    save_workbook([[cell + space for cell in row] for row in ROWS])
+    assert read_labels("photos", "labels.xlsx").labels == LABELS
+
+
+@pytest.mark.parametrize("name", ["tile_x0009_y0512.jpg", "tile_x0041_y0000.jpg"])
+def test_a_name_that_only_looks_escaped_stays_as_it_is(make_folder, name):
+    make_folder([name])
+    for written in (name, name.replace("_x", "_x005F_x")):
+        save_workbook([ROWS[0], [written, "cat"]])
+        assert read_labels("photos", "labels.xlsx").labels == {name: "cat"}
+
+
 def test_an_error_cell_in_a_workbook_is_no_class():
     book = openpyxl.Workbook()
     for row in [*ROWS, ["day2/img.jpg", "#N/A"]]:
