@@ -20,6 +20,7 @@ from skactive.labelling._formats._delimited import Row
 
 MAX_WORKBOOK_CELLS = MAX_CELLS // 2  # The empty ones to the left of a row's last count too.
 _SHEET = b"sheetData"
+_STRICT_NAMESPACE = b"http://purl.oclc.org/ooxml/spreadsheetml/main"
 # Excel stores white space as "_x000D_" and the like. openpyxl's own `unescape` would take any four
 # digits, and spoil the name of an image such as "tile_x0009_y0512".
 _ESCAPE = re.compile(r"_x(005F|000[A-D]|0009(?!_[a-z]))_", re.I)
@@ -34,7 +35,8 @@ def workbook_sheets(file: Path, data: bytes) -> list[list[Row]]:
         raise
     except Exception as error:  # From zipfile, the XML parser or openpyxl itself.
         raise ValueError(
-            f"{file} is not a readable .xlsx workbook ({error}). Save it again as .xlsx or CSV."
+            f"{file} is not a readable .xlsx workbook ({error}). Save it again, as an Excel "
+            "Workbook (.xlsx) or as CSV."
         ) from error
 
 
@@ -42,6 +44,8 @@ def _read_sheets(file: Path, data: bytes) -> list[list[Row]]:
     from openpyxl import load_workbook
 
     with ZipFile(io.BytesIO(data)) as archive:
+        if _is_strict(archive):  # openpyxl would find no sheets in it.
+            raise ValueError("it is a Strict Open XML Spreadsheet")
         by_part = _outlines(file, archive)
         values = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         outlines = {title: by_part[part] for title, part in _sheet_parts(file, archive).items()}
@@ -51,6 +55,11 @@ def _read_sheets(file: Path, data: bytes) -> list[list[Row]]:
         where = f"{file}, sheet {sheet.title!r}" if len(values.worksheets) > 1 else str(file)
         sheets.append([*_rows(where, sheet, as_typed[sheet.title], outlines[sheet.title])])
     return sheets
+
+
+def _is_strict(archive: ZipFile) -> bool:
+    books = (name for name in archive.namelist() if name.endswith("workbook.xml"))
+    return any(_STRICT_NAMESPACE in archive.read(name) for name in books)
 
 
 def _sheet_parts(file: Path, archive: ZipFile) -> dict[str, str]:

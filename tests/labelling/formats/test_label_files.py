@@ -402,6 +402,16 @@ def test_a_name_that_only_looks_escaped_stays_as_it_is(make_folder, name):
         assert read_labels("photos", "labels.xlsx").labels == {name: "cat"}
 
 
+def test_a_strict_workbook_is_refused_as_that():
+    save_workbook(ROWS)
+    usual = re.compile(rb"schemas\.openxmlformats\.org/(spreadsheetml|officeDocument)/2006")
+    with ZipFile("labels.xlsx") as plain, ZipFile("strict.xlsx", "w") as strict:
+        for name in plain.namelist():
+            strict.writestr(name, usual.sub(rb"purl.oclc.org/ooxml/\1", plain.read(name)))
+    with pytest.raises(ValueError, match=r"strict\.xlsx .*Strict Open XML.*as an Excel Workbook"):
+        read_labels("photos", "strict.xlsx")
+
+
 def test_an_error_cell_in_a_workbook_is_no_class():
     book = openpyxl.Workbook()
     for row in [*ROWS, ["day2/img.jpg", "#N/A"]]:
