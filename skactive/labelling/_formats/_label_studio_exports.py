@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +24,12 @@ _PROXIED = re.compile(r"(?:https?://[^/]+)?/\w+/\d+/(?:presign|resolve)/?\?fileu
 # The columns of a flat export that no Choices tag made, without their underscores.
 _BOOKKEEPING = {"annotationid", "annotator", "createdat", "updatedat", "id", "leadtime"}
 _BOOKKEEPING |= {"agreement", "rank", "weight", "checksum", "current", "draw", "pickedfrom", ""}
+
+
+# How a flat table's cell begins if it holds several choices, or regions or their choices.
+_JSON_ANSWERS = ('{"choices"', '[{"', '["')
+# A choice for one region repeats the region's place: a box's, a polygon's or a mask's.
+_GEOMETRY = {"x", "points", "rle"}
 
 
 def locate(text: str, naming: Naming) -> tuple[str, Naming]:
@@ -58,7 +65,7 @@ def choices_columns(names: Iterable[str]) -> list[str]:
 
 def flat_entries(place: str, name: str, answer: Any, column: str) -> Iterator[Entry]:
     """Yield the entries of one annotation in a flat export: one for each choice ticked."""
-    if isinstance(answer, str) and answer.startswith('{"choices"'):
+    if isinstance(answer, str) and answer.startswith(_JSON_ANSWERS):
         with suppress(RecursionError, ValueError):
             answer = json.loads(answer)
     choices = answer.get("choices") if isinstance(answer, dict) else [answer]
@@ -70,6 +77,7 @@ def flat_entries(place: str, name: str, answer: Any, column: str) -> Iterator[En
 def label_studio_entries(file: Path, tasks: Any) -> list[Entry]:
     """Return the entries of a JSON or JSON_MIN export, or of tasks not yet imported."""
     entries: list[Entry] = []
+    has_regions = False
     for number, task in enumerate(tasks if isinstance(tasks, list) else [tasks], start=1):
         place = f"{file}, task {number}"
         try:
@@ -79,11 +87,37 @@ def label_studio_entries(file: Path, tasks: Any) -> list[Entry]:
             data = {key.replace("_", ""): value for key, value in task.get("data", task).items()}
             carried = carried_fields(partial(_text_under, data))
             entries.extend(replace(entry, **carried) for entry in found)
+            has_regions = has_regions or _has_regions(task)
         except (AttributeError, KeyError, TypeError) as error:
             raise ValueError(
                 f"{place} is not laid out as a Label Studio task. Export it as JSON again."
             ) from error
+    if has_regions and not any(entry.label for entry in entries):
+        raise ValueError(
+            f"{file} has answers only for boxes or other regions, which give the whole image no "
+            "class. Add a Choices tag without perRegion, or export the boxes as COCO."
+        )
     return entries
+
+
+def _has_regions(task: dict[str, Any]) -> bool:
+    annotations = task.get("annotations") or []
+    return any(_is_placed(result) for each in annotations for result in each.get("result") or [])
+
+
+def _is_placed(result: dict[str, Any]) -> bool:
+    return not _GEOMETRY.isdisjoint(result.get("value", ()))
+
+
+def _image_choices(place: str, results: list[dict[str, Any]]) -> dict[str, list[str]]:
+    """Return what is ticked under each Choices tag that is about the whole image."""
+    regions = {result["id"] for result in results if "id" in result and _is_placed(result)}
+    answers = defaultdict[str, list[str]](list)
+    for result in results:
+        is_of_region = _is_placed(result) or result.get("id") in regions
+        if result["type"] == "choices" and not is_of_region:
+            answers[result["from_name"]] += _labels(place, result["value"]["choices"] or [])
+    return answers
 
 
 def _text_under(data: dict[str, Any], key: str) -> str:
@@ -101,13 +135,9 @@ def _full_task(place: str, task: dict[str, Any]) -> Iterator[Entry]:
         if cancelled:  # Its result is the prediction, still ticked.
             yield Entry(place, name, skipped=True, naming=naming)
             continue
-        answers = {
-            result["from_name"]: result["value"]["choices"]
-            for result in annotation["result"] or []
-            if result["type"] == "choices"
-        }
+        answers = _image_choices(place, annotation["result"] or [])
         answer = next(iter(answers.values())) if len(answers) == 1 else _the_answer(place, answers)
-        for label in _labels(place, answer or []):
+        for label in answer or []:
             yield Entry(place, name, label, naming=naming)
 
 
@@ -143,5 +173,8 @@ def _the_answer(place: str, answers: dict[str, Any]) -> Any:
 
 def _labels(place: str, choices: Any) -> list[str]:
     if not isinstance(choices, list) or any(isinstance(each, list | dict) for each in choices):
-        raise ValueError(f"{place}: the answer is not from a Choices tag, so it is not a class.")
+        raise ValueError(
+            f"{place}: the answer is not from a Choices tag for the whole image, so it is not a "
+            "class. Boxes and other regions are passed over only in an export as JSON."
+        )
     return [tidy(str(choice)) for choice in choices if choice is not None]

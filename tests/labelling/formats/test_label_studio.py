@@ -147,3 +147,37 @@ def test_predictions_refer_to_the_config_and_are_not_labels():
     assert second == {"data": {"image": "data:b", "path": "day1/img.jpg", "rank": 2}}
     entries = FileParser().entries(Path("tasks.json"), Path("tasks.json").read_bytes())
     assert [(e.name, e.label) for e in entries] == [("plain.jpg", ""), ("day1/img.jpg", "")]
+
+
+def box(name, state, *, repeats_place=True):
+    """A box, and its answer to a Choices tag with perRegion="true"."""
+    place = {"x": 1, "y": 2, "width": 3, "height": 4}
+    region = {"id": name, "from_name": "part", "type": "rectangle", "value": place}
+    answer = choices("label", state) | {"id": name}
+    if repeats_place:
+        answer["value"] |= place
+    return region, answer
+
+
+@pytest.mark.parametrize("repeats_place", [True, False])
+@pytest.mark.parametrize("states", [["cracked"], ["cracked", "sound"]])
+def test_a_choice_for_a_region_is_not_the_images_class(states, repeats_place):
+    boxes = [part for state in states for part in box(state, state, repeats_place=repeats_place)]
+    with pytest.raises(ValueError, match="only for boxes or other regions"):
+        read_json([task(*boxes)])
+    whole = choices("verdict", "reject") | {"id": "whole"}
+    assert read_json([task(whole, *boxes)]).labels == {"plain.jpg": "reject"}
+
+
+def test_two_answers_under_one_tag_are_a_conflict():
+    with pytest.warns(UserWarning, match="Conflicting labels"):
+        result = read_json([task(choices("label", "cat"), choices("label", "dog"))])
+    assert result.conflicting == {"plain.jpg": ["cat", "dog"]}
+
+
+@pytest.mark.parametrize("answer", [["cracked", "sound"], [{"x": 1, "rectanglelabels": ["bolt"]}]])
+def test_regions_in_a_flat_export_make_no_class(answer):
+    cell = json.dumps(answer).replace('"', '""')
+    Path("export.csv").write_text(f'annotation_id,annotator,label,path\n1,1,"{cell}",plain.jpg\n')
+    with pytest.raises(ValueError, match=r"row 2: .* other regions"):
+        read_labels("photos", "export.csv")
