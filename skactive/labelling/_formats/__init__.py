@@ -27,7 +27,7 @@ from skactive.labelling._formats._label_reader import (
     is_used,
     without_audits,
 )
-from skactive.labelling._formats._label_studio_exports import locate
+from skactive.labelling._formats._label_studio_names import locate
 from skactive.labelling._formats._label_studio_tasks import to_config, to_tasks
 from skactive.labelling._formats._matching import Matched, Matcher
 from skactive.labelling._formats._merging import Labels, merge, votes_by_image

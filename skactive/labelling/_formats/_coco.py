@@ -4,7 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from skactive.labelling._formats._entry import Entry, tidy
+from skactive.labelling._formats._entry import Entry, Naming, tidy
+from skactive.labelling._formats._label_studio_names import locate
 
 
 def is_coco(content: Any) -> bool:
@@ -31,11 +32,13 @@ def coco_entries(file: Path, content: dict[str, Any]) -> list[Entry]:
             f"{file} is not laid out as a COCO file with images, annotations and categories "
             f"({error!r})."
         ) from None
-    return [
-        Entry(f"{file}, image {image}", name, label, guessed=guessed)
-        for image, name in images.items()
-        for label, guessed in labels.get(image, [("", "")])
-    ]
+    entries = []
+    for image, address in images.items():
+        place = f"{file}, image {image}"
+        name, naming = locate(address, Naming.FREE)
+        for label, guessed in labels.get(image, [("", "")]):
+            entries.append(Entry(place, name, label, naming=naming, guessed=guessed))
+    return entries
 
 
 def _sign_of_a_guess(annotation: dict[str, Any]) -> str:

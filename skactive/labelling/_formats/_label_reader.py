@@ -15,6 +15,7 @@ from skactive.labelling._formats._class_names import check_classes, classes_of
 from skactive.labelling._formats._delimited import DELIMITERS, is_image_name
 from skactive.labelling._formats._entry import Entry, tidy
 from skactive.labelling._formats._header import NamedColumns
+from skactive.labelling._formats._label_studio_names import as_uploads
 from skactive.labelling._formats._matching import Matched, Matcher
 from skactive.labelling._formats._not_labels import GUESSED
 from skactive.labelling._formats._table import HEADER_OR_TITLE, NO_HEADER
@@ -101,7 +102,7 @@ class LabelReader:
         if file.is_dir() and need_labels:
             listed = {*(self._declared or ()), *self.rename}
             return class_folder_rows(file, self.matcher, listed)
-        entries = self.entries(file, need_labels)
+        entries = as_uploads(self.entries(file, need_labels), self.matcher.namesakes)
         if need_labels:
             entries = _without_guesses(entries)
         rows = self.match(file, entries, need_labels=need_labels)

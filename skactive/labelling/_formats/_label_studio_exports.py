@@ -1,8 +1,6 @@
 """Label Studio: reading its exports."""
 
-import base64
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,16 +8,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from skactive.labelling._formats._entry import Entry, Naming, carried_fields, tidy
-
-_LOCAL_FILE = re.compile(r"(?:https?://[^/]+)?/data/local-files/?\?d=(.*)")
-_UPLOAD = re.compile(r"(?:https?://[^/]+)?(?:/data/|/)?upload/\d+/[0-9a-f]{8}-(.*)")
-_URL = re.compile(r"(?:https?|file)://[^/]*(/[^?#]*)")
-# A storage writes its objects' keys as they are, unquoted. Its proxy wraps them in base 64.
-_BUCKET = re.compile(r"(?:s3|gs|azure-blob)://(.*)")
-_PROXIED = re.compile(r"(?:https?://[^/]+)?/\w+/\d+/(?:presign|resolve)/?\?fileuri=([^&]*)")
+from skactive.labelling._formats._label_studio_names import locate
 
 # The columns of a flat export that no Choices tag made, without their underscores.
 _BOOKKEEPING = {"annotationid", "annotator", "createdat", "updatedat", "id", "leadtime"}
@@ -30,22 +21,6 @@ _BOOKKEEPING |= {"agreement", "rank", "weight", "checksum", "current", "draw", "
 _JSON_ANSWERS = ('{"choices"', '[{"', '["')
 # A choice for one region repeats the region's place: a box's, a polygon's or a mask's.
 _GEOMETRY = {"x", "points", "rle"}
-
-
-def locate(text: str, naming: Naming) -> tuple[str, Naming]:
-    """Return the file that a URL stands for, and any other text as it is."""
-    if "/" not in text:
-        return text, naming
-    if found := _PROXIED.fullmatch(text.strip()):
-        with suppress(ValueError):
-            text = base64.urlsafe_b64decode(unquote(found[1]) + "==").decode()
-    if found := _BUCKET.fullmatch(text.strip()):
-        return f"/{found[1]}", Naming.FREE
-    if found := _UPLOAD.fullmatch(text.strip()):
-        return unquote(found[1]), Naming.UPLOADED
-    if found := _LOCAL_FILE.fullmatch(text.strip()) or _URL.match(text.strip()):
-        return unquote(found[1]), Naming.FREE
-    return text, naming
 
 
 def is_flat_export(keys: Sequence[str]) -> bool:

@@ -12,7 +12,8 @@ from skactive._utils.messages import warn
 from skactive.labelling._formats._delimited import Row, is_image_name
 from skactive.labelling._formats._entry import UNNAMED_DRAW, Entry, carried_fields, tidy
 from skactive.labelling._formats._header import Header, NamedColumns, key_of
-from skactive.labelling._formats._label_studio_exports import flat_entries, locate
+from skactive.labelling._formats._label_studio_exports import flat_entries
+from skactive.labelling._formats._label_studio_names import locate
 from skactive.labelling._formats._not_labels import means_unlabelled
 from skactive.labelling._formats._safe_csv import unprotect
 

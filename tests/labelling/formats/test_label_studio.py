@@ -181,3 +181,50 @@ def test_regions_in_a_flat_export_make_no_class(answer):
     Path("export.csv").write_text(f'annotation_id,annotator,label,path\n1,1,"{cell}",plain.jpg\n')
     with pytest.raises(ValueError, match=r"row 2: .* other regions"):
         read_labels("photos", "export.csv")
+
+
+def coco(*names):
+    return {
+        "images": [{"id": name, "file_name": name} for name in names],
+        "categories": [{"id": 0, "name": "cat"}],
+        "annotations": [{"image_id": name, "category_id": 0} for name in names],
+    }
+
+
+BUCKET_KEY = base64.urlsafe_b64encode(b"s3://survey/photos/new/my cat.jpg").decode()
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "/storage-data/uploaded/?filepath=upload/1/0a1b2c3d-my_cat.jpg",
+        "https://example.org/ls/storage-data/uploaded?filepath=upload%2F1%2F01234567-my_cat.jpg&a=1",
+        "https://example.org/tools/ls/data/upload/1/01234567-my_cat.jpg",
+        "https://example.org/data/upload/1/01234567-my_cat.jpg?token=1",
+        "/ls/data/upload/1/0a1b2c3d-my_cat.jpg",
+        "https://example.org/ls/data/local-files/?d=photos/new/my%20cat.jpg",
+        f"/ls/tasks/9/presign/?fileuri={BUCKET_KEY}",
+        "images/0a1b2c3d-my_cat.jpg",
+        "images\\1/0a1b2c3d-my_cat.jpg",
+        "..\\label-studio\\media\\upload\\4\\0a1b2c3d-my_cat.jpg",
+    ],
+)
+def test_each_way_of_naming_an_image_leads_to_it(make_folder, address):
+    make_folder(["new/my cat.jpg"])
+    full = task(choices("label", "cat")) | {"data": {"image": address}}
+    for export in ([full], coco(address)):
+        assert read_json(export).labels == {"new/my cat.jpg": "cat"}
+
+
+def test_a_date_before_a_name_is_not_an_uploads_tag(make_folder):
+    with pytest.raises(ValueError, match="matches no image"):
+        read_json(coco("images/20240501-plain.jpg"))
+    make_folder(["other.jpg"])
+    labels = read_json(coco("images/20240501-plain.jpg", "images/0a1b2c3d-other.jpg")).labels
+    assert labels == {"plain.jpg": "cat", "other.jpg": "cat"}
+
+
+def test_tags_stay_on_if_the_folders_own_names_have_them(make_folder):
+    make_folder([kept := "images/0a1b2c3d-plain.jpg"])
+    with pytest.warns(UserWarning, match="ffffffff-plain.jpg' matches no image"):
+        assert read_json(coco(kept, "images/ffffffff-plain.jpg")).labels == {kept: "cat"}
