@@ -85,6 +85,7 @@ def _draw(folder: Folder, files: list[list[Matched]]) -> Draw:
                     reached_in[images[0]].add(number)
             elif entry.weight:
                 lost[entry.name] = _weight(entry)
+        _check_drawn(rows)
     first, _ = files[0][0]
     total = sum(weights.values()) + sum(lost.values())
     if sum(weights.values()) > FOREIGN_WEIGHT_RATIO * folder.n_own:
@@ -95,6 +96,15 @@ def _draw(folder: Folder, files: list[list[Matched]]) -> Draw:
         )
     is_repeated = any(len(numbers) > 1 for numbers in reached_in.values())
     return Draw(DrawName.parse(first.draw), weights, set(reached_in), total, len(lost), is_repeated)
+
+
+def _check_drawn(rows: list[Matched]) -> None:
+    if not any(entry.is_drawn for entry, _ in rows):
+        first, _ = rows[0]
+        raise ValueError(
+            f"{first.place} has no 'draw', so it is not from an audit, whatever its weights. Only "
+            "a sample that `skactive audit` drew, with its columns kept, can measure the model."
+        )
 
 
 def _weight(entry: Entry) -> float:

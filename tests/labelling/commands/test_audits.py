@@ -268,6 +268,7 @@ def test_the_page_says_what_a_small_audit_cannot(skactive, audit):
         ("report photos --labels labels.csv audit.csv --audit ./audit.csv -o a.json", "both"),
         ("report photos --labels labels.csv copy.csv --audit audit.csv -o a.json", "Every image"),
         ("report photos --labels labels.csv --audit plain.csv -o a.json", "row 2 has no weight"),
+        ("report photos --labels labels.csv --audit kilos.csv -o a.json", "has no 'draw'"),
         ("report photos --labels labels.csv --audit odd.csv -o a.json", "'-1' is not a number"),
         ("report photos --labels labels.csv --audit heavy.csv -o a.json", "weights stand for"),
         ("report photos --labels labels.csv --audit blank.csv -o a.json", "no labels yet"),
@@ -280,6 +281,8 @@ def test_a_mistake_ends_in_one_line_that_names_it(skactive, audit, line, cause):
     make_easy_folder(PATHS[::-1], "namesakes")
     shutil.copy("audit.csv", "copy.csv")
     write_labels("plain.csv", picked("audit.csv"))
+    kilos = [{"file": row["path"], "species": row["label"], "weight": "2.0"} for row in table]
+    write_rows("kilos.csv", kilos)
     changes = {"odd": {"weight": "-1"}, "heavy": {"weight": "500"}, "blank": {"label": ""}}
     for name, change in (
         changes | {"foreign": {"path": "cat.png", "checksum": "c00000000"}}
