@@ -1,18 +1,18 @@
 """Writing a command's files without ever costing the user a label."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from skactive._learner import ActiveLearner
 from skactive._utils.files import atomic_write
-from skactive._utils.messages import collecting_warnings, warn
+from skactive._utils.messages import warn
 from skactive.labelling._formats import (
-    FileParser,
-    NotALabelFileError,
+    NamedColumns,
     Pick,
-    read_bytes,
+    may_hold_labels,
     to_config,
     to_csv,
     to_tasks,
@@ -30,10 +30,18 @@ _COLUMNS = {
 
 
 class Output:
-    """The files that a command will write, checked before the work and again before writing."""
+    """The files that a command will write, checked before the work and again before writing.
+
+    `reading` is the command's options for label files, which may say where a table's labels are.
+    """
 
     def __init__(
-        self, path: Path, suffixes: Sequence[str], inputs: list[Path], force: bool
+        self,
+        path: Path,
+        suffixes: Sequence[str],
+        inputs: list[Path],
+        force: bool,
+        reading: Mapping[str, Any] | None = None,
     ) -> None:
         self.kind = path.suffix.lower()
         if self.kind not in suffixes:
@@ -41,6 +49,7 @@ class Output:
         self.paths = [path]
         self._inputs = inputs
         self._force = force
+        self._reading = reading or {}
         self.check()
 
     def write(self, *contents: bytes) -> None:
@@ -56,20 +65,32 @@ class Output:
             if not path.exists():
                 continue
             is_input = is_among(path, self._inputs)
-            if is_input or (self.kind not in MODEL_SUFFIXES and _may_hold_labels(path)):
+            if is_input or (self.kind not in MODEL_SUFFIXES and self._may_hold_labels(path)):
                 raise ValueError(
-                    f"{path} is a label file, and those are never overwritten, even with --force. "
+                    f"{path} may hold labels, and those are never overwritten, even with --force. "
                     "Choose another name for the output."
                 )
             if not self._force:
                 raise ValueError(f"{path} exists. Choose another name, or replace it with --force.")
 
+    def _may_hold_labels(self, path: Path) -> bool:
+        reading = self._reading
+        columns = NamedColumns.of(reading.get("path_column"), reading.get("label_column"))
+        return may_hold_labels(path, reading.get("encoding"), columns)
+
 
 class BatchOutput(Output):
     """A batch to label, in the form that the extension asks for."""
 
-    def __init__(self, path: Path, inputs: list[Path], force: bool, purpose: str = "query") -> None:
-        super().__init__(path, (".html", ".csv", ".json"), inputs, force)
+    def __init__(
+        self,
+        path: Path,
+        inputs: list[Path],
+        force: bool,
+        reading: Mapping[str, Any],
+        purpose: str = "query",
+    ) -> None:
+        super().__init__(path, (".html", ".csv", ".json"), inputs, force, reading)
         self.purpose = purpose
         if self.kind == ".json":
             self.paths.append(path.with_suffix(".xml"))
@@ -134,14 +155,3 @@ def check_writable(path: Path) -> None:
         raise ValueError(f"Cannot write {path}: the folder {path.parent} is read-only.")
     if path.exists() and not path.is_file():
         raise ValueError(f"Cannot write {path}: it is not a file. Choose another name.")
-
-
-def _may_hold_labels(path: Path) -> bool:
-    try:
-        with collecting_warnings():
-            entries = FileParser().entries(path, read_bytes(path))
-        return any(entry.label or entry.skipped for entry in entries)
-    except NotALabelFileError:
-        return False
-    except ValueError:  # A label file with a fault in it is still somebody's work.
-        return True

@@ -45,7 +45,7 @@ def audit_folder(
     label_files = as_paths(labels)
     audits = as_paths(audit)
     check_apart(audits, label_files)
-    out = BatchOutput(Path(output), label_files + audits, force, purpose="audit")
+    out = BatchOutput(Path(output), label_files + audits, force, reading, purpose="audit")
     job = open_job(folder, label_files, backbone, class_weight, random_state, audits, **reading)
     job.require_two_classes("An audit")
     job.folder.require_left(job.labels.by_path, n_instances)  # Fail before the long wait.

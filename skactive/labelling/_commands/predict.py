@@ -85,7 +85,7 @@ def predict_folder(
         The round's figures.
     """
     label_files = as_paths(labels)
-    out = Output(Path(output), (".csv",), label_files, force)
+    out = Output(Path(output), (".csv",), label_files, force, reading)
     if model is not None:
         if label_files or classes or backbone or class_weight or any(reading.values()):
             raise ValueError(_NO_TRAINING)

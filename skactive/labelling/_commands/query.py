@@ -90,7 +90,7 @@ def query_folder(
     exclude_files = as_paths(exclude)
     audits = as_paths(audit)
     check_apart(audits, label_files)
-    out = BatchOutput(Path(output), label_files + exclude_files + audits, force)
+    out = BatchOutput(Path(output), label_files + exclude_files + audits, force, reading)
     job = open_job(
         folder,
         label_files,

@@ -41,7 +41,7 @@ def review_folder(
     Report
     """
     check_count(n_instances, "The number of labels to review")
-    out = BatchOutput(Path(output), as_paths(labels), force, purpose="review")
+    out = BatchOutput(Path(output), as_paths(labels), force, reading, purpose="review")
     job = open_job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
     with job.trained("A review") as learner:
         picks = doubtful_picks(job, learner, reviewed=job.labels.rows.corrected)[:n_instances]

@@ -31,6 +31,7 @@ from skactive.labelling._formats._label_studio_names import locate
 from skactive.labelling._formats._label_studio_tasks import to_config, to_tasks
 from skactive.labelling._formats._matching import Matched, Matcher
 from skactive.labelling._formats._merging import Labels, merge, votes_by_image
+from skactive.labelling._formats._overwriting import may_hold_labels
 from skactive.labelling._formats._pick import Pick
 from skactive.labelling._formats._safe_csv import protect, to_csv, unprotect
 from skactive.labelling._formats._table import row_entries

@@ -16,7 +16,9 @@ _UPLOAD = re.compile(
     r"(?:https?://[^?]*/data/|(?:https?://[^/]+)?(?:/data/|/)?)upload/\d+/[0-9a-f]{8}-([^?]*).*"
 )
 # An upload as a path, in a COCO export or the server's own folder. Others' paths can look the same.
-_UPLOAD_FILE = re.compile(r"(?:.*/)?(?:images|upload)/(?:\d+/)?(?P<tag>[0-9a-f]{8})-(?P<name>[^/]+)")
+_UPLOAD_FILE = re.compile(
+    r"(?:.*/)?(?:images|upload)/(?:\d+/)?(?P<tag>[0-9a-f]{8})-(?P<name>[^/]+)"
+)
 _URL = re.compile(r"(?:https?|file)://[^/]*(/[^?#]*)")
 # A storage writes its objects' keys as they are, unquoted. Its proxy wraps them in base 64.
 _BUCKET = re.compile(r"(?:s3|gs|azure-blob)://(.*)")

@@ -213,6 +213,31 @@ def test_a_label_file_is_never_overwritten(skactive, line):
     assert {file: file.read_bytes() for file in Path().glob("*.*")} == before
 
 
+@pytest.mark.parametrize("command", ["query -n 1", "review", "audit -n 1", "predict"])
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        (b"file,animal\nred/05.png,fox\n", ""),
+        (b"red/05;3\n", ""),
+        (b"\x81\x8d,\x8f\x90\n", ""),
+        (b"path,label,animal\nred/05.png,,fox\n", "--label-column animal"),
+        (b"path,label,animal\nred/05.png,fox,\n", "--label-column animal"),
+        (b"path,predicted,confidence,animal\nred/05.png,red,1,fox\n", "--label-column animal"),
+    ],
+)
+def test_force_spares_labels_in_any_column(skactive, command, table, options):
+    Path("a.csv").write_bytes(table)
+    line = f"{command} photos --labels start.csv {options} -o a.csv --force"
+    assert "never overwritten" in skactive(line, status=1).err
+    assert Path("a.csv").read_bytes() == table
+
+
+def test_force_replaces_our_own_predictions(skactive):
+    skactive("predict photos --labels start.csv --probabilities -o a.csv")
+    skactive("predict photos --labels start.csv -o a.csv --force")
+    assert [*rows("a.csv")[0]] == ["path", "predicted", "confidence"]
+
+
 def test_labels_saved_during_a_run_are_not_overwritten(skactive, monkeypatch):
     def slow(self, files, bar, transform=Backbone._transform_readable):
         write_labels("batch.csv", START)
