@@ -17,8 +17,8 @@ from skactive._vision.images import open_image, quiet_pillow
 
 MAX_DIFFERENCE = 12  # Of 255, anywhere in a thumbnail. Resizing or compressing does less.
 # An image is decoded small, which is quick, and averaged further so that its noise cancels.
-_DECODED_SIDE = 64
-_COMPARED_SIZE = (16, 16)
+_DECODED_SIDE = 128
+_COMPARED_SIDE = 16
 
 BLOCK = 8
 PIXEL_ROUNDING = 6  # What rounding the pixels to whole numbers can do to a coefficient.
@@ -44,7 +44,13 @@ _TURNS_BACK = {
 
 def look_alike(one: Path, other: Path) -> bool:
     """Whether two files pass for one picture at a glance. It is quick, and rules out most."""
-    return bool(np.abs(_thumbnail(one) - _thumbnail(other)).max() <= MAX_DIFFERENCE)
+    with quiet_pillow():
+        images = [open_image(file, _DECODED_SIDE) for file in (one, other)]
+    # Within a block, JPEG keeps little of the colours, so a small image is averaged further.
+    n_blocks = min(min(image.size) for image in images) // BLOCK
+    side = int(np.clip(n_blocks, 1, _COMPARED_SIDE))
+    first, second = (np.asarray(image.resize((side, side)), float) for image in images)
+    return bool(np.abs(first - second).max() <= MAX_DIFFERENCE)
 
 
 def is_same_picture(one: Path, other: Path) -> bool:
@@ -124,8 +130,3 @@ def _blocks(pixels: np.ndarray) -> np.ndarray:
     """Cut an image into (rows, columns, 8, 8), with zeros beyond its edges."""
     padded = np.pad(pixels, [(0, -side % BLOCK) for side in pixels.shape])
     return padded.reshape(len(padded) // BLOCK, BLOCK, -1, BLOCK).swapaxes(1, 2)
-
-
-def _thumbnail(file: Path) -> np.ndarray:
-    with quiet_pillow():
-        return np.asarray(open_image(file, _DECODED_SIDE).resize(_COMPARED_SIZE), float)
