@@ -1,6 +1,5 @@
 """Making one array of Pillow images that differ in size or mode."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -45,10 +44,9 @@ def _pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
     n_channels = shape[2] if len(shape) == 3 else 1
     if image.palette or len(image.getbands()) != n_channels:
         if n_channels < 3 and _has_colour(image):
-            warnings.warn(
-                "Colour images are being made grey, like the first labelled ones. To keep their "
-                'colour, call convert("RGB") on every image, and fit again.',
-                stacklevel=2,
+            raise ValueError(
+                "The first images were grey, and a later one would lose its colour to be like "
+                'them. Call convert("RGB") on every image, or convert("L"), and fit again.'
             )
         if is_deep(image):  # Pillow's own conversion would clip at 255.
             image = to_rgb(image)

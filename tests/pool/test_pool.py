@@ -278,7 +278,7 @@ def test_losing_colour_is_pointed_out():
     learner = ActiveLearner(CNNClassifier(SmallCNN, max_epochs=1)).fit(
         [Image.new("L", (8, 8))], [0]
     )
-    with pytest.warns(UserWarning, match="made grey"):
+    with pytest.raises(ValueError, match="lose its colour"):
         learner.teach([Image.new("RGB", (8, 8), "red")], [1])
 
 
