@@ -7,6 +7,7 @@ import numpy as np
 
 from skactive._persistence._saved_names import saved_name
 from skactive._persistence._state import restore
+from skactive._vision.rendering import AS_IN_FORMAT_2
 
 Attributes = dict[str, Any]
 
@@ -30,10 +31,12 @@ def _learner(learner: Any, attributes: Attributes) -> None:
 
 
 def _backbone(_: Any, attributes: Attributes) -> None:
-    """Format 1 lacked three parameters."""
+    """Format 1 lacked three parameters, and format 2 had no choice of channels or pages."""
     attributes.setdefault("blocks", False)
     attributes.setdefault("mixed_precision", False)
     attributes.setdefault("pixel_range", None)
+    attributes.setdefault("channels", None)
+    attributes.setdefault("page", AS_IN_FORMAT_2)
 
 
 def _head(_: Any, attributes: Attributes) -> None:

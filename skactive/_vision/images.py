@@ -1,95 +1,76 @@
-"""Decoding an image as a person sees it: upright, in 8-bit RGB."""
+"""Decoding an image as a person sees it: upright, in 8-bit RGB. Every path comes through here."""
 
-import math
+import logging
 import os
+import struct
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any
+from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
-_MAY_BE_DEEP = (".jp2", ".pgm", ".png", ".tif", ".tiff")
+from skactive._vision.limits import TOO_MANY_PIXELS, check_size
+from skactive._vision.raster import Raster, is_transparency
+from skactive._vision.rendering import AS_IN_FORMAT_2, Rendering, UnreadableImageError
+
+MAY_BE_DEEP = (".jp2", ".pgm", ".png", ".tif", ".tiff")
 _OTHERS = ".avif .bmp .gif .heic .heif .jfif .jpe .jpeg .jpg .pbm .ppm .webp"
-EXTENSIONS = (*_OTHERS.split(), *_MAY_BE_DEEP)
-MAX_PIXELS = 100_000_000  # 400 MB once decoded, in each thread.
-_TOO_LARGE = f"it is over the limit of {MAX_PIXELS // 10**6} million pixels"
+EXTENSIONS = (*_OTHERS.split(), *MAY_BE_DEEP)
+NO_CHOICES = Rendering()
 
-MAX_RANGE_SAMPLES = 64  # Each is decoded in every run, even if its features are cached.
-_ODD_IMAGES = 0.1  # The share that a common range may clip, at either end.
-_ODD_PIXELS = 0.001  # Likewise within one image: dead and hot pixels.
-# Scientific cameras store 12 bits in 16, which would look black on the full range.
-_INTEGER_WHITES = (255, 4095, 65535)
-_FLOAT_WHITES = (1, 3, 15, 63, *_INTEGER_WHITES)
+_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")  # Either byte order, plain or BigTIFF.
+_PNG_DEPTH = 24  # The place of the bits a channel, which Pillow does not tell for colour.
+# A phone's further frames are previews and depth maps, and no pages.
+_ONE_PICTURE = ("MPO", "HEIF")
+_TURNS = {  # By EXIF orientation. Pillow's own function fails on any mistyped tag beside it.
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
-PixelRange = tuple[float, float]
-"""The values that are black and white in a greyscale image of more than 8 bits."""
-
-
-class UnreadableImageError(ValueError):
-    """A file cannot be used as an image. The message is the reason, without the file's name."""
-
-
-@contextmanager
-def quiet_pillow() -> Iterator[None]:
-    """Hide Pillow's warnings on odd metadata and its own pixel limit. Not for worker threads."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="PIL")
-        yield
+FilePath = str | os.PathLike[str]
+Decoded = Image.Image | Raster
+"""An ordinary picture stays with Pillow."""
 
 
 def open_image(
-    path: str | os.PathLike[str], side: int | None = None, pixel_range: PixelRange | None = None
+    path: FilePath, side: int | None = None, rendering: Rendering = NO_CHOICES
 ) -> Image.Image:
     """Decode a file. With `side`, a large JPEG is decoded faster, at no less than that size."""
-    with opened(path) as image:
-        if side:
-            image.draft(None, (side, side))
-        return to_rgb(image, pixel_range)
+    with _naming_the_fault():
+        return _shown(*_decode(os.fspath(path), side, rendering), rendering)
 
 
-@contextmanager
-def opened(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
-    """Yield a file's image, not yet decoded. Any failure becomes an `UnreadableImageError`."""
-    _register_heic()
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):  # Opening a pipe would hang.
-            raise UnidentifiedImageError
-        with Image.open(path) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            if image.format == "EPS":  # Whatever its extension; Pillow would run Ghostscript.
-                raise UnidentifiedImageError
-            yield image
-    except Image.DecompressionBombError:
-        raise UnreadableImageError(_TOO_LARGE) from None
-    except UnidentifiedImageError:
-        raise UnreadableImageError("it is corrupt, or in a format that Pillow lacks") from None
-    except Exception as error:  # Decoders raise nearly every type on damaged data.
-        reason = getattr(error, "strerror", None) or f"it is corrupt ({error})"
-        raise UnreadableImageError(reason) from error
+def to_rgb(image: Image.Image, rendering: Rendering = NO_CHOICES) -> Image.Image:
+    """As `open_image`, for the frame that an image in memory is at."""
+    return _shown(_of_frame(image, rendering), _orientation(image), rendering)
 
 
-@cache
-def _register_heic() -> None:
-    with suppress(ModuleNotFoundError):  # It comes with the `labelling` extra.
-        import pillow_heif
+def deep_raster(source: str | Image.Image, rendering: Rendering) -> Raster | None:
+    """Return the values of a file or an image, if they have more than 8 bits."""
+    if isinstance(source, Image.Image):
+        decoded = _of_frame(source, rendering) if is_deep(source) else None
+    else:
+        with _naming_the_fault():
+            decoded = _decode(source, None, rendering)[0] if _may_be_deep(source) else None
+    return decoded if isinstance(decoded, Raster) and decoded.is_deep else None
 
-        pillow_heif.register_heif_opener()
+
+def is_plain_photo(path: FilePath) -> bool:
+    """Whether a browser shows the file as we do, unless channels are chosen."""
+    with _naming_the_fault(), _opened(os.fspath(path)) as image:
+        return image.format in ("JPEG", "MPO")
 
 
-def to_rgb(image: Image.Image, pixel_range: PixelRange | None = None) -> Image.Image:
-    """Apply the EXIF rotation, scale deep pixels to 8 bits and put transparency on white."""
-    image = ImageOps.exif_transpose(image)
-    if is_deep(image):  # Pillow's own conversion would clip at 255.
-        black, white = pixel_range or _usual_range(image)
-        shares = ((_values(image) - black) / (white - black)).clip(0, 1)
-        image = Image.fromarray(np.rint(255 * shares).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+def is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
 
 
 def resized(
@@ -101,62 +82,143 @@ def resized(
     return np.asarray(image)
 
 
-def is_deep(image: Image.Image) -> bool:
-    return image.mode.startswith(("I", "F"))
+@contextmanager
+def quiet_pillow() -> Iterator[None]:
+    """Hide Pillow's warnings on odd metadata and its own pixel limit. Not for worker threads."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="PIL")
+        yield
 
 
-def common_range(sources: Sequence[Any]) -> PixelRange | None:
-    """Return one range for the deep ones among some paths and images, judged on a sample.
+def _decode(path: str, side: int | None, rendering: Rendering) -> tuple[Decoded, int]:
+    """Return what is chosen of a file, and its EXIF orientation."""
+    is_by_pillow_alone = rendering.page == AS_IN_FORMAT_2
+    if _head(path).startswith(_TIFF_MARKS) and not is_by_pillow_alone:
+        from skactive._vision.tiff import read_tiff
 
-    It holds nine in ten of them, so that a frame that was overexposed does not darken the rest.
-    """
-    candidates = [
-        each
-        for each in sources
-        if (isinstance(each, str) and each.lower().endswith(_MAY_BE_DEEP))
-        or (isinstance(each, Image.Image) and is_deep(each))
-    ]
-    ranges = []
-    step = max(1, math.ceil(len(candidates) / MAX_RANGE_SAMPLES))
-    for source in candidates[::step]:
-        if isinstance(source, Image.Image):
-            ranges.append(_usual_range(source))
-            continue
-        with suppress(UnreadableImageError), opened(source) as image:
-            if is_deep(image):
-                ranges.append(_usual_range(image))
-    if not ranges:
+        return read_tiff(path, rendering)
+    with _opened(path) as image:
+        if side:
+            image.draft(None, (side, side))
+        if is_by_pillow_alone:
+            decoded = _of_frame(image, rendering)
+        elif getattr(image, "n_frames", 1) > 1 and image.format not in _ONE_PICTURE:
+            decoded = _of_animation(image, rendering)
+        elif (bands := _deep_colour(path, image)) is not None:
+            decoded = _of_bands(bands, rendering)
+        else:
+            decoded = _of_frame(image, rendering)
+        return decoded, _orientation(image)
+
+
+def _of_frame(image: Image.Image, rendering: Rendering) -> Decoded:
+    image.load()
+    if is_deep(image):  # Pillow's own conversion would clip at 255.
+        return Raster(np.asarray(image)[..., None])
+    if rendering.page == AS_IN_FORMAT_2:
+        return image
+    if image.mode in ("LA", "RGBA"):
+        return _of_bands(np.asarray(image), rendering)
+    if rendering.channels and image.mode != "L":
+        return _of_bands(np.asarray(_on_white(image)), rendering)
+    return image
+
+
+def _of_animation(image: Image.Image, rendering: Rendering) -> Decoded:
+    def frame(number: int) -> np.ndarray:
+        image.seek(number)
+        return np.asarray(image if is_deep(image) else _on_white(image))
+
+    pixels = rendering.one_page(getattr(image, "n_frames", 1), frame)
+    return _of_frame(Image.fromarray(pixels), rendering)
+
+
+def _of_bands(bands: np.ndarray, rendering: Rendering) -> Raster:
+    has_alpha = bands.shape[2] in (2, 4) and is_transparency(bands[..., -1])
+    return Raster.of_bands(bands, has_alpha, rendering)
+
+
+def _deep_colour(path: str, image: Image.Image) -> np.ndarray | None:
+    """Return the bands of a colour file whose lower bits Pillow would drop."""
+    if image.mode not in ("LA", "RGB", "RGBA"):
         return None
-    blacks, whites = np.transpose(ranges)
-    black = float(np.quantile(blacks, _ODD_IMAGES, method="lower"))
-    white = float(np.quantile(whites, 1 - _ODD_IMAGES, method="higher"))
-    if n_clipped := np.sum((blacks < black) | (whites > white)):
-        warnings.warn(
-            f"Deep images are scaled from {black:g} to {white:g}, which clips {n_clipped} of the "
-            f"{len(ranges)} looked at. To change that, give the pixel range (--pixel-range).",
-            stacklevel=2,
-        )
-    return black, white
+    is_deep_png = image.format == "PNG" and _head(path)[_PNG_DEPTH] > 8
+    if not (is_deep_png or image.format == "JPEG2000"):
+        return None
+    import imagecodecs
+
+    n_pixels = image.width * image.height
+    check_size(n_pixels, n_pixels * len(image.getbands()) * np.uint16().nbytes)
+    decode = imagecodecs.png_decode if is_deep_png else imagecodecs.jpeg2k_decode
+    bands = decode(Path(path).read_bytes())
+    return None if bands.dtype == np.uint8 else bands
 
 
-def _usual_range(image: Image.Image) -> PixelRange:
-    """Return the usual range that holds all but a thousandth of the pixels at either end.
-
-    Its ends are round, so that it seldom changes as images are added to a folder.
-    """
-    values = _values(image)
-    low = np.quantile(values, _ODD_PIXELS, method="higher")
-    high = np.quantile(values, 1 - _ODD_PIXELS, method="lower")
-    black = -_power_of_two(-low) if low < 0 else 0.0
-    for white in _FLOAT_WHITES if image.mode == "F" else _INTEGER_WHITES:
-        if high <= white:
-            return black, float(white)
-    return black, _power_of_two(high)
+def _may_be_deep(path: str) -> bool:
+    """Spare the decoding of an ordinary PNG file."""
+    head = _head(path)
+    return not head.startswith(b"\x89PNG") or head[_PNG_DEPTH] > 8
 
 
-def _power_of_two(at_least: float) -> float:
-    return 2.0 ** math.ceil(math.log2(at_least))
+def _shown(decoded: Decoded, orientation: int, rendering: Rendering) -> Image.Image:
+    image = decoded.to_image(rendering.pixel_range) if isinstance(decoded, Raster) else decoded
+    image = _on_white(image)
+    image.info.clear()  # Or whoever reads it next would turn it again.
+    return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
 
 
-def _values(image: Image.Image) -> np.ndarray:
-    return np.nan_to_num(np.asarray(image).astype(np.float32), posinf=0, neginf=0)
+def _on_white(image: Image.Image) -> Image.Image:
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _orientation(image: Image.Image) -> int:
+    with suppress(SyntaxError, struct.error):  # Damaged metadata, which a browser ignores too.
+        return image.getexif().get(ExifTags.Base.Orientation, 1)
+    return 1
+
+
+def _head(path: str) -> bytes:
+    if os.path.exists(path) and not os.path.isfile(path):  # Opening a pipe would hang.
+        raise UnidentifiedImageError
+    with open(path, "rb") as file:
+        return file.read(_PNG_DEPTH + 1)
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[Image.Image]:
+    """Yield a file's image, not yet decoded."""
+    _head(path)
+    with Image.open(path) as image:
+        check_size(image.width * image.height)
+        if image.format == "EPS":  # Whatever its extension; Pillow would run Ghostscript.
+            raise UnidentifiedImageError
+        yield image
+
+
+@contextmanager
+def _naming_the_fault() -> Iterator[None]:
+    _set_up_decoders()
+    try:
+        yield
+    except UnreadableImageError:
+        raise
+    except Image.DecompressionBombError:
+        raise UnreadableImageError(TOO_MANY_PIXELS) from None
+    except UnidentifiedImageError:
+        raise UnreadableImageError("it is corrupt, or in a format that Pillow lacks") from None
+    except Exception as error:  # Decoders raise nearly every type on damaged data.
+        reason = getattr(error, "strerror", None) or f"it is corrupt ({error})"
+        raise UnreadableImageError(reason) from error
+
+
+@cache
+def _set_up_decoders() -> None:
+    # Editors leave megabytes of history in a PNG file. Pillow's limit on all of its text stays.
+    PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
+    logging.getLogger("tifffile").addHandler(logging.NullHandler())  # It logs every odd tag.
+    with suppress(ModuleNotFoundError):  # It comes with the `labelling` extra.
+        import pillow_heif
+
+        pillow_heif.register_heif_opener()

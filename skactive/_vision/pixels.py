@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from skactive._vision.images import PixelRange, UnreadableImageError, open_image, resized, to_rgb
+from skactive._vision.images import NO_CHOICES, open_image, resized, to_rgb
+from skactive._vision.rendering import Rendering, UnreadableImageError
 
 MIN_SIDE = 8  # A smaller square shows a pretrained net nothing.
 # A large image is first shrunk by a whole factor. From this gap on, the eye cannot tell.
@@ -28,14 +29,14 @@ def as_sources(X: Any, owner: str) -> list[Any]:
 
 
 def read_pixels(
-    source: Any, side: int, pixel_range: PixelRange | None = None
+    source: Any, side: int, rendering: Rendering = NO_CHOICES
 ) -> np.ndarray | UnreadableImageError:
     """Return an image as a square of (side, side, 3) bytes, or why it cannot be read."""
     try:
         if isinstance(source, str):
-            image = open_image(source, side, pixel_range)
+            image = open_image(source, side, rendering)
         else:
-            image = to_rgb(_as_image(source), pixel_range)
+            image = to_rgb(_as_image(source), rendering)
     except UnreadableImageError as error:
         return error
     return resized(image, side, side, _REDUCING_GAP)

@@ -11,14 +11,9 @@ from PIL import Image
 from tqdm.auto import tqdm
 
 from skactive._vision.folder import find_images
-from skactive._vision.images import (
-    PixelRange,
-    UnreadableImageError,
-    common_range,
-    open_image,
-    quiet_pillow,
-    resized,
-)
+from skactive._vision.images import open_image, quiet_pillow, resized
+from skactive._vision.rendering import Rendering, UnreadableImageError
+from skactive._vision.scale import common_range
 from skactive.datasets._split import DataSplit, hold_out
 
 LabelledFiles = Sequence[tuple[Path, str]]
@@ -105,8 +100,8 @@ def read_split(train: LabelledFiles, test: LabelledFiles, size: int | None) -> D
 
 
 def _decode(groups: list[LabelledFiles], size: int | None) -> list[tuple[np.ndarray, np.ndarray]]:
-    pixel_range = common_range([str(path) for path, _ in groups[0]])
-    decoded = [_decode_group(files, size, pixel_range) for files in groups]
+    rendering = Rendering(common_range([str(path) for path, _ in groups[0]]))
+    decoded = [_decode_group(files, size, rendering) for files in groups]
     if len({image.shape for images, _ in decoded for image in images}) > 1:
         for images, _ in decoded:
             images[:] = [
@@ -119,7 +114,7 @@ def _decode(groups: list[LabelledFiles], size: int | None) -> list[tuple[np.ndar
 
 
 def _decode_group(
-    files: LabelledFiles, size: int | None, pixel_range: PixelRange | None
+    files: LabelledFiles, size: int | None, rendering: Rendering
 ) -> tuple[list[np.ndarray], list[str]]:
     side = size or _DEFAULT_SIZE
     # A JPEG that is decoded at a smaller size must not pass for one that is small enough to keep.
@@ -130,7 +125,7 @@ def _decode_group(
     with quiet_pillow():
         for path, label in bar:
             try:
-                image = open_image(path, least_side, pixel_range)
+                image = open_image(path, least_side, rendering)
             except UnreadableImageError as error:
                 warnings.warn(f"Skipped {path}: {error}.", stacklevel=2)
                 continue

@@ -12,9 +12,11 @@ from skactive._inference import Pretrained
 from skactive._pool import Batch, Pool, n_rows, rows_of, to_host
 from skactive._utils.devices import resolve_device, to_device
 from skactive._utils.validation import check_count
-from skactive._vision.images import UnreadableImageError, quiet_pillow
+from skactive._vision.images import quiet_pillow
 from skactive._vision.pixels import MIN_SIDE, as_sources, read_pixels
 from skactive._vision.pretrained import OnPretrainedTrunk, load_trunk
+from skactive._vision.rendering import Rendering, UnreadableImageError
+from skactive._vision.scale import MAX_SAMPLES, common_range
 from skactive.models._classifier import CNNClassifier
 from skactive.models._images import for_module
 from skactive.models._ridge import BlockRidge
@@ -143,8 +145,9 @@ class FineTunedCNN(Pretrained, CNNClassifier):
         if isinstance(rows, np.ndarray | Tensor) and self._is_ready(rows):
             return super()._as_array(rows)
         sources = as_sources(to_host(rows), type(self).__name__)
+        rendering = Rendering(getattr(self, "pixel_range_", None))
         with quiet_pillow():
-            images: list[Any] = [read_pixels(source, self.image_size) for source in sources]
+            images: list[Any] = [read_pixels(each, self.image_size, rendering) for each in sources]
         for source, image in zip(sources, images, strict=True):
             if isinstance(image, UnreadableImageError):
                 raise ValueError(f"Cannot read the image {source}: {image}.")
@@ -162,6 +165,15 @@ class FineTunedCNN(Pretrained, CNNClassifier):
         return to_host(torch.cat(features))
 
     # What follows adapts skorch's steps.
+
+    def partial_fit(self, X: Any, y: Any = None, classes: Any = None, **fit_params: Any) -> Self:
+        """Train onwards, as :meth:`CNNClassifier.partial_fit` does."""
+        if not getattr(self, "history_", None):  # The first images set the scale of deep ones.
+            pool = Pool(X).check_not_empty()
+            sample = np.arange(0, len(pool), math.ceil(len(pool) / MAX_SAMPLES))
+            sources = as_sources(to_host(pool.read_raw(sample)), type(self).__name__)
+            self.pixel_range_ = common_range(sources)
+        return super().partial_fit(X, y, classes, **fit_params)
 
     def get_params_for(self, prefix: str) -> dict[str, Any]:
         own = {"model": str(self.model), "mirror": self.mirror} if prefix == "module" else {}

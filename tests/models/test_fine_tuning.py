@@ -107,3 +107,12 @@ def test_the_trunk_gets_pixels_normalised_as_in_its_training(weights):
 def test_an_image_that_cannot_be_read_is_named(net, files):
     with pytest.raises(ValueError, match=r"gone\.jpg: No such file"):
         ActiveLearner(net).fit([files[0], "gone.jpg"], ["a", "b"])
+
+
+def test_deep_images_keep_the_scale_of_the_first_ones(net):
+    noise = np.random.default_rng(0).integers(0, 512, (4, 16, 16), dtype=np.uint16)
+    noise[2:] //= 4
+    images = [Image.fromarray(29_696 + each) for each in noise]
+    net.set_params(max_epochs=0).fit(images, ["warm", "warm", "cool", "cool"])
+    expected = net.predict_proba(np.rint(noise[2:] / 512 * 255).astype(np.uint8))
+    assert_allclose(net.predict_proba(images[2:]), expected, atol=1e-5)

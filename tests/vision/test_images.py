@@ -8,7 +8,9 @@ import pytest
 from PIL import Image
 
 from skactive._vision.folder import find_images
-from skactive._vision.images import UnreadableImageError, common_range, open_image, quiet_pillow
+from skactive._vision.images import open_image, quiet_pillow
+from skactive._vision.rendering import UnreadableImageError
+from skactive._vision.scale import common_range
 
 RAMP = np.tile(np.arange(0, 256, 17, dtype=np.uint8), (8, 1))
 GREY = Image.fromarray(RAMP)
@@ -41,7 +43,7 @@ def test_every_mode_shows_the_same_picture(tmp_path, name, image):
 
 def test_the_common_range_is_judged_on_images_from_first_to_last():
     night, day = (Image.fromarray(np.full((4, 4), value, np.uint16)) for value in (200, 4000))
-    assert common_range([night] * 100 + [day] * 100) == (0, 4095)
+    assert common_range([night] * 100 + [day] * 100) == (0, 4096)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 """A pretrained, frozen image model as a scikit-learn transformer."""
 
 import copy
-import math
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +15,10 @@ from tqdm.auto import tqdm
 from skactive._utils.devices import resolve_device
 from skactive._utils.files import FilePath
 from skactive._utils.validation import check_count
-from skactive._vision.images import PixelRange, common_range, quiet_pillow
+from skactive._vision.images import quiet_pillow
 from skactive._vision.pixels import MIN_SIDE, as_sources
+from skactive._vision.rendering import PixelRange, Rendering
+from skactive._vision.scale import common_range
 from skactive.labelling._backbones._features import FeatureReader
 from skactive.labelling._backbones._weights import Packed, pack
 from skactive.labelling.defaults import BACKBONE, IMAGE_SIZE
@@ -46,8 +48,14 @@ class Backbone(TransformerMixin, BaseEstimator):
         arithmetic, and several times slower on a processor without it. About one prediction in
         forty then differs from those in float32, as an ONNX file's are.
     pixel_range : (float, float), default=None
-        The values that are black and white in greyscale images of more than 8 bits. By default,
-        the usual range that holds the images given to ``fit``; unfitted, those being transformed.
+        The values that are black and white in images of more than 8 bits. By default, the range
+        of the images given to ``fit``; unfitted, of those being transformed.
+    channels : list of int, default=None
+        Up to three channels, counted from 1, to be seen as red, green and blue; one is seen as
+        grey. Without it, an image of more than three is refused.
+    page : int or "max", default=None
+        The page of a stack or the frame of an animation, counted from 1; or each pixel's maximum
+        over them all. Without it, a file of several is refused.
     cache : bool or path, default=True
         The folder in which the features of image files are kept. ``True`` is
         ``~/.cache/skactive``, or ``$XDG_CACHE_HOME/skactive``; ``False`` keeps nothing.
@@ -81,6 +89,8 @@ class Backbone(TransformerMixin, BaseEstimator):
         blocks: bool = False,
         mixed_precision: bool = False,
         pixel_range: PixelRange | None = None,
+        channels: Sequence[int] | None = None,
+        page: int | str | None = None,
         cache: bool | FilePath = True,
         device: str = "auto",
         verbose: int = 0,
@@ -90,6 +100,8 @@ class Backbone(TransformerMixin, BaseEstimator):
         self.blocks = blocks
         self.mixed_precision = mixed_precision
         self.pixel_range = pixel_range
+        self.channels = channels
+        self.page = page
         self.cache = cache
         self.device = device
         self.verbose = verbose
@@ -105,9 +117,9 @@ class Backbone(TransformerMixin, BaseEstimator):
             Present for pipelines.
         """
         self._check_parameters()
-        self.pixel_range_ = self._given_range()
-        if self.pixel_range_ is None and X is not None and len(X):
-            self.pixel_range_ = common_range(as_sources(X, "Backbone"))
+        self.pixel_range_: PixelRange | None = None
+        sources = as_sources(X, "Backbone") if X is not None and len(X) else []
+        self.pixel_range_ = self._rendering(sources).pixel_range
         return self
 
     def transform(self, X: Any) -> Any:
@@ -158,14 +170,12 @@ class Backbone(TransformerMixin, BaseEstimator):
             warnings.warn(f"The backbone is saved without its weights. {error}", stacklevel=2)
         return whole
 
-    def _own_range(self) -> PixelRange | None:
-        return self._given_range() or getattr(self, "pixel_range_", None)
-
-    def _given_range(self) -> PixelRange | None:
-        if self.pixel_range is None:
-            return None
-        black, white = map(float, self.pixel_range)
-        return black, white
+    def _rendering(self, sources: Sequence[Any] = ()) -> Rendering:
+        """Return how images are seen. With no scale given or fitted, it is that of `sources`."""
+        given = Rendering.checked(self.pixel_range, self.channels, self.page)
+        pixel_range = given.pixel_range or getattr(self, "pixel_range_", None)
+        with quiet_pillow():
+            return replace(given, pixel_range=pixel_range or common_range(sources, given))
 
     def _check_parameters(self) -> None:
         check_count(self.image_size, "image_size", minimum=MIN_SIDE)
@@ -173,31 +183,17 @@ class Backbone(TransformerMixin, BaseEstimator):
         models = self._models()
         if not models or len(set(models)) < len(models):
             raise ValueError(f"Give at least one backbone, and each only once, not {models}.")
-        ends = self.pixel_range
-        if ends is None:
-            return
-        if np.shape(ends) != (2,) or not -math.inf < ends[0] < ends[1] < math.inf:
-            raise ValueError(f"The pixel range must be a low and a high value, not {ends!r}.")
+        self._rendering()
 
     def _progress_bar(self, n_images: int) -> tqdm:
         self._check_parameters()
-        total = n_images * len(self._models())
-        return tqdm(
-            desc="Reading images", total=total, delay=_BAR_DELAY_SECONDS, disable=not self.verbose
-        )
+        is_off = not self.verbose
+        return tqdm(desc="Reading images", total=n_images, delay=_BAR_DELAY_SECONDS, disable=is_off)
 
     def _transform_readable(
         self, sources: Sequence[Any], bar: tqdm
     ) -> tuple[dict[str, np.ndarray], dict[int, str]]:
         """Return the readable images' blocks, and by position, what is wrong with the rest."""
-        blocks: dict[str, np.ndarray] = {}
-        problems: dict[int, str] = {}
-        pixel_range = self._own_range() or common_range(sources)
-        for number, model in enumerate(self._sources_of_weights()):
-            with quiet_pillow():
-                found, failed = FeatureReader(self, model, pixel_range).read(sources, bar)
-            blocks |= {f"{number}:{name}": rows for name, rows in found.items()}
-            problems |= failed
-        if problems:
-            blocks = {name: np.delete(rows, [*problems], axis=0) for name, rows in blocks.items()}
-        return blocks, dict(sorted(problems.items()))
+        reader = FeatureReader(self, self._sources_of_weights(), self._rendering(sources))
+        with quiet_pillow():
+            return reader.read(sources, bar)

@@ -1,132 +1,139 @@
-"""One model's features for some images, from the cache where they are in it."""
+"""Images' features under each of a backbone's models, from the cache where they are in it."""
 
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
-import torch
 from tqdm.auto import tqdm
 
-from skactive._utils.devices import autocast, full_precision, resolve_device, to_device
 from skactive._utils.parts import in_parts, prefetch
-from skactive._vision.images import PixelRange, UnreadableImageError
 from skactive._vision.pixels import read_pixels
-from skactive.labelling._backbones._cache import FeatureCache, folder_of, open_cache
-from skactive.labelling._backbones._frozen_net import FrozenNet
-from skactive.labelling._backbones._weights import WeightsSource, identify, load_net
+from skactive._vision.rendering import Rendering, UnreadableImageError
+from skactive.labelling._backbones._cache import folder_of, open_cache
+from skactive.labelling._backbones._runner import Runner
+from skactive.labelling._backbones._weights import WeightsSource
 
 # Files hashed, run and stored together: the most that a stopped run loses.
 _FILES_AT_ONCE = 128
-_MAX_BATCH = 64  # Enough to keep a GPU busy.
-# On a CPU, a batch that outgrows the processor's cache is slower by the image.
-_CPU_BATCH_PIXELS = 8 * 224**2
 _MAX_DECODING_THREADS = 8  # Each holds a whole decoded image.
 
-# An image's blocks of features end to end, or why it has none.
-Outcome = np.ndarray | UnreadableImageError
+Outcome = list[Any] | UnreadableImageError
+"""An image's vector from each model, with ``None`` for one still to come; or why it has none."""
 
 
 class FeatureReader:
-    """Reads images with one `model`, under the `settings` of a ``Backbone``."""
+    """Reads images under the `settings` of a ``Backbone``. Each is decoded once for all models."""
 
-    def __init__(self, settings: Any, model: WeightsSource, pixel_range: PixelRange | None) -> None:
+    def __init__(self, settings: Any, models: list[WeightsSource], rendering: Rendering) -> None:
         self.settings = settings
-        self.model = model
-        self.pixel_range = pixel_range
-        self.widths: dict[str, int] = {}
+        self.rendering = rendering
+        self.runners = [Runner(settings, model) for model in models]
 
     def read(
         self, sources: Sequence[Any], bar: tqdm
     ) -> tuple[dict[str, np.ndarray], dict[int, str]]:
-        """Return blocks with a row for each image, and by position, why some rows are not set."""
-        are_files = all(isinstance(source, str) for source in sources)
-        outcomes = self._from_files(sources) if are_files else self._compute(sources)
+        """Return the readable images' blocks, and by position, what is wrong with the rest."""
+        if all(isinstance(source, str) for source in sources):
+            outcomes = self._from_files(sources)
+        else:
+            outcomes = self._completed(sources, [[None] * len(self.runners) for _ in sources])
         rows = None
-        problems = {}
+        problems: dict[int, str] = {}
         for position, outcome in enumerate(outcomes):
             bar.update()
             if isinstance(outcome, UnreadableImageError):
                 problems[position] = str(outcome)
                 continue
             if rows is None:
-                rows = np.empty((len(sources), len(outcome)), np.float32)
-            rows[position] = outcome
+                rows = np.empty((len(sources), sum(map(len, outcome))), np.float32)
+            np.concatenate(outcome, out=rows[position - len(problems)])
         if rows is None:
             return {}, problems
-        edges = np.cumsum(list(self.widths.values()))[:-1]
-        return dict(zip(self.widths, np.hsplit(rows, edges), strict=True)), problems
+        return self._as_blocks(rows[: len(sources) - len(problems)]), problems
 
-    def _cache_key(self) -> str:
-        """Return all that an image's features depend on, apart from the image."""
-        key = f"{identify(self.model)} {self.settings.image_size}"
-        if self.settings.blocks:
-            key += " blocks"
-        if self.pixel_range:
-            key += f" {self.pixel_range}"
-        if self.settings.mixed_precision:
-            key += " bfloat16"
-        return key
+    def _as_blocks(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        widths = {
+            f"{number}:{name}": width
+            for number, runner in enumerate(self.runners)
+            for name, width in runner.widths.items()
+        }
+        edges = np.cumsum([*widths.values()])[:-1]
+        return dict(zip(widths, np.hsplit(rows, edges), strict=True))
 
     def _from_files(self, files: Sequence[str]) -> Iterator[Outcome]:
-        with open_cache(folder_of(self.settings.cache), self._cache_key()) as cache:
-            self.widths = cache.widths
+        folder = folder_of(self.settings.cache)
+        with ExitStack() as stack:
+            caches = []
+            for runner in self.runners:
+                cache = stack.enter_context(open_cache(folder, runner.cache_key(self.rendering)))
+                runner.widths = cache.widths
+                caches.append(cache)
             for part in in_parts(files, _FILES_AT_ONCE):
-                yield from self._through_cache(part, cache)
+                digests = caches[0].digests(part)
+                stored = [[cache.get(digest) for cache in caches] for digest in digests]
+                outcomes = [*self._completed(part, stored)]
+                for number, cache in enumerate(caches):
+                    news = {
+                        digest: outcome[number]
+                        for digest, vectors, outcome in zip(digests, stored, outcomes, strict=True)
+                        if digest and vectors[number] is None and isinstance(outcome, list)
+                    }
+                    cache.put(news, self.runners[number].widths)
+                yield from outcomes
 
-    def _through_cache(self, files: Sequence[str], cache: FeatureCache) -> list[Outcome]:
-        digests = cache.digests(files)
-        outcomes: list[Any] = [cache.get(digest) for digest in digests]
-        missing = [index for index, vector in enumerate(outcomes) if vector is None]
-        computed = self._compute([files[index] for index in missing])
-        news = {}
-        for index, outcome in zip(missing, computed, strict=True):
-            outcomes[index] = outcome
-            digest = digests[index]
-            if digest and isinstance(outcome, np.ndarray):
-                news[digest] = outcome
-        cache.put(news, self.widths)
-        return outcomes
+    def _completed(self, sources: Sequence[Any], stored: list[list[Any]]) -> Iterator[Outcome]:
+        """Yield each image's `stored` vectors, with those that were missing computed."""
+        missing = [at for at, vectors in enumerate(stored) if any(v is None for v in vectors)]
+        computed = self._compute([sources[at] for at in missing], [stored[at] for at in missing])
+        for vectors in stored:
+            yield next(computed) if any(vector is None for vector in vectors) else vectors
 
-    def _compute(self, sources: Sequence[Any]) -> Iterator[Outcome]:
-        """Load the model only once an image can be read: a bad file is tried in every round."""
+    def _compute(self, sources: Sequence[Any], stored: list[list[Any]]) -> Iterator[Outcome]:
+        """Load the models only once an image can be read: a bad file is tried in every round."""
         for start, source in enumerate(sources):
-            outcome = read_pixels(source, self.settings.image_size)
+            outcome = read_pixels(source, self.settings.image_size, self.rendering)
             if isinstance(outcome, np.ndarray):
-                yield from self._run(sources[start:])
+                yield from self._run(sources[start:], stored[start:])
                 return
             yield outcome
 
-    def _run(self, sources: Sequence[Any]) -> Iterator[Outcome]:
-        """Run the model on one batch while threads decode the next."""
-        device = torch.device(resolve_device(self.settings.device))
-        net = load_net(self.model, self.settings.image_size, self.settings.blocks, device)
-        parts = in_parts(sources, _batch_size(net.side, device))
-        decode = partial(read_pixels, side=net.side, pixel_range=self.pixel_range)
+    def _run(self, sources: Sequence[Any], stored: list[list[Any]]) -> Iterator[Outcome]:
+        """Run the models on one batch while threads decode the next."""
+        needed = {
+            number: runner
+            for number, runner in enumerate(self.runners)
+            if any(vectors[number] is None for vectors in stored)
+        }
+        sides = {runner.side for runner in needed.values()}
+        batches = in_parts(range(len(sources)), min(each.batch_size for each in needed.values()))
+
+        def decode(at: int) -> dict[int, Any]:
+            return {side: read_pixels(sources[at], side, self.rendering) for side in sides}
+
         with ThreadPoolExecutor(min(_MAX_DECODING_THREADS, os.cpu_count() or 1)) as threads:
-            for batch in prefetch(lambda part: list(threads.map(decode, part)), parts):
-                images = [each for each in batch if isinstance(each, np.ndarray)]
-                vectors = iter(self._features(net, images, device) if images else ())
-                for each in batch:
-                    yield next(vectors) if isinstance(each, np.ndarray) else each
-
-    def _features(
-        self, net: FrozenNet, images: list[np.ndarray], device: torch.device
-    ) -> np.ndarray:
-        precision = autocast(device, torch.bfloat16 if self.settings.mixed_precision else None)
-        # The cache outlasts any autocast block of the user's.
-        with torch.inference_mode(), full_precision(), precision:
-            blocks = net(to_device(np.stack(images), device))
-        self.widths = {name: block.shape[1] for name, block in blocks.items()}
-        vectors = torch.cat([block.float() for block in blocks.values()], dim=1).cpu().numpy()
-        if not np.isfinite(vectors).all():
-            raise ValueError(f"The backbone {self.model} gives NaN: its weights are damaged.")
-        return vectors
+            decoded = prefetch(lambda batch: [*threads.map(decode, batch)], batches)
+            for batch, images in zip(batches, decoded, strict=True):
+                yield from _filled_in([stored[at] for at in batch], images, needed)
 
 
-def _batch_size(side: int, device: torch.device) -> int:
-    if device.type != "cpu":
-        return _MAX_BATCH
-    return max(1, min(_MAX_BATCH, _CPU_BATCH_PIXELS // side**2))
+def _filled_in(
+    stored: list[list[Any]], images: list[dict[int, Any]], runners: dict[int, Runner]
+) -> list[Outcome]:
+    """Return a batch's outcomes. Each image has its pixels, or its fault, for each side."""
+    outcomes: list[Any] = [
+        _fault(image) or [*each] for image, each in zip(images, stored, strict=True)
+    ]
+    readable = [at for at, outcome in enumerate(outcomes) if isinstance(outcome, list)]
+    for number, runner in runners.items():
+        if lacking := [at for at in readable if stored[at][number] is None]:
+            vectors = runner.vectors(np.stack([images[at][runner.side] for at in lacking]))
+            for at, vector in zip(lacking, vectors, strict=True):
+                outcomes[at][number] = vector
+    return outcomes
+
+
+def _fault(image: dict[int, Any]) -> UnreadableImageError | None:
+    return next((each for each in image.values() if isinstance(each, UnreadableImageError)), None)

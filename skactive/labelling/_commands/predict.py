@@ -13,7 +13,7 @@ from skactive._learner import ActiveLearner
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import warn
 from skactive._vision.folder import find_images
-from skactive._vision.images import common_range
+from skactive._vision.scale import common_range
 from skactive.inspection import LabelledBlocks
 from skactive.labelling._backbones import Backbone, readable_blocks
 from skactive.labelling._commands._output import Output
@@ -136,7 +136,7 @@ def load_to_predict(
 def _parts_by_model(model: Pipeline, folder: Path) -> Iterator[_Part]:
     """Yield a folder's readable images, as a saved model sees them."""
     paths = find_images(folder)
-    own = model[0]._own_range()
+    own = model[0]._rendering().pixel_range
     found = common_range([os.path.join(folder, path) for path in paths])
     if own and found and own != found:
         warn(

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from skactive._vision.rendering import Rendering
 from skactive.labelling._backbones import Backbone, open_features
 from skactive.labelling._web import thumbnail_url
 
@@ -33,20 +35,25 @@ class Folder:
 
     @property
     def n_reads(self) -> int:
-        """How often `reading_features` calls ``bar.update``: once for each image and net."""
-        return len(self.paths) * len(self.backbone._models())
+        """How often `reading_features` calls ``bar.update``."""
+        return len(self.paths)
+
+    @cached_property
+    def rendering(self) -> Rendering:
+        """How the model and the screen see the images. Its scale stays if images are added."""
+        self.backbone.fit([os.path.join(self.root, path) for path in self.paths])
+        return self.backbone._rendering()
 
     @contextmanager
     def reading_features(self, bar: Any = None) -> Iterator[Any]:
         """Yield `features`, with a row for each of `paths`. Unreadable images leave the list."""
-        self.backbone.fit([os.path.join(self.root, path) for path in self.paths])
-        self.backbone.pixel_range = self.backbone.pixel_range_
+        self.backbone.set_params(pixel_range=self.rendering.pixel_range)
         with open_features(self.root, self.paths, self.backbone, bar) as self.features:
             self._list(self.features.paths)
             yield self.features
 
     def thumbnail_url(self, path: str, side: int) -> str:
-        return thumbnail_url(self.root / path, side, self.backbone.pixel_range)
+        return thumbnail_url(self.root / path, side, self.rendering)
 
     def mask(self, paths: Iterable[str]) -> np.ndarray:
         """Return the mask of these images and of those outside the folder."""

@@ -15,7 +15,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from skactive._vision.images import PixelRange, UnreadableImageError, is_deep, open_image, opened
+from skactive._vision.images import is_plain_photo, open_image
+from skactive._vision.rendering import Rendering, UnreadableImageError
 from skactive.labelling._formats import tidy
 from skactive.labelling._server._session import GoneError, Session
 from skactive.labelling._server._views import VIEWS
@@ -29,12 +30,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
-}
-_BROWSER_FORMATS = {
-    "JPEG": "image/jpeg",
-    "MPO": "image/jpeg",
-    "PNG": "image/png",
-    "WEBP": "image/webp",
 }
 
 Values = dict[str, Any]
@@ -90,12 +85,12 @@ def make_app(session: Session, token: str) -> Starlette:
     def preview(values: Values) -> Response:
         side = TILE_SIDE if "tile" in values else PAGE_SIDE
         with session.reading(values["path"], values.get("checksum")) as file:
-            jpeg = thumbnail(file, side, folder.backbone.pixel_range)
+            jpeg = thumbnail(file, side, folder.rendering)
         return Response(jpeg, media_type="image/jpeg")
 
     def original(values: Values) -> Response:
         with session.reading(values["path"], values.get("checksum")) as file:
-            return _whole_image(file, folder.backbone.pixel_range)
+            return _whole_image(file, folder.rendering)
 
     def model(values: Values) -> Response:
         return Response(session.model_file(values["kind"]), media_type="application/octet-stream")
@@ -161,12 +156,11 @@ def _plain(text: str, status: int) -> Response:
     return Response(text.encode(errors="replace"), status, media_type="text/plain")
 
 
-def _whole_image(file: Path, pixel_range: PixelRange | None) -> Response:
-    with opened(file) as image:
-        if image.format in _BROWSER_FORMATS and not is_deep(image):
-            return Response(file.read_bytes(), media_type=_BROWSER_FORMATS[image.format])
+def _whole_image(file: Path, rendering: Rendering) -> Response:
+    if is_plain_photo(file) and not rendering.channels:
+        return Response(file.read_bytes(), media_type="image/jpeg")
     png = io.BytesIO()
-    whole = open_image(file, None, pixel_range)
+    whole = open_image(file, None, rendering)
     whole.save(png, "PNG", compress_level=1)  # Speed matters more than size here.
     return Response(png.getvalue(), media_type="image/png")
 

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import warnings
 from contextlib import closing
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -249,3 +250,46 @@ def test_a_failed_download_says_what_to_do(files, monkeypatch):
 def test_what_is_not_a_list_of_images_is_refused(backbone, X, message):
     with pytest.raises(ValueError, match=message):
         backbone.transform(X)
+
+
+@pytest.fixture
+def two_models(weights, tmp_path):
+    (tmp_path / "other").mkdir()
+    other = tmp_path / "other" / "test_resnet.safetensors"
+    save_file(timm.create_model("test_resnet").state_dict(), other)
+    return [weights, other]
+
+
+def test_an_image_is_decoded_and_counted_once_for_all_models(two_models, files):
+    backbone = Backbone(two_models, image_size=16)
+    bar = mock.Mock()
+    with mock.patch.object(_features, "read_pixels", wraps=_features.read_pixels) as decode:
+        backbone._transform_readable([*map(str, files)], bar)
+    assert decode.call_count == 1 + len(files)  # The first is tried before the models are loaded.
+    assert bar.update.call_count == len(files)
+
+
+def test_models_whose_caches_hold_different_images_give_the_right_rows(two_models, files):
+    alone = [Backbone(model, image_size=16, cache=False).transform(files) for model in two_models]
+    Backbone(two_models[0], image_size=16).transform(files[:3])
+    Backbone(two_models[1], image_size=16).transform(files[2::2])
+    for _ in range(2):
+        both = Backbone(two_models, image_size=16).transform(files)
+        np.testing.assert_allclose(both, np.hstack(alone), atol=1e-4)
+
+
+def test_a_batch_that_does_not_fit_the_device_is_halved(monkeypatch, backbone, files):
+    expected = backbone.set_params(cache=False).transform(files)
+    forward = FrozenNet.forward
+    room = 2
+
+    def in_little_memory(net, images):
+        if len(images) > room:
+            raise torch.OutOfMemoryError
+        return forward(net, images)
+
+    monkeypatch.setattr(FrozenNet, "forward", in_little_memory)
+    np.testing.assert_allclose(backbone.transform(files), expected, atol=1e-4)
+    room = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        backbone.transform(files)

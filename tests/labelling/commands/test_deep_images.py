@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from skactive import load
-from skactive._vision.images import common_range
+from skactive._vision.scale import common_range
 from skactive.cli import main
 from skactive.datasets import load_dataset
 from skactive.labelling import Backbone, train_folder
@@ -40,7 +40,7 @@ def in_8_bits(images, black, white):
 def test_a_hot_pixel_and_a_dark_frame_keep_the_folders_scale(backbone):
     hot = SCENE.copy()
     hot[5, 5] = 65535
-    expected = backbone.transform(in_8_bits([SCENE, hot, DARK], 0, 4095))
+    expected = backbone.transform(in_8_bits([SCENE, hot, DARK], 0, 4096))
     files = saved(SCENE, hot, DARK)
     assert_allclose(backbone.transform(files), expected, atol=1e-4)
     assert_allclose(backbone.transform(files[1:2]), expected[1:2], atol=1e-4)
@@ -48,20 +48,20 @@ def test_a_hot_pixel_and_a_dark_frame_keep_the_folders_scale(backbone):
 
 
 def test_one_overexposed_frame_does_not_darken_the_rest():
-    with pytest.warns(UserWarning, match="from 0 to 4095, which clips 1 of the 21 .*--pixel-range"):
-        assert common_range(saved(*[SCENE] * 20, SCENE * 16)) == (0, 4095)
+    with pytest.warns(UserWarning, match="from 0 to 4096, which clips 1 of the 21 .*--pixel-range"):
+        assert common_range(saved(*[SCENE] * 20, SCENE * 16)) == (0, 4096)
 
 
 @pytest.mark.parametrize(
     ("pixels", "expected"),
     [
-        (SCENE * 16, (0, 65535)),
-        (SCENE.astype(np.int32) - 1000, (-1024, 4095)),
+        (SCENE * 16, (0, 65536)),
+        (SCENE.astype(np.int32) - 1000, (-1024, 3328)),
         (np.where(SCENE > 9, SCENE / 4096, np.nan).astype(np.float32), (0, 1)),
         (SCENE.astype(np.uint8), None),
     ],
 )
-def test_the_usual_range_holds_the_values(pixels, expected):
+def test_the_range_holds_the_values(pixels, expected):
     assert common_range(saved(pixels)) == expected
 
 
@@ -87,7 +87,7 @@ def test_a_shipped_model_keeps_the_scale(backbone):
     train_folder("photos", "model.skactive", labels="labels.csv", backbone=backbone)
     model = load("model.skactive")
     assert model.predict(files[3:]).tolist() == ["night"] * 3
-    expected = model.predict_proba(in_8_bits([DARK], 0, 4095))
+    expected = model.predict_proba(in_8_bits([DARK], 0, 4096))
     assert_allclose(model.predict_proba(files[3:4]), expected, atol=1e-2)
 
 
@@ -105,4 +105,4 @@ def test_a_data_set_of_class_folders_has_one_scale():
         saved(DARK, folder=f"data/{part}/night")
     data = load_dataset("data")
     for X in (data.X_train, data.X_test):
-        assert_allclose(X[:, 0], in_8_bits([SCENE, DARK], 0, 4095))
+        assert_allclose(X[:, 0], in_8_bits([SCENE, DARK], 0, 4096))
