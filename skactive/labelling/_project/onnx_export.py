@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 
 import numpy as np
 import onnx
@@ -18,6 +19,11 @@ from skactive.labelling._backbones import load_net
 from skactive.models import smoothed, whitened
 
 NEVER = -1e30  # The logit of a class that was declared but has no label: probability 0.
+_RECIPE = (
+    "With Pillow: call draft(None, (image_size, image_size)), turn upright by EXIF, scale any "
+    "pixel_range to bytes, put transparency on white, convert to RGB, and resize the whole image "
+    "to that square, bicubic, with reducing_gap=3. Do not crop."
+)
 
 
 class _WholeModel(nn.Module):
@@ -82,11 +88,10 @@ def to_onnx(model: Pipeline) -> bytes:
     metadata = {
         "classes": json.dumps(model["learner"].classes_.tolist()),
         "image_size": str(side),
-        "resize": "Turn upright by EXIF, convert to RGB, and scale the whole image to a square of "
-        "image_size with Pillow's bicubic filter. Do not crop.",
+        "resize": _RECIPE,
     }
-    if pixel_range := model["backbone"].pixel_range:
-        metadata["pixel_range"] = json.dumps(pixel_range)
+    choices = asdict(model["backbone"]._rendering())
+    metadata |= {name: json.dumps(value) for name, value in choices.items() if value}
     onnx.helper.set_model_props(proto, metadata)
     return proto.SerializeToString()
 
