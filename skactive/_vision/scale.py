@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -18,6 +19,11 @@ MAX_SAMPLES = 64  # Each is decoded in every run, even if its features are cache
 _ODD_IMAGES = 0.1  # The share that may be over- or underexposed.
 _MAX_STRETCH = 2  # Those still fit if that costs the others no more than half their contrast.
 _N_STEPS = 16  # The ends are rounded to about this part of the range, so they seldom change.
+
+
+def with_scale(rendering: Rendering, sources: Sequence[Any]) -> Rendering:
+    """Return `rendering`, with the common range of `sources` if it has none of its own."""
+    return replace(rendering, pixel_range=rendering.pixel_range or common_range(sources, rendering))
 
 
 def common_range(sources: Sequence[Any], rendering: Rendering = NO_CHOICES) -> PixelRange | None:

@@ -119,14 +119,15 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
         action="store_true",
         help="compute in bfloat16: faster if the device has it, else slower; predictions may vary",
     )
-    add_pixel_range(group)
+    add_rendering(group)
     add_class_weight(group)
     add("--cache", metavar="FOLDER", help="where features are kept (default: ~/.cache/skactive)")
     add("--device", default="auto", help="cpu, cuda, cuda:1, mps... (default: the best present)")
     add("--seed", type=int, default=0, help="seed of training and picking (default: %(default)s)")
 
 
-def add_pixel_range(group: argparse._ArgumentGroup) -> None:
+def add_rendering(group: argparse._ArgumentGroup) -> None:
+    """Add the options for images that hold more than a picture in 8-bit colour."""
     group.add_argument(
         "--pixel-range",
         type=float,
@@ -134,6 +135,29 @@ def add_pixel_range(group: argparse._ArgumentGroup) -> None:
         metavar=("BLACK", "WHITE"),
         help="of images that have more than 8 bits (default: the folder's usual range)",
     )
+    group.add_argument(
+        "--channels",
+        type=int,
+        nargs="+",
+        metavar="N",
+        help="up to three channels or bands, counted from 1, to see as red, green and blue",
+    )
+    group.add_argument(
+        "--page",
+        type=lambda word: int(word) if word.isdecimal() else word,
+        metavar="N",
+        help="the page of a stack, counted from 1; or max, for each pixel's brightest",
+    )
+
+
+def rendering_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return those options of `add_rendering` that were given, as keywords."""
+    options = {
+        "pixel_range": args.pixel_range and tuple(args.pixel_range),
+        "channels": args.channels and tuple(args.channels),
+        "page": args.page,
+    }
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def add_class_weight(group: argparse._ArgumentGroup) -> None:
@@ -215,10 +239,10 @@ def make_backbone(args: argparse.Namespace) -> Any:
         models,
         image_size=IMAGE_SIZE if args.image_size is None else args.image_size,
         mixed_precision=bool(args.mixed_precision),
-        pixel_range=tuple(args.pixel_range) if args.pixel_range else None,
         cache=args.cache or True,
         device=args.device,
         verbose=1,
+        **rendering_options(args),
     )
 
 

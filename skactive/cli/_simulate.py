@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from skactive.cli._folder_options import (
     add_class_weight,
-    add_pixel_range,
+    add_rendering,
     make_backbone,
     parse_class_weight,
+    rendering_options,
 )
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ def _add_data_options(group: argparse._ArgumentGroup) -> None:
         group, "--validation", "n_validation", "keep the epoch best on N held-out rows", minimum=0
     )
     _add_count(group, "--image-size", "image_size", "resize image files to N by N")
+    add_rendering(group)
 
 
 def _add_model_options(group: argparse._ArgumentGroup) -> None:
@@ -122,7 +124,6 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
         "default): its features, head and first batch, in place of --model",
     )
     group.add_argument("--cache", metavar="FOLDER", help="where a backbone's features are kept")
-    add_pixel_range(group)
     add_class_weight(group)
     _add_count(group, "--epochs", "max_epochs", "a net's epochs in each round")
     _add_count(group, "--train-batch", "train_batch", "a net's rows in each step")
@@ -166,7 +167,8 @@ def run(arguments: argparse.Namespace) -> None:
         protocol, data = _rehearsal(protocol, arguments)
         kind = f"in {len(data.X_train)} blocks of features"
     else:
-        data = load_dataset(protocol.dataset, image_size=protocol.image_size)
+        rendering = rendering_options(arguments)
+        data = load_dataset(protocol.dataset, image_size=protocol.image_size, **rendering)
         kind = f"of shape {data.X_train.shape[1:]}"
     if not protocol.model:
         are_images = data.X_train.ndim > 2

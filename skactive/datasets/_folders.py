@@ -11,9 +11,9 @@ from PIL import Image
 from tqdm.auto import tqdm
 
 from skactive._vision.folder import find_images
-from skactive._vision.images import open_image, quiet_pillow, resized
+from skactive._vision.images import NO_CHOICES, open_image, quiet_pillow, resized
 from skactive._vision.rendering import Rendering, UnreadableImageError
-from skactive._vision.scale import common_range
+from skactive._vision.scale import with_scale
 from skactive.datasets._split import DataSplit, hold_out
 
 LabelledFiles = Sequence[tuple[Path, str]]
@@ -28,9 +28,9 @@ _TRAIN_FOLDERS = ("train", "training", "pool")
 _TEST_FOLDERS = ("test", "testing", "val", "valid", "validation")
 
 
-def read_class_folders(folder: Path, size: int | None) -> DataSplit:
+def read_class_folders(folder: Path, size: int | None, rendering: Rendering) -> DataSplit:
     """Read ``<class>/*``, or ``train/<class>/*`` and ``test/<class>/*``."""
-    return as_split(_decode(find_class_folders(folder), size))
+    return as_split(_decode(find_class_folders(folder), size, rendering))
 
 
 def find_class_folders(folder: Path) -> list[LabelledFiles]:
@@ -99,8 +99,10 @@ def read_split(train: LabelledFiles, test: LabelledFiles, size: int | None) -> D
     return as_split(_decode([train, test], size))
 
 
-def _decode(groups: list[LabelledFiles], size: int | None) -> list[tuple[np.ndarray, np.ndarray]]:
-    rendering = Rendering(common_range([str(path) for path, _ in groups[0]]))
+def _decode(
+    groups: list[LabelledFiles], size: int | None, given: Rendering = NO_CHOICES
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    rendering = with_scale(given, [str(path) for path, _ in groups[0]])
     decoded = [_decode_group(files, size, rendering) for files in groups]
     if len({image.shape for images, _ in decoded for image in images}) > 1:
         for images, _ in decoded:

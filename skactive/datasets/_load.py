@@ -2,12 +2,15 @@
 
 import os
 import warnings
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_digits
 
 from skactive._utils.validation import check_count
+from skactive._vision.rendering import PixelRange, Rendering
 from skactive.datasets import _folders
 from skactive.datasets._arrays import find_idx_files, read_idx_folder, read_npz
 from skactive.datasets._split import DataSplit, hold_out
@@ -33,6 +36,9 @@ def load_dataset(
     *,
     root: str | os.PathLike[str] = "~/.cache/skactive/datasets",
     image_size: int | None = None,
+    pixel_range: PixelRange | None = None,
+    channels: Sequence[int] | None = None,
+    page: int | str | None = None,
 ) -> DataSplit:
     """Load a public dataset by name, or your own from a path.
 
@@ -53,6 +59,8 @@ def load_dataset(
         The side that image files are resized to. By default it is 75 for Food-101 and HAM10000;
         other images keep their size if they share one of at most 96 pixels, and become 64 by 64
         if not. Data that is stored as arrays is never resized.
+    pixel_range, channels, page : optional
+        How the images in class folders are seen, as on :class:`~skactive.labelling.Backbone`.
 
     Returns
     -------
@@ -68,7 +76,9 @@ def load_dataset(
     """
     if image_size is not None:
         check_count(image_size, "image_size")
+    rendering = Rendering.checked(pixel_range, channels, page)
     if isinstance(source, str) and source in NAMES:
+        _refuse_choices(rendering, source)
         if Path(source).exists():
             warnings.warn(
                 f"Using the public dataset {source}. For the folder here, write ./{source}.",
@@ -76,7 +86,7 @@ def load_dataset(
             )
         data = _load_named(source, Path(root).expanduser(), image_size)
     else:
-        data = _load_path(Path(source).expanduser(), image_size)
+        data = _load_path(Path(source).expanduser(), image_size, rendering)
     if image_size is not None and data.X_train.shape[-2:] != (image_size, image_size):
         raise ValueError(
             f"Only image files can be resized, and {source} is stored as arrays of shape "
@@ -102,17 +112,27 @@ def _load_named(name: str, root: Path, image_size: int | None) -> DataSplit:
     return read(root / folder, image_size)
 
 
-def _load_path(path: Path, image_size: int | None) -> DataSplit:
+def _load_path(path: Path, image_size: int | None, rendering: Rendering) -> DataSplit:
     if not path.exists():
         raise FileNotFoundError(
             f"{path} is neither a file, a folder nor one of the datasets {', '.join(NAMES)}."
         )
     if path.is_file():
-        return read_npz(path)
-    if (path / "wnids.txt").exists():
-        return _folders.read_tiny_imagenet(path, image_size)
-    if any(path.glob("HAM10000_metadata*")):
-        return _folders.read_ham10000(path, image_size)
-    if find_idx_files(path):
-        return read_idx_folder(path)
-    return _folders.read_class_folders(path, image_size)
+        read = partial(read_npz, path)
+    elif (path / "wnids.txt").exists():
+        read = partial(_folders.read_tiny_imagenet, path, image_size)
+    elif any(path.glob("HAM10000_metadata*")):
+        read = partial(_folders.read_ham10000, path, image_size)
+    elif find_idx_files(path):
+        read = partial(read_idx_folder, path)
+    else:
+        return _folders.read_class_folders(path, image_size, rendering)
+    _refuse_choices(rendering, path)
+    return read()
+
+
+def _refuse_choices(rendering: Rendering, source: str | Path) -> None:
+    if rendering != Rendering():
+        raise ValueError(
+            f"A pixel range, channels or a page can be chosen only for class folders, not {source}."
+        )

@@ -4,7 +4,6 @@ import copy
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +17,7 @@ from skactive._utils.validation import check_count
 from skactive._vision.images import quiet_pillow
 from skactive._vision.pixels import MIN_SIDE, as_sources
 from skactive._vision.rendering import PixelRange, Rendering
-from skactive._vision.scale import common_range
+from skactive._vision.scale import with_scale
 from skactive.labelling._backbones._features import FeatureReader
 from skactive.labelling._backbones._weights import Packed, pack
 from skactive.labelling.defaults import BACKBONE, IMAGE_SIZE
@@ -172,10 +171,10 @@ class Backbone(TransformerMixin, BaseEstimator):
 
     def _rendering(self, sources: Sequence[Any] = ()) -> Rendering:
         """Return how images are seen. With no scale given or fitted, it is that of `sources`."""
-        given = Rendering.checked(self.pixel_range, self.channels, self.page)
-        pixel_range = given.pixel_range or getattr(self, "pixel_range_", None)
+        fitted = getattr(self, "pixel_range_", None)
+        pixel_range = fitted if self.pixel_range is None else self.pixel_range
         with quiet_pillow():
-            return replace(given, pixel_range=pixel_range or common_range(sources, given))
+            return with_scale(Rendering.checked(pixel_range, self.channels, self.page), sources)
 
     def _check_parameters(self) -> None:
         check_count(self.image_size, "image_size", minimum=MIN_SIDE)

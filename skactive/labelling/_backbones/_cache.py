@@ -14,7 +14,7 @@ from skactive._utils.files import FilePath, file_digest
 from skactive._utils.messages import warn
 
 # Raise this whenever decoding or resizing changes, so that old features are not mixed with new.
-VERSION = 2
+VERSION = 3
 _NAME_LENGTH = 16  # 64 bits, so that no two files share a name.
 _LOCK_WAIT_SECONDS = 60  # Another run may be writing, on a slow disk.
 _SCHEMA = """
