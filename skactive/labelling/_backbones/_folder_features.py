@@ -34,7 +34,11 @@ class StoredFeatures(RowFile):
         super().__init__(stream)
         self.paths = paths
         self.blocks = blocks
-        self.fit_transformer = partial(_fit_transformer, paths, blocks, device)
+        self._device = device
+
+    def transformer(self) -> PoolFeatures:
+        """Return a copy of what made the rows. One that was fitted again could have other axes."""
+        return _from_arrays(self.attached(), self._device)
 
     def parts(self, n_rows: int) -> Iterator[tuple[list[str], np.ndarray]]:
         """Yield the paths and features of the first rows."""
@@ -53,14 +57,15 @@ def open_features(
         backbone = clone(backbone).set_params(cache=cache)
         readable, key, n_blocks = _read_all(folder, paths, backbone, bar)
         blocks = partial(_blocks, folder, backbone)
-        name = f"pool-{short_name(os.fsencode(folder.resolve()))}.npy"
-        file = Path(cache if os.access(cache, os.W_OK) else scratch, name)
-        stream = open_sealed(file, key)
+        name = f"pool-{short_name(os.fsencode(folder.resolve()))}"
+        stream = open_sealed(cache / name, key)
         if stream is None:
+            stem = Path(cache if os.access(cache, os.W_OK) else scratch, name)
             transformer = _fit_transformer(readable, blocks, backbone.device)
             parts = (transformer.transform(blocks(part)) for part in in_parts(readable, PART_ROWS))
-            write_rows(file, key, (len(readable), n_blocks * BLOCK_WIDTH), parts)
-            stream = open_sealed(file, key)
+            shape = len(readable), n_blocks * BLOCK_WIDTH
+            write_rows(stem, key, shape, parts, _as_arrays(transformer))
+            stream = open_sealed(stem, key)
         if stream is None:
             raise ValueError(f"Another run replaced the features of {folder}. Run this again.")
         with stream:
@@ -88,7 +93,7 @@ def readable_blocks(
 
 def _read_all(
     folder: Path, paths: list[str], backbone: Backbone, bar: Any
-) -> tuple[list[str], str, int]:
+) -> tuple[list[str], bytes, int]:
     """Fill the backbone's cache. Return the readable images, their digest and the blocks' count."""
     readable: list[str] = []
     key = hashlib.sha256(__version__.encode())
@@ -96,7 +101,7 @@ def _read_all(
         readable += part
         for name, rows in blocks.items():
             key.update(f"{name} {rows.shape} {zlib.crc32(rows.tobytes())}".encode())
-    return readable, key.hexdigest(), len(blocks)
+    return readable, key.digest(), len(blocks)
 
 
 def _blocks(folder: Path, backbone: Backbone, paths: list[str]) -> dict[str, np.ndarray]:
@@ -106,6 +111,25 @@ def _blocks(folder: Path, backbone: Backbone, paths: list[str]) -> dict[str, np.
 def _fit_transformer(paths: list[str], blocks: ReadBlocks, device: str) -> PoolFeatures:
     features = PoolFeatures(device=device)
     return features._fit_sample(len(paths), lambda rows: blocks([paths[row] for row in rows]))
+
+
+def _as_arrays(transformer: PoolFeatures) -> dict[str, np.ndarray]:
+    """Return all that it has learnt. A cache may be shared, so it must hold no pickle."""
+    arrays = {"n_neighbors": np.array(transformer.n_neighbors_), "samples": transformer.samples_}
+    for block, parts in transformer.whiteners_.items():
+        arrays |= {f"{number} {block}": part for number, part in enumerate(parts)}
+    return arrays
+
+
+def _from_arrays(arrays: dict[str, np.ndarray], device: str) -> PoolFeatures:
+    transformer = PoolFeatures(device=device)
+    transformer.n_neighbors_ = int(arrays.pop("n_neighbors"))
+    transformer.samples_ = arrays.pop("samples")
+    transformer.whiteners_ = {}
+    for name, part in arrays.items():
+        _, block = name.split(" ", 1)
+        transformer.whiteners_.setdefault(block, []).append(part)
+    return transformer
 
 
 def _files(folder: Path, paths: Sequence[str]) -> list[str]:

@@ -67,7 +67,7 @@ class RidgeModel:
         steps = [
             ("backbone", folder.backbone._with_weights().set_params(cache=False, verbose=0)),
             ("labelled", labelled_blocks(folder, labels)),
-            ("features", folder.features.fit_transformer()),
+            ("features", folder.features.transformer()),
             ("learner", self.fit(folder, labels)),
         ]
         return on_device(Pipeline(steps), "auto")

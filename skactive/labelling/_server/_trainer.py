@@ -122,12 +122,7 @@ class Trainer(threading.Thread):
         """Follow a change of the images. Meanwhile the last round goes on serving the page."""
         listed = self._listing
         folder = Folder(self._job.folder.root, listed, (), self._job.folder.backbone)
-        try:
-            self._read(folder)
-        except PermissionError:  # Windows cannot replace the file of features while it is open.
-            self.trained = None
-            self._close_pools(n_kept=0)
-            self._read(folder)
+        self._read(folder)
         self._listed = listed
 
     def _close_pools(self, n_kept: int) -> None:

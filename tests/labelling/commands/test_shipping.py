@@ -17,6 +17,7 @@ from skactive import ActiveLearner, load, save
 from skactive.inspection import novelty
 from skactive.labelling import Backbone, predict_folder, train_folder
 from skactive.labelling._backbones import _weights
+from skactive.models import PoolFeatures, _pool_features
 from tests.labelling.running import colour, make_easy_folder, rows, write_labels
 
 # Over 100 images, so that each is smoothed over its neighbours in the pool.
@@ -67,6 +68,32 @@ def test_a_model_needs_nothing_but_its_file(skactive, weights, cache, monkeypatc
     assert {row["predicted"] for row in rows("new.csv")} == {"green"}
     assert_allclose(probabilities("new.csv"), probabilities("../expected.csv")[green], atol=0.02)
     assert not cache.exists()
+
+
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_the_shipped_features_are_those_that_the_head_was_trained_on(
+    skactive, monkeypatch, is_cached
+):
+    main_axes = _pool_features._main_axes
+    fit_sample = PoolFeatures._fit_sample
+    fitted = []
+
+    def flipped_in_a_refit(*arguments):  # An eigenvector's sign is up to the device and library.
+        basis, variances, axes = main_axes(*arguments)
+        return basis, variances, -axes if fitted else axes
+
+    def fit(*arguments):
+        fitted.append(fit_sample(*arguments))
+        return fitted[-1]
+
+    monkeypatch.setattr(_pool_features, "_main_axes", flipped_in_a_refit)
+    monkeypatch.setattr(PoolFeatures, "_fit_sample", fit)
+    if is_cached:
+        skactive("query photos --labels labels.csv -n 3 -o next.csv")
+    skactive("train photos --labels labels.csv -o model.skactive")
+    model = load("model.skactive")
+    assert model.predict([f"photos/{path}" for path in PATHS]).tolist() == [*map(colour, PATHS)]
+    np.testing.assert_equal(vars(model["features"]), vars(fitted[0]))
 
 
 def test_load_gives_a_pipeline_for_paths_images_and_arrays(skactive):

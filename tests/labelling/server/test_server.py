@@ -17,6 +17,7 @@ from PIL import Image
 from skactive import load
 from skactive.labelling import Backbone, label_folder, query_folder, read_labels, report_folder
 from skactive.labelling._server import _round
+from tests.labelling.disks import as_on_windows
 from tests.labelling.running import colour, write_labels
 from tests.labelling.serving import PATHS, Client, serving
 
@@ -195,17 +196,11 @@ def test_the_report_and_the_model_outlast_removed_images(client):
     assert client.request("model", kind="skactive")[0] == 200
 
 
-def test_the_images_are_read_again_where_an_open_file_cannot_be_replaced(client, make_folder):
-    features = client.session.trainer.trained.job.folder.features
-    replace = os.replace
-
-    def replace_as_windows_does(source, target):
-        if Path(target).match("pool-*.npy") and not features._stream.closed:
-            raise PermissionError
-        replace(source, target)
-
+def test_on_windows_new_images_reach_a_second_command_and_the_server(client, make_folder, weights):
     make_folder(["blue/new.png"])
-    with mock.patch.object(os, "replace", replace_as_windows_does):
+    with as_on_windows(client.session.trainer.trained.job.folder.features._stream):
+        backbone = Backbone(weights, image_size=16)
+        assert query_folder("photos", "next.csv", 3, backbone=backbone).n_images == len(PATHS) + 1
         assert client.request("model", kind="skactive")[0] == 200
     assert "blue/new.png" in paths_of(client.offer("grid", "blue"))
 
