@@ -120,6 +120,12 @@ def _predict(subparsers: Any) -> None:
     example = "new_photos --model model.skactive -o predictions.csv"
     parser = add_folder_command(subparsers, "predict", summary, example, "the table (.csv)")
     add = parser.add_argument
+    add(
+        "more",
+        nargs="*",
+        default=[],
+        help="with --model: more folders; and any of them, the first too, may be a single image",
+    )
     add("--model", metavar="FILE", help="what `train` wrote, in place of --labels")
     add("--probabilities", action="store_true", help="add a column for each class")
     add("--novelty", action="store_true", help="flag the images that are unlike any labelled one")
@@ -128,6 +134,7 @@ def _predict(subparsers: Any) -> None:
 
 def _run_predict(args: argparse.Namespace) -> None:
     options = folder_options(args, "probabilities", "novelty")
+    options["folder"] = [args.folder, *args.more]
     if args.model:
         del options["backbone"]
         options["model"] = labelling.load_to_predict(

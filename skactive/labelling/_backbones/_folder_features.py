@@ -25,14 +25,24 @@ PART_ROWS = 2048  # Their blocks take tens of megabytes, however large the folde
 
 ReadBlocks = Callable[[list[str]], dict[str, np.ndarray]]
 """Gives the backbone's own output for some of the images."""
+Problems = dict[str, str]
+"""Why each unreadable image is so, by its path."""
 
 
 class StoredFeatures(RowFile):
     """A row for each of `paths`, as a lazy array."""
 
-    def __init__(self, stream: BinaryIO, paths: list[str], blocks: ReadBlocks, device: str) -> None:
+    def __init__(
+        self,
+        stream: BinaryIO,
+        paths: list[str],
+        problems: Problems,
+        blocks: ReadBlocks,
+        device: str,
+    ) -> None:
         super().__init__(stream)
         self.paths = paths
+        self.problems = problems
         self.blocks = blocks
         self._device = device
 
@@ -55,7 +65,8 @@ def open_features(
     with tempfile.TemporaryDirectory() as scratch:
         cache = folder_of(backbone.cache) or Path(scratch)  # Each image is needed more than once.
         backbone = clone(backbone).set_params(cache=cache)
-        readable, key, n_blocks = _read_all(folder, paths, backbone, bar)
+        problems: Problems = {}
+        readable, key, n_blocks = _read_all(folder, paths, backbone, bar, problems)
         blocks = partial(_blocks, folder, backbone)
         name = f"pool-{short_name(os.fsencode(folder.resolve()))}"
         stream = open_sealed(cache / name, key)
@@ -69,13 +80,20 @@ def open_features(
         if stream is None:
             raise ValueError(f"Another run replaced the features of {folder}. Run this again.")
         with stream:
-            yield StoredFeatures(stream, readable, blocks, backbone.device)
+            yield StoredFeatures(stream, readable, problems, blocks, backbone.device)
 
 
 def readable_blocks(
-    folder: Path, paths: list[str], backbone: Backbone, bar: Any = None
+    folder: Path,
+    paths: list[str],
+    backbone: Backbone,
+    bar: Any = None,
+    unreadable: Problems | None = None,
 ) -> Iterator[tuple[list[str], dict[str, np.ndarray]]]:
-    """Yield the readable images and their blocks, in parts, and warn of the others."""
+    """Yield the readable images and their blocks, in parts, and warn of the others.
+
+    Those are also added to `unreadable`. Without it, to find no readable image is an error.
+    """
     has_any = False
     own_or_given = backbone._progress_bar(len(paths)) if bar is None else nullcontext(bar)
     with own_or_given as progress:
@@ -83,25 +101,33 @@ def readable_blocks(
             blocks, problems = backbone._transform_readable(_files(folder, part), progress)
             for position, problem in problems.items():
                 warn(f"Skipped {part[position]}: {problem}.")
+                if unreadable is not None:
+                    unreadable[part[position]] = problem
             readable = [path for at, path in enumerate(part) if at not in problems]
             if readable:
                 has_any = True
                 yield readable, blocks
-    if not has_any:
-        raise ValueError(f"None of the images in {folder} can be read.")
+    if not has_any and unreadable is None:
+        raise _none_readable(folder)
 
 
 def _read_all(
-    folder: Path, paths: list[str], backbone: Backbone, bar: Any
+    folder: Path, paths: list[str], backbone: Backbone, bar: Any, problems: Problems
 ) -> tuple[list[str], bytes, int]:
     """Fill the backbone's cache. Return the readable images, their digest and the blocks' count."""
     readable: list[str] = []
     key = hashlib.sha256(__version__.encode())
-    for part, blocks in readable_blocks(folder, paths, backbone, bar):
+    for part, blocks in readable_blocks(folder, paths, backbone, bar, problems):
         readable += part
         for name, rows in blocks.items():
             key.update(f"{name} {rows.shape} {zlib.crc32(rows.tobytes())}".encode())
+    if not readable:
+        raise _none_readable(folder)
     return readable, key.digest(), len(blocks)
+
+
+def _none_readable(folder: Path) -> ValueError:
+    return ValueError(f"None of the images in {folder} can be read.")
 
 
 def _blocks(folder: Path, backbone: Backbone, paths: list[str]) -> dict[str, np.ndarray]:

@@ -1,7 +1,8 @@
 """``skactive predict``: a class for every image."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,10 +13,10 @@ from sklearn.pipeline import Pipeline
 from skactive._learner import ActiveLearner
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import warn
-from skactive._vision.folder import find_images
 from skactive._vision.scale import common_range
 from skactive.inspection import LabelledBlocks
 from skactive.labelling._backbones import Backbone, readable_blocks
+from skactive.labelling._commands._inputs import images_in, is_image
 from skactive.labelling._commands._output import Output
 from skactive.labelling._formats import to_csv
 from skactive.labelling._project import (
@@ -32,18 +33,32 @@ from skactive.labelling.defaults import IMAGE_SIZE
 
 UNFAMILIAR = 0.95  # Above it, an image is stranger than nineteen labels in twenty.
 _NO_TRAINING = "A model has its own labels, class weights and backbone. Give one or the other."
+_ONE_FOLDER = (
+    "Labels belong to one folder. For several folders or a single image, write a model with "
+    "`skactive train`, and give it as --model."
+)
 
 
 class _Part(NamedTuple):
     """Some of a folder's images. A whole folder's features need not fit in memory."""
 
-    paths: list[str]
     blocks: dict[str, np.ndarray]
     features: np.ndarray
 
 
+class _Predictions(NamedTuple):
+    """The columns after ``path``, for the readable images."""
+
+    header: list[str]
+    parts: list[list[np.ndarray]]
+
+    def rows(self) -> Iterator[tuple]:
+        for columns in self.parts:
+            yield from zip(*(column.tolist() for column in columns), strict=True)
+
+
 def predict_folder(
-    folder: FilePath,
+    folder: FilePath | Iterable[FilePath],
     output: FilePath,
     *,
     labels: FilePath | Iterable[FilePath] = (),
@@ -57,14 +72,16 @@ def predict_folder(
     force: bool = False,
     **reading: Any,
 ) -> Report:
-    """Write the model's prediction for every readable image, as ``skactive predict`` does.
+    """Write the model's prediction for every image, as ``skactive predict`` does.
 
     Parameters
     ----------
-    folder : path
-        The folder of images.
+    folder : path or list of paths
+        The folder of images. With a `model`, any number of folders and image files. The images of
+        a single folder are named relative to it; otherwise each name starts with the path given.
     output : path
-        The CSV file to write, with the columns ``path``, ``predicted`` and ``confidence``.
+        The CSV file to write, with the columns ``path``, ``predicted`` and ``confidence``. If
+        any image cannot be read, a last column ``problem`` says why, in a row with no prediction.
     labels : path or list of paths, optional
         The label files to train on.
     model : path or Pipeline, optional
@@ -84,6 +101,7 @@ def predict_folder(
     Report
         The round's figures.
     """
+    places = as_paths(folder)
     label_files = as_paths(labels)
     out = Output(Path(output), (".csv",), label_files, force, reading)
     if model is not None:
@@ -92,21 +110,31 @@ def predict_folder(
         is_file = isinstance(model, str | os.PathLike)
         whole = load_model(model) if is_file else checked_model(model, "`model`")
         labelled = whole["labelled"] if novelty else None
-        parts = _parts_by_model(whole, Path(folder))
-        paths = _write_table(out, whole[-1], parts, probabilities, labelled)
-        return Report(len(paths), {}, {}, None, None, paths, out.paths)
+        root, paths = images_in(places)
+        problems: dict[str, str] = {}
+        parts = _parts_by_model(whole, root, paths, problems)
+        predictions = _predict(whole[-1], parts, probabilities, labelled)
+        out.write(_table(paths, predictions, problems))
+        n_readable = len(paths) - len(problems)
+        return Report(n_readable, {}, {}, None, None, paths, out.paths, n_unreadable=len(problems))
+    if len(places) != 1 or is_image(places[0]):
+        raise ValueError(_ONE_FOLDER)
     job = open_job(
-        folder, label_files, backbone, class_weight, random_state, classes=classes, **reading
+        places[0], label_files, backbone, class_weight, random_state, classes=classes, **reading
     )
+    paths = job.folder.own_paths  # Before the unreadable ones leave the list.
     with job.trained("Predicting") as learner:
         labelled = labelled_blocks(job.folder, job.labels) if novelty else None
         stored = job.folder.features
         parts = (
-            _Part(paths, stored.blocks(paths) if novelty else {}, features)
-            for paths, features in stored.parts(job.folder.n_own)
+            _Part(stored.blocks(readable) if novelty else {}, features)
+            for readable, features in stored.parts(job.folder.n_own)
         )
-        paths = _write_table(out, learner, parts, probabilities, labelled)
-        return summarise(job, learner, paths, out.paths)
+        predictions = _predict(learner, parts, probabilities, labelled)
+        report = summarise(job, learner, paths, out.paths)
+        problems = {path: stored.problems[path] for path in paths if path in stored.problems}
+    out.write(_table(paths, predictions, problems))
+    return replace(report, n_unreadable=len(problems))
 
 
 def load_to_predict(
@@ -133,9 +161,10 @@ def load_to_predict(
     return model
 
 
-def _parts_by_model(model: Pipeline, folder: Path) -> Iterator[_Part]:
-    """Yield a folder's readable images, as a saved model sees them."""
-    paths = find_images(folder)
+def _parts_by_model(
+    model: Pipeline, folder: Path, paths: list[str], problems: dict[str, str]
+) -> Iterator[_Part]:
+    """Yield the readable images as a saved model sees them, and add the others to `problems`."""
     own = model[0]._rendering().pixel_range
     found = common_range([os.path.join(folder, path) for path in paths])
     if own and found and own != found:
@@ -144,36 +173,47 @@ def _parts_by_model(model: Pipeline, folder: Path) -> Iterator[_Part]:
             f"from {found[0]:g} to {found[1]:g}. If they do, give --pixel-range."
         )
     backbone = clone(model[0]).set_params(pixel_range=own or found)
-    for readable, blocks in readable_blocks(folder, paths, backbone):
-        yield _Part(readable, blocks, model["features"].transform(blocks))
+    for _, blocks in readable_blocks(folder, paths, backbone, unreadable=problems):
+        yield _Part(blocks, model["features"].transform(blocks))
 
 
-def _write_table(
-    out: Output,
+def _predict(
     learner: ActiveLearner,
     parts: Iterable[_Part],
     probabilities: bool,
     labelled: LabelledBlocks | None,
-) -> list[str]:
-    """Write a row for each image, with its novelty if `labelled` is given. Return their paths."""
-    header = ["path", "predicted", "confidence"]
+) -> _Predictions:
+    """Classify each image, and measure its novelty if `labelled` is given."""
+    header = ["predicted", "confidence"]
     if labelled:
         header += ["novelty", "unfamiliar"]
     if probabilities:
         header += [f"p_{name}" for name in learner.classes_]
-    paths: list[str] = []
 
-    def rows() -> Iterator[tuple]:
-        for part in parts:
-            paths.extend(part.paths)
-            probs = learner.predict_proba(part.features)
-            columns = [learner.classes_[probs.argmax(axis=1)], probs.max(axis=1)]
-            if labelled:
-                scores = labelled.novelty(part.blocks, learner, part.features)
-                columns += [scores, np.where(scores > UNFAMILIAR, "yes", "")]
-            if probabilities:
-                columns.extend(probs.T)
-            yield from zip(part.paths, *(column.tolist() for column in columns), strict=True)
+    def columns_of(part: _Part) -> list[np.ndarray]:
+        probs = learner.predict_proba(part.features)
+        columns = [learner.classes_[probs.argmax(axis=1)], probs.max(axis=1)]
+        if labelled:
+            scores = labelled.novelty(part.blocks, learner, part.features)
+            columns += [scores, np.where(scores > UNFAMILIAR, "yes", "")]
+        if probabilities:
+            columns.extend(probs.T)
+        return columns
 
-    out.write(to_csv(header, rows()))
-    return paths
+    return _Predictions(header, [*map(columns_of, parts)])
+
+
+def _table(paths: list[str], predictions: _Predictions, problems: Mapping[str, str]) -> bytes:
+    """Return a CSV file with a row for each of `paths`, readable or not."""
+    header = ["path", *predictions.header]
+    predicted = predictions.rows()
+    if not problems:
+        return to_csv(header, ([path, *next(predicted)] for path in paths))
+    blank = [None] * len(predictions.header)
+
+    def row(path: str) -> list[Any]:
+        if path in problems:
+            return [path, *blank, f"unreadable: {problems[path]}"]
+        return [path, *next(predicted), None]
+
+    return to_csv([*header, "problem"], map(row, paths))

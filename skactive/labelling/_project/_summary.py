@@ -43,6 +43,8 @@ class Report:
         The labels from an audit that was given as labels, and so cannot judge this model.
     n_free : int
         The images in the output whose labels were filled in from an audit.
+    n_unreadable : int
+        The images in the output that could not be read, and so have no prediction.
     """
 
     n_images: int
@@ -56,6 +58,7 @@ class Report:
     n_outside: int = 0
     n_spent: int = 0
     n_free: int = 0
+    n_unreadable: int = 0
 
     def __str__(self) -> str:
         kinds = {"labelled": sum(self.counts.values()) - self.n_outside, **self.left_out}
@@ -83,7 +86,8 @@ class Report:
             return line
         unit = "image" if len(self.paths) == 1 else "images"
         free = f", {self.n_free:,} labelled already from the audit" if self.n_free else ""
-        return f"{line} ({len(self.paths):,} {unit}{free})"
+        unreadable = f", {self.n_unreadable:,} unreadable" if self.n_unreadable else ""
+        return f"{line} ({len(self.paths):,} {unit}{free}{unreadable})"
 
     def _change_line(self) -> str:
         start = "Predictions changed by the latest labels:"

@@ -57,12 +57,10 @@ def test_a_model_needs_nothing_but_its_file(skactive, weights, cache, monkeypatc
     forget_loaded_nets()
     monkeypatch.chdir("elsewhere")
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("It used the network."))
-    Path("new/broken.png").touch()
     printed = skactive(
         f"predict new --model model.skactive -o new.csv --probabilities --novelty --device {device}"
     )
     assert printed.out.splitlines() == ["Images: 45", "Wrote new.csv (45 images)"]
-    assert "Skipped broken.png" in printed.err
     green = [colour(path) == "green" for path in PATHS]
     assert [row["path"] for row in rows("new.csv")] == [f"{n:03}.png" for n in range(45)]
     assert {row["predicted"] for row in rows("new.csv")} == {"green"}
@@ -129,6 +127,57 @@ def test_a_model_predicts_in_mixed_precision_if_it_was_trained_so_or_is_asked_to
     flag = "--mixed-precision" if is_asked else ""
     skactive(f"predict photos --model model.skactive -o all.csv {flag}")
     assert predict.call_args.kwargs["model"]["backbone"].mixed_precision
+
+
+@pytest.mark.parametrize(
+    ("places", "expected"),
+    [
+        ("one", {"a.png": "red", "sub/b.png": "blue"}),
+        ("one/a.png", {"one/a.png": "red"}),
+        ("two one/", {"two/a.png": "green", "one/a.png": "red", "one/sub/b.png": "blue"}),
+        ("one/sub two/../one one/a.png", {"one/sub/b.png": "blue", "two/../one/a.png": "red"}),
+        ("=1.png two", {"'=1.png": "blue", "two/a.png": "green"}),
+    ],
+)
+def test_a_model_takes_folders_and_images_and_names_each_image_once(skactive, places, expected):
+    copies = {"one/a.png": "red", "one/sub/b.png": "blue", "two/a.png": "green", "=1.png": "blue"}
+    for path, name in copies.items():
+        Path(path).parent.mkdir(exist_ok=True)
+        shutil.copy(f"photos/{name}/000.png", path)
+    skactive(f"predict {places} --model {SHIPPED} -o all.csv")
+    assert [(row["path"], row["predicted"]) for row in rows("all.csv")] == [*expected.items()]
+
+
+@pytest.mark.parametrize("source", ["--labels labels.csv", f"--model {SHIPPED}"], ids=["l", "m"])
+def test_an_unreadable_image_gets_a_row_that_says_why(skactive, monkeypatch, source):
+    monkeypatch.setattr("skactive.labelling._backbones._folder_features.PART_ROWS", 50)
+    options = f"photos {source} --probabilities --novelty"
+    broken = ["a.png", "green/020x.png", "z.png"]
+    for path in broken:
+        Path("photos", path).write_text("no picture")
+    printed = skactive(f"predict {options} -o all.csv")
+    assert "Images: 210" in printed.out
+    assert "Wrote all.csv (213 images, 3 unreadable)" in printed.out
+    assert "Skipped a.png" in printed.err
+    assert [*rows("all.csv")[0]][-1] == "problem"
+    table = {row.pop("path"): row for row in rows("all.csv")}
+    assert [*table] == sorted(PATHS + broken)
+    for path, row in table.items():
+        problem = row.pop("problem")
+        if path in broken:
+            assert f"Skipped {path}: {problem.removeprefix('unreadable: ')}." in printed.err
+            assert {*row.values()} == {""}
+        else:
+            assert (row["predicted"], problem) == (colour(path), "")
+
+
+def test_a_single_unreadable_image_gets_its_row_too():
+    Path("bad.png").touch()
+    with pytest.warns(UserWarning, match="Skipped bad.png"):
+        report = predict_folder("bad.png", "all.csv", model=SHIPPED)
+    assert (report.paths, report.n_images, report.n_unreadable) == (["bad.png"], 0, 1)
+    [row] = rows("all.csv")
+    assert row["problem"].startswith("unreadable: ")
 
 
 def test_class_weights_reach_predictions_and_are_shipped(skactive):
@@ -239,6 +288,10 @@ def test_a_model_is_replaced_only_by_force(skactive):
             "train photos --labels labels.csv -o a.skactive --class-weight red=2 red=3",
             "two weights",
         ),
+        ("predict photos gone.png -o a.csv --model model.skactive", "gone.png does not exist"),
+        ("predict photos labels.csv -o a.csv --model model.skactive", "is not a folder"),
+        ("predict photos/red photos/blue -o a.csv --labels labels.csv", "give it as --model"),
+        ("predict photos/red/000.png -o a.csv --labels labels.csv", "give it as --model"),
         ("predict nowhere -o a.csv --model model.skactive", "nowhere does not exist"),
     ],
 )
