@@ -70,13 +70,25 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture
 def device(request, monkeypatch):
     if request.param == "emulated-float32":  # As MPS is.
-        monkeypatch.setattr("tests.devices.emulated.settings.has_float64", False)
+        from tests.devices import emulated
+
+        monkeypatch.setattr(emulated.settings, "has_float64", False)
+        monkeypatch.setattr(emulated.settings, "missing", emulated.MISSING_ON_MPS)
     return request.param.removesuffix("-float32")
 
 
 @pytest.fixture
 def gpu(device):
     return device
+
+
+@pytest.fixture
+def emulated(gpu):
+    if gpu != "emulated":
+        pytest.skip("Only the emulated device can be watched.")
+    from tests.devices import emulated
+
+    return emulated
 
 
 @pytest.fixture(scope="session")

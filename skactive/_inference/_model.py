@@ -113,7 +113,8 @@ class Model(ABC):
         if np.array_equal(self.columns, np.arange(self.n_classes)):
             return probs
         columns = to_device(self.columns, probs.device)
-        return probs.new_zeros(*probs.shape[:-1], self.n_classes).index_copy_(-1, columns, probs)
+        zeros = probs.new_zeros(*probs.shape[:-1], self.n_classes)
+        return zeros.scatter_(-1, columns.expand_as(probs), probs)  # MPS may lack `index_copy_`.
 
 
 def as_matrix(features: Batch, *, exact: bool = False) -> np.ndarray | None:

@@ -223,6 +223,7 @@ def smoothed(points: Tensor, samples: Tensor, n_neighbors: int) -> Tensor:
 
 
 def _mean_of_rows(matrix: Tensor, rows: Tensor) -> Tensor:
-    if torch.compiler.is_exporting():  # A bag needs no copy of the rows, but is a loop in ONNX.
+    # A bag needs no copy of the rows. But it is a loop in ONNX, and MPS lacks it before torch 2.10.
+    if torch.compiler.is_exporting() or not matrix.is_cpu:
         return matrix[rows].mean(dim=1)
     return embedding_bag(rows, matrix)

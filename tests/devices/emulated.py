@@ -18,7 +18,7 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 from torch.utils.dlpack import from_dlpack, to_dlpack
 
 NAME = "emulated"
-settings = SimpleNamespace(has_float64=True, memory=8 * 2**30, n_devices=1)
+settings = SimpleNamespace(has_float64=True, missing=(), memory=8 * 2**30, n_devices=1)
 
 _aten, _libraries, _counters, _current = torch.ops.aten, [], [], threading.local()
 _Generator, _generator, _own_generators = torch.Generator, torch.Generator(), set()
@@ -31,6 +31,17 @@ _VIEWS = {"as_strided", "view", "_reshape_alias", "unfold", "view_as_real", "vie
 _WAITING = {
     *("_local_scalar_dense", "equal", "nonzero", "masked_select", "bincount"),
     *("_unique2", "unique_dim", "unique_consecutive", "_linalg_svd", "_linalg_eigh"),
+}
+# Kernels that torch 2.7, our lowest, has for the CPU and not for MPS; of those a net or a query
+# might want. `_linalg_svd` is not here, since torch itself takes it to the CPU.
+MISSING_ON_MPS = {
+    *("_embedding_bag", "_embedding_bag_forward_only", "index_copy", "index_reduce", "put", "take"),
+    *("kthvalue", "mode", "nanmedian", "unique_dim", "_cummax_helper", "_cummin_helper"),
+    *("_logcumsumexp", "logspace", "erfc", "igamma", "igammac", "_pdist_forward"),
+    *("_linalg_eigh", "linalg_eig", "linalg_qr", "linalg_lstsq", "linalg_lu_solve"),
+    *("cholesky_inverse", "_cholesky_solve_helper", "linalg_matrix_exp"),
+    *("_standard_gamma", "_sample_dirichlet", "binomial", "poisson", "log_normal", "geometric"),
+    *("_upsample_bicubic2d_aa", "avg_pool3d", "max_pool3d_with_indices", "channel_shuffle"),
 }
 
 
@@ -129,11 +140,17 @@ def _check_devices(name, args, kwargs):
         raise RuntimeError(f"{name}: expected a generator on the device, but found 'cpu'")
 
 
+def _check_kernel(name):
+    if name.removesuffix("_") in settings.missing:
+        raise NotImplementedError(f"The operator 'aten::{name}' is not implemented for {NAME}.")
+
+
 def _run(operation, *args, **kwargs):
     """Do an operation on the CPU, in the memory of its arguments."""
     name = operation.overloadpacket.__name__
     if name in _VIEWS or name == "set_":
         return operation.redispatch(_CPU, *args, **kwargs)
+    _check_kernel(name)
     _check_devices(name, args, kwargs)
     _count(**{f"used {_Module.current_device()}": 1})
     _count(launches=not name.startswith(("empty", "_local")), waits=name in _WAITING)

@@ -17,15 +17,6 @@ SET_UP_WAITS = 20
 
 
 @pytest.fixture
-def emulated(gpu):
-    if gpu != "emulated":
-        pytest.skip("Only the emulated device counts.")
-    from tests.devices import emulated
-
-    return emulated
-
-
-@pytest.fixture
 def net(digit_images, emulated):
     X, y = digit_images
     torch.manual_seed(0)

@@ -86,6 +86,18 @@ def test_pool_features(X, gpu):
     assert_allclose(found @ found.T, expected @ expected.T, atol=1e-3)
 
 
+def test_a_class_with_no_label_keeps_its_place_among_the_columns(X, y, gpu):
+    X = X.reshape(400, 64)
+    known = np.isin(y, [0, 2, 5])
+
+    def picks(device):
+        learner = ActiveLearner(BlockRidge(device=device), "entropy", classes=range(10))
+        learner.fit(X[known], y[known])
+        return learner.query(X, 5).tolist()
+
+    assert picks(gpu) == picks("cpu")
+
+
 @pytest.mark.parametrize("family", ["beta", "gamma", "normal"])
 def test_the_rescaler(family, X, y, gpu):
     options = {"strategy": "bald", "rescaler": EVTRescaler(family)}
