@@ -62,6 +62,8 @@ def move_to_present_devices(value: Any) -> None:
     """Move each part to the device that it names, or to the CPU if that is absent."""
     for part in parts_with_a_device(value):
         device = vars(part)["device"]
+        if device == "auto" and not isinstance(part, NeuralNet):
+            continue  # It has nothing to move, and trying a GPU takes some of that one's memory.
         try:
             present = resolve_device(device or "cpu")
         except ValueError:
