@@ -1,7 +1,9 @@
 """Which devices are present, what each can do, and moving data to and from them."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,14 @@ GPUS = ("cuda", "mps")
 """The kinds that ``"auto"`` tries, in order."""
 
 ASSUMED_MEMORY = 8 * 2**30
+# What CUDA and ROCm say of a card that is too old or too new for this build of torch.
+_NO_KERNELS = ("no kernel image", "invalid device function")
 
 
 def resolve_device(device: Any) -> str:
-    """Return the name of a device that is present; for ``"auto"``, the best one."""
+    """Return the name of a device that is present and works; for ``"auto"``, the best one."""
     if device == "auto":
-        return next(filter(_count, GPUS), "cpu")
+        return next(filter(_suits_auto, filter(_count, GPUS)), "cpu")
     try:
         named = torch.device(device)
     except (RuntimeError, TypeError):
@@ -26,7 +30,33 @@ def resolve_device(device: Any) -> str:
     if named is None or (named.index or 0) >= _count(named.type):
         present = " or ".join([*filter(_count, GPUS), "cpu"])
         raise ValueError(f"There is no device {device!r}. Use auto or {present}.")
+    if named.type != "cpu" and not _has_kernels(str(named)):
+        raise ValueError(f"{_lack_of_kernels(str(named))} Or use the device cpu.")
     return str(named)
+
+
+@cache  # So that it warns once.
+def _suits_auto(kind: str) -> bool:
+    if not _has_kernels(kind):
+        warnings.warn(f"{_lack_of_kernels(kind)} Until then, the CPU is used.", stacklevel=3)
+    return _has_kernels(kind)
+
+
+@cache
+def _has_kernels(device: str) -> bool:
+    """Try one: torch counts a card as available whether or not it was built for it."""
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:  # Any other fault, such as full memory, may pass.
+        return not any(words in str(error) for words in _NO_KERNELS)
+    return True
+
+
+def _lack_of_kernels(device: str) -> str:
+    return (
+        f"torch {torch.__version__} has no kernels for the card {device!r}. Install a build that "
+        "has, from https://pytorch.org/get-started."
+    )
 
 
 def _count(kind: str) -> int:

@@ -18,7 +18,9 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 from torch.utils.dlpack import from_dlpack, to_dlpack
 
 NAME = "emulated"
-settings = SimpleNamespace(has_float64=True, missing=(), memory=8 * 2**30, n_devices=1)
+settings = SimpleNamespace(
+    has_float64=True, has_kernels=True, missing=(), memory=8 * 2**30, n_devices=1
+)
 
 _aten, _libraries, _counters, _current = torch.ops.aten, [], [], threading.local()
 _Generator, _generator, _own_generators = torch.Generator, torch.Generator(), set()
@@ -141,6 +143,8 @@ def _check_devices(name, args, kwargs):
 
 
 def _check_kernel(name):
+    if not settings.has_kernels and not name.startswith("empty"):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
     if name.removesuffix("_") in settings.missing:
         raise NotImplementedError(f"The operator 'aten::{name}' is not implemented for {NAME}.")
 
