@@ -24,6 +24,7 @@ settings = SimpleNamespace(
 
 _aten, _libraries, _counters, _current = torch.ops.aten, [], [], threading.local()
 _Generator, _generator, _own_generators = torch.Generator, torch.Generator(), set()
+_watchers = []
 _CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
 _DLPACK_CPU, _DLPACK_EXTENSION = 1, 12
 
@@ -93,7 +94,19 @@ def counting():
         _counters.pop()
 
 
+@contextmanager
+def watching(look):
+    """Call `look` at each operation and copy, in the thread that asks for it."""
+    _watchers.append(look)
+    try:
+        yield
+    finally:
+        _watchers.pop()
+
+
 def _count(**amounts):
+    for look in _watchers:
+        look()
     for counts in _counters:
         counts.update({name: int(amount) for name, amount in amounts.items()})
 

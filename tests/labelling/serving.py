@@ -48,9 +48,9 @@ class Client:
 
 
 @contextmanager
-def serving(weights, is_trained=True, port=0, token="secret", **reading):
+def serving(weights, is_trained=True, port=0, token="secret", on="auto", **reading):
     """Serve `photos`. Unless `is_trained`, the trainer waits for the test to start it."""
-    job = open_job("photos", [], Backbone(weights, image_size=16), None, 0, **reading)
+    job = open_job("photos", [], Backbone(weights, image_size=16, device=on), None, 0, **reading)
     session = Session(job, Path("labels.csv"))
     server = uvicorn.Server(uvicorn.Config(make_app(session, token), log_level="error"))
     with _listen(HOST, port) as listener:

@@ -8,6 +8,7 @@ import numpy as np
 from skactive._learner import ActiveLearner
 from skactive.labelling._formats import Pick
 from skactive.labelling._project import Job, doubtful_picks, found_picks, has_model
+from skactive.labelling._server._turns import DeviceTurns
 
 N_PICKS = 60  # Enough to last a quick labeller until the next model.
 N_GUESSED = 1200  # The same, for fifty grids.
@@ -23,11 +24,16 @@ class TrainedRound:
     ruled_out: dict[str, list[str]]
     """The classes that an image is known not to be of."""
     picks: list[Pick]
+    """Made in advance, so that the Label view never waits for the device."""
+    device: DeviceTurns
     _found: dict[str, list[Pick]] = field(default_factory=dict)
 
     @cached_property
     def doubtful(self) -> list[Pick]:
-        return doubtful_picks(self.job, self.learner) if has_model(self.learner) else []
+        if not has_model(self.learner):
+            return []
+        with self.device.turn():
+            return doubtful_picks(self.job, self.learner)
 
     def guessed(self, name: str) -> list[Pick]:
         """Return the unlabelled images that it takes to be of a class, the surest first."""
@@ -50,11 +56,13 @@ class TrainedRound:
         n_wanted = n_picks(job.taken())
         if not n_wanted or name not in job.labels.by_path.values():
             return []
-        return found_picks(job, self.learner, name, n_wanted)
+        with self.device.turn():
+            return found_picks(job, self.learner, name, n_wanted)
 
     @cached_property
     def _guesses(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.job.guesses(self.learner)
+        with self.device.turn():
+            return self.job.guesses(self.learner)
 
     @cached_property
     def _taken(self) -> np.ndarray:

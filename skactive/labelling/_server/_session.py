@@ -137,17 +137,21 @@ class Session:
         n_left = job.folder.n_left(job.labels.by_path)
         if n_instances > n_left:
             raise ValueError(f"Only {n_left} images have no label, so an audit can have no more.")
-        self.store.add_audit(audit_picks(job, trained.learner, n_instances))
+        with self.trainer.device.turn():
+            picks = audit_picks(job, trained.learner, n_instances)
+        self.store.add_audit(picks)
 
     def report(self) -> bytes:
         job = self._trained("A report").job
         if not any(self.store.known.audit.values()):
             raise ValueError("A report needs an audit with labels. Start one under Audit.")
-        with collecting_warnings():  # They are on the page.
+        with self.trainer.device.turn(), collecting_warnings():  # They are on the page.
             return measure_model(job).to_page()
 
     def model_file(self, kind: str) -> bytes:
-        model = self._trained("A model").job.export()
+        job = self._trained("A model").job
+        with self.trainer.device.turn():
+            model = job.export()
         if kind == "onnx":
             from skactive.labelling._project.onnx_export import to_onnx
 

@@ -13,6 +13,7 @@ from skactive._utils.messages import collecting_warnings
 from skactive.labelling._formats import Pick
 from skactive.labelling._project import Folder, Job, JobLabels, picks_at
 from skactive.labelling._server._round import N_PICKS, TrainedRound, n_picks
+from skactive.labelling._server._turns import DeviceTurns
 from skactive.labelling._store import LabelStore
 
 FIRST_BATCH = 20  # The first picks spread over the folder, which fewer labels cannot improve on.
@@ -26,6 +27,7 @@ class Trainer(threading.Thread):
         super().__init__(daemon=True)
         self.trained: TrainedRound | None = None
         self.error: str | None = None
+        self.device = DeviceTurns(job.folder.backbone.device)
         self._job = job
         self._store = store
         self._listed = self._listing
@@ -45,6 +47,7 @@ class Trainer(threading.Thread):
         self._n_reads += 1
         if self._is_stopped:
             raise CancelledError
+        self.device.give_way()  # Reading may take minutes, while the last round serves the page.
 
     def wake(self) -> None:
         self._wake.set()
@@ -113,7 +116,8 @@ class Trainer(threading.Thread):
         self._n_reads = 0
         self._total_reads = folder.n_reads
         pool = ExitStack()
-        pool.enter_context(job.prepared(bar=self))
+        with self.device.turn():
+            pool.enter_context(job.prepared(bar=self))
         self._pools.append(pool)
         self._job = job
         self._close_pools(n_kept=N_OPEN_POOLS)
@@ -131,9 +135,11 @@ class Trainer(threading.Thread):
 
     def _train(self, version: int, labels: JobLabels) -> None:
         job = replace(self._job, labels=labels)
-        learner = job.fit()
-        picks = self._next_picks(job, learner)
-        self.trained = TrainedRound(job, learner, version, self._store.known.ruled_out, picks)
+        with self.device.turn():
+            learner = job.fit()
+            picks = self._next_picks(job, learner)
+        ruled_out = self._store.known.ruled_out
+        self.trained = TrainedRound(job, learner, version, ruled_out, picks, self.device)
 
     def _next_picks(self, job: Job, learner: ActiveLearner) -> list[Pick]:
         taken = job.taken()
