@@ -1,5 +1,6 @@
 """Paths as users give them, digests, and writing a file so that it is whole or untouched."""
 
+import errno
 import hashlib
 import os
 import secrets
@@ -16,6 +17,7 @@ FilePath = str | os.PathLike[str]
 _TOKEN_BYTES = 6  # Enough that two writers never choose one name for their drafts.
 _DRAFTS = "." + "[0-9a-f]" * (2 * _TOKEN_BYTES) + ".part"
 _UNLOCKED_SECONDS = 60  # A draft is locked just after it is made, and before it has any content.
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # Of the disk, a quota, or one file.
 
 
 @contextmanager
@@ -27,7 +29,7 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
     _remove_abandoned_drafts(target.parent)
     draft = target.with_name(f".{secrets.token_hex(_TOKEN_BYTES)}.part")
     try:
-        with draft.open("xb") as file:
+        with naming_full_disk(path), _created(draft, path) as file:
             with suppress(OSError):  # On a disk with no locks, no draft is ever removed either.
                 _lock(file)
             if target.exists():  # Before any of the contents, which may be private.
@@ -42,7 +44,38 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
                 file.close()
             draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # It must not hide why the write failed.
+            draft.unlink()
+
+
+def _created(draft: Path, path: FilePath) -> BinaryIO:
+    try:
+        return draft.open("xb")
+    except OSError as error:  # The draft's name would mean nothing to the user.
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+
+
+@contextmanager
+def naming_full_disk(path: FilePath) -> Iterator[None]:
+    """If a block runs out of room, raise an ``OSError`` that says so, and names `path`."""
+    try:
+        yield
+    except Exception as error:
+        code = _lack_of_room(error)
+        is_named = isinstance(error, OSError) and error.errno == code and error.filename
+        if code is None or is_named:
+            raise
+        raise OSError(code, os.strerror(code), os.fspath(path)) from error
+
+
+def _lack_of_room(error: BaseException | None) -> int | None:
+    """Look behind errors too: torch raises one of its own, and safetensors keeps only the words."""
+    while error is not None:
+        for code in _NO_ROOM:
+            if getattr(error, "errno", None) == code or os.strerror(code) in str(error):
+                return code
+        error = error.__context__
+    return None
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:

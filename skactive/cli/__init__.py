@@ -5,6 +5,7 @@ is loaded inside ``run``, so that ``--help`` does not wait for torch.
 """
 
 import argparse
+import errno
 import sys
 import warnings
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ _EXTRAS = {
     "labelling": ["chardet", "jinja2", "openpyxl", "starlette", "timm", "transformers", "uvicorn"],
     "onnx": ["onnx", "onnxscript"],
 }
+_FULL = (errno.ENOSPC, errno.EDQUOT)
 _INTERRUPTED = 130  # What a shell reports for a process ended by Ctrl-C.
 
 
@@ -62,7 +64,8 @@ def _describe(error: Exception) -> str:
             if package in packages:
                 return f'This command needs {package}. In a clone: pip install ".[{extra}]"'
     if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"{error.filename}: {error.strerror}"
+        advice = ". Make room on that disk, or use another." if error.errno in _FULL else ""
+        return f"{error.filename}: {error.strerror}{advice}"
     return str(error) or type(error).__name__
 
 

@@ -1,8 +1,10 @@
 """An interrupted write leaves the old file whole, and no draft behind for good."""
 
+import errno
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
@@ -45,6 +47,50 @@ def test_an_interrupt_leaves_only_the_old_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write(tmp_path / "a", b"new", KeyboardInterrupt)
     assert contents(tmp_path) == {"a": b"old"}
+
+
+def raised_over(cause):
+    error = RuntimeError("unexpected pos 64 vs 0")
+    error.__context__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    ("error", "code"),
+    [
+        (OSError(errno.ENOSPC, "Full"), errno.ENOSPC),
+        (raised_over(OSError(errno.EDQUOT, "Over")), errno.EDQUOT),
+        (Exception(f"I/O error: {os.strerror(errno.ENOSPC)} (os error 28)"), errno.ENOSPC),
+    ],
+    ids=["python", "torch", "safetensors"],
+)
+def test_a_full_disk_is_named_however_a_library_tells_of_it(tmp_path, error, code):
+    write(tmp_path / "a", b"old")
+    with pytest.raises(OSError, match=os.strerror(code)) as raised:
+        write(tmp_path / "a", b"new", error)
+    assert (raised.value.errno, raised.value.filename) == (code, str(tmp_path / "a"))
+    assert contents(tmp_path) == {"a": b"old"}
+
+
+@pytest.mark.parametrize(
+    "error", [raised_over(OSError(errno.EIO, "Fault")), OSError(errno.ENOSPC, "Full", "other")]
+)
+def test_another_fault_or_another_full_disk_is_not_blamed_on_this_one(tmp_path, error):
+    with pytest.raises(type(error)) as raised:
+        write(tmp_path / "a", b"new", error)
+    assert raised.value is error
+
+
+def test_a_read_only_disk_is_reported_for_the_file_and_not_its_draft(tmp_path):
+    def refuse(path, *_, **__):
+        raise OSError(errno.EROFS, "Read-only file system", str(path))
+
+    with (
+        mock.patch.multiple("pathlib.Path", open=refuse, unlink=refuse),
+        pytest.raises(OSError, match="Read-only") as raised,
+    ):
+        write(tmp_path / "a", b"new")
+    assert raised.value.filename == str(tmp_path / "a")
 
 
 @pytest.mark.parametrize("is_killed", [True, False])

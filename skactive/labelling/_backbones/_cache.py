@@ -1,5 +1,6 @@
 """Features on disk, by backbone and by the contents of the image file."""
 
+import errno
 import hashlib
 import os
 import sqlite3
@@ -17,6 +18,9 @@ from skactive._utils.messages import warn
 VERSION = 3
 _NAME_LENGTH = 16  # 64 bits, so that no two files share a name.
 _LOCK_WAIT_SECONDS = 60  # Another run may be writing, on a slow disk.
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_PRIMARY_CODE = 0xFF  # The other bits of SQLite's error code are detail.
+_ELSEWHERE = "choose another folder with --cache"
 _SCHEMA = """
     PRAGMA page_size = 65536;
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, digest BLOB) WITHOUT ROWID;
@@ -124,23 +128,51 @@ def open_cache(folder: Path | None, backbone: str) -> Iterator[FeatureCache]:
             if cache.is_damaged:
                 warn(f"The feature cache {file} was damaged in part, and that part was made again.")
     except sqlite3.Error as error:
-        raise OSError(
-            f"Cannot use the feature cache {file} ({error}). Delete it, or choose another folder."
-        ) from error
+        raise _unusable(file, error) from error
+
+
+def _unusable(file: Path | None, error: sqlite3.Error | OSError) -> OSError:
+    """Return an error with the true cause. To delete a cache helps only if it is damaged."""
+    code = getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE
+    number = getattr(error, "errno", None)
+    # SQLite does not say why it cannot make a file.
+    is_barred = code == sqlite3.SQLITE_CANTOPEN and file and not os.access(file.parent, os.W_OK)
+    if code == sqlite3.SQLITE_FULL or number in (errno.ENOSPC, errno.EDQUOT):
+        cause = f"its disk is full. Make room, or {_ELSEWHERE}"
+    elif is_barred or code == sqlite3.SQLITE_READONLY or number in (errno.EACCES, errno.EROFS):
+        cause = f"it is read-only. Allow writing to it, or {_ELSEWHERE}"
+    elif code == sqlite3.SQLITE_BUSY:
+        cause = f"another program has locked it. Wait for that to end, or {_ELSEWHERE}"
+    elif code in (*_DAMAGED, sqlite3.SQLITE_ERROR):  # The last, if its tables are not ours.
+        cause = f"it is damaged ({error}). Delete it, or {_ELSEWHERE}"
+    else:
+        reason = getattr(error, "strerror", None) or error
+        cause = f"{reason}. Check the folder and the room on its disk, or {_ELSEWHERE}"
+    return OSError(f"Cannot use the feature cache {file}: {cause}.")
+
+
+@contextmanager
+def _changing(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _unusable(file, error) from error
 
 
 def _connect(file: Path | None) -> sqlite3.Connection:
     if file:
-        file.parent.mkdir(parents=True, exist_ok=True)
+        with _changing(file):
+            file.parent.mkdir(parents=True, exist_ok=True)
     database = sqlite3.connect(file or ":memory:", timeout=_LOCK_WAIT_SECONDS)
     try:
         database.executescript(_SCHEMA)
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # Its message quotes the damage.
         database.close()
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
-        if not file or code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if not file or code not in _DAMAGED:
             raise
+        with _changing(file):
+            file.unlink()
         warn(f"The feature cache {file} is damaged, so it is being made again.")
-        file.unlink()
         return _connect(file)
     return database

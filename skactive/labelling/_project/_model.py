@@ -1,5 +1,6 @@
 """The third part of a job: the model that its labels train."""
 
+import tempfile
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
@@ -9,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from skactive._learner import ActiveLearner
 from skactive._pool import take
+from skactive._utils.files import naming_full_disk
 from skactive._utils.validation import check_class_weight
 from skactive.inspection import MAX_KEPT_ROWS, LabelledBlocks
 from skactive.labelling._backbones import pack
@@ -62,8 +64,10 @@ class RidgeModel:
         return learner.fit(X, y)
 
     def export(self, folder: Folder, labels: JobLabels) -> Pipeline:
-        for source in folder.backbone._sources_of_weights():
-            pack(source)  # Saving would only warn, and this model is no use without its weights.
+        # Saving would only warn, and this model is no use without its weights.
+        with naming_full_disk(tempfile.gettempdir()):
+            for source in folder.backbone._sources_of_weights():
+                pack(source)
         steps = [
             ("backbone", folder.backbone._with_weights().set_params(cache=False, verbose=0)),
             ("labelled", labelled_blocks(folder, labels)),
