@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from skorch import NeuralNet
 from torch import nn
 
-from skactive._utils.devices import resolve_device
+from skactive._utils.devices import resolve_device, takes_channels_last
 
 
 def parts_with_a_device(value: Any) -> Iterator[Any]:
@@ -52,10 +52,19 @@ def move(part: Any, device: Any) -> None:
         return
     for name, value in vars(part).items():
         if isinstance(value, nn.Module) and name.endswith("_"):
+            if not takes_channels_last(resolve_device(device)):
+                _put_channels_first(value)
             value.to(resolve_device(device))
     for value in vars(part).values():
         if isinstance(value, torch.optim.Optimizer):
             value.load_state_dict(value.state_dict())  # Moves the state to the weights.
+
+
+def _put_channels_first(module: nn.Module) -> None:
+    """Undo the layout that training elsewhere gave the weights, which a move would keep."""
+    for weights in module.parameters():
+        if not nn.parameter.is_lazy(weights):
+            weights.data = weights.data.clone(memory_format=torch.contiguous_format)
 
 
 def move_to_present_devices(value: Any) -> None:

@@ -101,7 +101,7 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[str] = ()) -> Any:
         raise ValueError(f'trusted takes dotted names, such as "my_nets.Net", not {trusted!r}.')
     manifest, arrays, tensors, pickled = _read(path)
     try:
-        codec = Codec(arrays, loads(pickled, arrays, tensors, names))
+        codec = Codec(arrays, loads(pickled, arrays, tensors, names, manifest["format"]))
         learner = codec.rebuild(manifest)
         if "pipeline" not in manifest:
             return learner

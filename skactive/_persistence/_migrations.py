@@ -1,11 +1,12 @@
 """Bringing the objects that an earlier release pickled up to date. No class does this itself."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from skactive._persistence._saved_names import saved_name
+from skactive._persistence._saved_names import saved_class, saved_name
 from skactive._persistence._state import restore
 from skactive._vision.rendering import AS_IN_FORMAT_2
 
@@ -39,6 +40,37 @@ def _backbone(_: Any, attributes: Attributes) -> None:
     attributes.setdefault("page", AS_IN_FORMAT_2)
 
 
+def _backbone_before_format_3(backbone: Any, attributes: Attributes) -> None:
+    """It pooled and normalised some models wrongly, and its head was trained on those features."""
+    _backbone(backbone, attributes)
+    model = attributes["model"]
+    is_list = isinstance(model, list | tuple)
+    saved = {each.name: each for each in attributes.get("_packed", ())}
+    sources = []
+    for name in map(os.fspath, model if is_list else [model]):
+        source = _saved_weights(saved[name]) if name in saved else _absent_weights(name)
+        sources.append(source)
+    names = [str(source) for source in sources]
+    attributes["model"] = names if is_list else names[0]
+    if packed := tuple(source for source in sources if not isinstance(source, str)):
+        attributes["_packed"] = packed
+
+
+def _saved_weights(packed: Any) -> Any:
+    is_named_by_path = " as " in packed.identity  # That of a file was "HASH as ARCHITECTURE".
+    marked = packed.read_as_format_2()
+    return marked.named_by_contents() if is_named_by_path else marked
+
+
+def _absent_weights(name: str) -> Any:
+    import timm
+
+    if timm.is_model(name):  # These are read as they always were.
+        return name
+    packed: Any = saved_class("skactive.labelling.Packed")
+    return packed(name, identity="", files={}, as_format_2=True)
+
+
 def _head(_: Any, attributes: Attributes) -> None:
     """In format 2 it had no intercept, and weighed all classes alike."""
     attributes.setdefault("class_weight", "balanced")
@@ -60,12 +92,15 @@ _MIGRATIONS: dict[str, Callable[[Any, Attributes], None]] = {
     "skactive.labelling.Backbone": _backbone,
     "skactive.models.BlockRidge": _head,
 }
+# Where an object's attributes do not show its age, its file's format does.
+_BEFORE_FORMAT_3 = _MIGRATIONS | {"skactive.labelling.Backbone": _backbone_before_format_3}
 
 
-def migrating(found: Any) -> Any:
+def migrating(found: Any, file_format: int | None = None) -> Any:
     """Return what a pickle is to build in place of the class `found`, so that it is migrated."""
+    migrations = _BEFORE_FORMAT_3 if file_format in (1, 2) else _MIGRATIONS
     bases = map(saved_name, getattr(found, "__mro__", ()))
-    migration = next((_MIGRATIONS[name] for name in bases if name in _MIGRATIONS), None)
+    migration = next((migrations[name] for name in bases if name in migrations), None)
     if migration is None:
         return found
 

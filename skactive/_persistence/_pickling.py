@@ -124,12 +124,18 @@ class _Refused:
 
 class _Unpickler(pickle.Unpickler):
     def __init__(
-        self, data: bytes, arrays: list[np.ndarray], tensors: list[Tensor], trusted: Collection[str]
+        self,
+        data: bytes,
+        arrays: list[np.ndarray],
+        tensors: list[Tensor],
+        trusted: Collection[str],
+        file_format: int,
     ) -> None:
         super().__init__(io.BytesIO(data))
         self.arrays = arrays
         self.tensors = tensors
         self.trusted = trusted
+        self.file_format = file_format
         self.refused: set[str] = set()
         self.nets: list[tuple[Any, type]] = []
         self.parameters: dict[tuple, Any] = {}
@@ -138,7 +144,7 @@ class _Unpickler(pickle.Unpickler):
         found = self._admit(f"{module}.{name}")
         if isinstance(found, type) and issubclass(found, NeuralNet):
             raise pickle.UnpicklingError("a skorch net is stored with a pickle of its own")
-        return migrating(found)
+        return migrating(found, self.file_format)
 
     def _admit(self, name: str) -> Any:
         found = admit(name, self.trusted)
@@ -192,9 +198,13 @@ def dumps(value: Any, arrays: list[np.ndarray], tensors: list[Tensor]) -> bytes:
 
 
 def loads(
-    data: bytes, arrays: list[np.ndarray], tensors: list[Tensor], trusted: Collection[str]
+    data: bytes,
+    arrays: list[np.ndarray],
+    tensors: list[Tensor],
+    trusted: Collection[str],
+    file_format: int,
 ) -> Any:
-    unpickler = _Unpickler(data, arrays, tensors, trusted)
+    unpickler = _Unpickler(data, arrays, tensors, trusted, file_format)
     try:
         value = unpickler.load()
     except Exception:

@@ -29,7 +29,7 @@ HOMES = {
     "skactive.LastQuery": "skactive._learner._learnt:LastQuery",
     "skactive.Learnt": "skactive._learner._learnt:Learnt",
     "skactive.inspection.LabelledBlocks": "skactive.inspection._novelty:LabelledBlocks",
-    "skactive.labelling.Packed": "skactive.labelling._backbones._weights:Packed",
+    "skactive.labelling.Packed": "skactive.labelling._backbones._packed:Packed",
     "skactive.models.PretrainedCNN": "skactive.models._fine_tuning:PretrainedCNN",
     "skactive.models.WideBlock": "skactive.models._modules:_WideBlock",
 }

@@ -19,7 +19,8 @@ from skactive._vision.pixels import MIN_SIDE, as_sources
 from skactive._vision.rendering import PixelRange, Rendering
 from skactive._vision.scale import with_scale
 from skactive.labelling._backbones._features import FeatureReader
-from skactive.labelling._backbones._weights import Packed, pack
+from skactive.labelling._backbones._packed import Packed
+from skactive.labelling._backbones._weights import pack_all
 from skactive.labelling.defaults import BACKBONE, IMAGE_SIZE
 
 _BAR_DELAY_SECONDS = 3  # No bar is shown when there is little to do.
@@ -164,9 +165,12 @@ class Backbone(TransformerMixin, BaseEstimator):
         """Return a copy that needs no other file and no network: what ``save`` stores."""
         whole = copy.copy(self)
         try:
-            whole._packed = tuple(map(pack, self._sources_of_weights()))
+            whole._packed = pack_all(self._sources_of_weights())
         except ValueError as error:  # The labels beside it are still worth saving.
             warnings.warn(f"The backbone is saved without its weights. {error}", stacklevel=2)
+            return whole
+        names = [each.name for each in whole._packed]  # These hold no local path.
+        whole.model = names if isinstance(self.model, list | tuple) else names[0]
         return whole
 
     def _rendering(self, sources: Sequence[Any] = ()) -> Rendering:

@@ -1,7 +1,9 @@
 """A pretrained model, from pixels to blocks of features."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from skactive._utils.devices import takes_channels_last
@@ -9,6 +11,26 @@ from skactive._vision.pretrained import OnPretrainedTrunk
 
 Blocks = dict[str, Tensor]
 """Features by name, each of shape (images, width). The model's own pooled output is ``last``."""
+
+RGB = (0, 1, 2)
+
+
+class Normalisation(NamedTuple):
+    """How a model's input is made from red, green and blue between 0 and 1."""
+
+    mean: Sequence[float]
+    std: Sequence[float]
+    channels: tuple[int, ...] = RGB
+    """Which colour each of the model's channels is. `mean` and `std` are in this order."""
+
+
+class Layers(NamedTuple):
+    """What a model makes of some images."""
+
+    maps: Sequence[Tensor]
+    """Its layers in order, each of shape (images, channels, places); none if it hides them."""
+    pooled: Tensor | None
+    """Its own summary of each image, of shape (images, width), if it has one."""
 
 
 class FrozenNet(OnPretrainedTrunk):
@@ -20,24 +42,39 @@ class FrozenNet(OnPretrainedTrunk):
     def __init__(
         self,
         trunk: nn.Module,
-        read: Callable[[nn.Module, Tensor], Blocks],
+        read: Callable[[nn.Module, Tensor], Layers],
         side: int,
-        mean: Sequence[float],
-        std: Sequence[float],
+        normalisation: Normalisation,
+        all_blocks: bool,
         trunk_side: int | None = None,
     ) -> None:
-        super().__init__(trunk, mean, std)
+        super().__init__(trunk, normalisation.mean, normalisation.std)
+        self.channels = normalisation.channels
         self.read = read
         self.side = side
+        self.all_blocks = all_blocks
         self.trunk_side = trunk_side or side
 
     def forward(self, images: Tensor) -> Blocks:
+        maps, pooled = self.layers(images)
+        last = {"last": maps[-1].mean(dim=2) if pooled is None else pooled}
+        has_stages = len({each.shape[2] for each in maps}) > 1
+        is_only_the_mean = pooled is None and not has_stages
+        if not self.all_blocks or not maps or is_only_the_mean:
+            return last
+        return earlier_blocks(maps) | last
+
+    def layers(self, images: Tensor) -> Layers:
+        """Return the trunk's maps and its pooled output, for images as `forward` takes them."""
+        if self.channels != RGB:
+            images = torch.stack([images[..., colour] for colour in self.channels], dim=-1)
         # The permuted view is channels-last in memory, which convolutions run fastest on.
-        pixels = self.normalised(images.permute(0, 3, 1, 2).float() / 255)
-        if pixels.shape[-1] != self.trunk_side:
-            pixels = nn.functional.interpolate(pixels, (self.trunk_side,) * 2, mode="bicubic")
+        pixels = images.permute(0, 3, 1, 2)
         if not takes_channels_last(pixels.device):
             pixels = pixels.contiguous()
+        pixels = self.normalised(pixels.float() / 255)
+        if pixels.shape[-1] != self.trunk_side:
+            pixels = nn.functional.interpolate(pixels, (self.trunk_side,) * 2, mode="bicubic")
         return self.read(self.trunk, pixels)
 
 

@@ -4,65 +4,89 @@ import inspect
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 
-from skactive.labelling._backbones._frozen_net import Blocks, FrozenNet, earlier_blocks
+from skactive._vision.hub import Snapshot
+from skactive.labelling._backbones._frozen_net import FrozenNet, Layers
+from skactive.labelling._backbones._processors import measured_normalisation, stated_normalisation
 
 
-def from_transformers(name: str, image_size: int, all_blocks: bool) -> FrozenNet | None:
+class _Loaded(NamedTuple):
+    model: Any
+    processor: Any
+    untrained: set[str]
+    """The pooler's weights that the checkpoint lacks, as a classifier's often does."""
+
+
+def from_transformers(
+    name: str, snapshot: Snapshot | None, image_size: int, all_blocks: bool, as_format_2: bool
+) -> FrozenNet | None:
     """Return the model; or ``None`` if it is one of timm's, which transformers only wraps."""
-    loaded = _load(name)
+    loaded = _load(name, snapshot)
     if loaded is None:
         return None
-    trunk, pixels = loaded
-    trunk = getattr(trunk, "vision_model", trunk).float()  # CLIP has a text model too.
+    trunk = getattr(loaded.model, "vision_model", loaded.model).float()  # CLIP has a text model.
     patch = getattr(trunk.config, "patch_size", None)
-    side = max(patch, image_size // patch * patch) if isinstance(patch, int) else image_size
-    mean = pixels.image_mean if pixels.do_normalize else [0, 0, 0]
-    std = pixels.image_std if pixels.do_normalize else [1, 1, 1]
-    read = _all_blocks if all_blocks else _last_block
-    return FrozenNet(trunk, read, image_size, mean, std, trunk_side=side)
+    patch = patch if isinstance(patch, int) else None
+    side = max(patch, image_size // patch * patch) if patch else image_size
+    if as_format_2:
+        normalisation = stated_normalisation(loaded.processor)
+        read = partial(_layers, patch=None, uses_pooler=False)
+    else:
+        normalisation = measured_normalisation(loaded.processor, name)
+        read = partial(_layers, patch=patch, uses_pooler=not loaded.untrained)
+    return FrozenNet(trunk, read, image_size, normalisation, all_blocks, trunk_side=side)
 
 
-def write_transformers_folder(name: str, folder: Path) -> bool:
+def write_transformers_folder(name: str, snapshot: Snapshot | None, folder: Path) -> bool:
     """Write the model's files into `folder`, unless it is one of timm's."""
     import transformers
 
-    loaded = _load(name)
+    loaded = _load(name, snapshot)
     if loaded is None:
         return False
+    weights = loaded.model.state_dict()
+    # Once written, a random pooler would pass for a trained one.
+    trained = {key: tensor for key, tensor in weights.items() if key not in loaded.untrained}
     with _quietly(transformers.logging):
-        for part in loaded:
-            part.save_pretrained(folder)
+        loaded.model.save_pretrained(folder, state_dict=trained)
+        loaded.processor.save_pretrained(folder)
     return True
 
 
-def _load(name: str) -> tuple[Any, Any] | None:
-    """Return the model and its image processor."""
+def _load(name: str, snapshot: Snapshot | None) -> _Loaded | None:
     import transformers
 
+    source: dict[str, Any] = {"trust_remote_code": False}
+    if snapshot:
+        name = snapshot.repository
+        source["revision"] = snapshot.commit
     try:
         with _quietly(transformers.logging):
-            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+            config = transformers.AutoConfig.from_pretrained(name, **source)
             if config.model_type == "timm_wrapper":
                 return None
-            trunk, loading = transformers.AutoModel.from_pretrained(
-                name, output_loading_info=True, trust_remote_code=False
+            if hasattr(config, "mask_ratio"):
+                config.mask_ratio = 0.0  # A masked autoencoder hides patches even in evaluation.
+            model, loading = transformers.AutoModel.from_pretrained(
+                name, config=config, output_loading_info=True, **source
             )
-            pixels = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+            processor = transformers.AutoImageProcessor.from_pretrained(name, **source)
     except Exception as error:  # transformers, the hub and its HTTP client each raise their own.
         reason = str(error).partition("\n")[0]
         raise ValueError(
             f"Could not get the image model {name} ({reason}). Check the name and the network, or "
             "give a folder with its config.json, preprocessor_config.json and weights."
         ) from error
-    # A pooler is never read, and a classifier's checkpoint may lack one.
-    if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
-        raise ValueError(f"The weights of {name} lack {missing[0]}, which would be left random.")
-    return trunk, pixels
+    missing = set(loading["missing_keys"])
+    if needed := sorted(key for key in missing if "pooler" not in key):
+        raise ValueError(f"The weights of {name} lack {needed[0]}, which would be left random.")
+    return _Loaded(model, processor, untrained=missing)
 
 
 @contextmanager
@@ -80,28 +104,43 @@ def _quietly(logging: Any) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _last_block(trunk: Any, images: Tensor) -> Blocks:
-    return {"last": _all_blocks(trunk, images)["last"]}
-
-
-def _all_blocks(trunk: Any, images: Tensor) -> Blocks:
-    options = {"output_hidden_states": True}
-    if "interpolate_pos_encoding" in inspect.signature(trunk.forward).parameters:
-        options["interpolate_pos_encoding"] = True  # Else it takes only the size it was trained at.
-    output = trunk(pixel_values=images, **options)
+def _layers(trunk: Any, pixels: Tensor, patch: int | None, uses_pooler: bool) -> Layers:
+    """Run the model. Where it has no pooler to use, its class token is its pooled output."""
+    n_patches = _count_patches(pixels, patch) if patch else None
+    output = trunk(pixel_values=pixels, **_options(trunk, pixels))
     last = output.last_hidden_state
-    maps = [_places(layer) for layer in (*output.hidden_states, last)]
+    maps = [_places(layer, n_patches) for layer in (*output.hidden_states, last)]
+    if uses_pooler and output.get("pooler_output") is not None:
+        return Layers(maps, pooled=output.pooler_output.flatten(1))
     has_class_token = last.ndim == 3 and last.shape[1] > maps[-1].shape[2]
-    if has_class_token:
-        return earlier_blocks(maps) | {"last": last[:, 0]}
-    pooled = {"last": maps[-1].mean(dim=2)}
-    has_stages = len({each.shape[2] for each in maps}) > 1
-    return earlier_blocks(maps) | pooled if has_stages else pooled
+    return Layers(maps, pooled=last[:, 0] if has_class_token else None)
 
 
-def _places(layer: Tensor) -> Tensor:
-    """Return a feature map, or the tokens that are patches, as (images, channels, places)."""
+def _options(trunk: Any, pixels: Tensor) -> dict[str, Any]:
+    options: dict[str, Any] = {"output_hidden_states": True, "return_dict": True}
+    accepted = inspect.signature(trunk.forward).parameters
+    if "interpolate_pos_encoding" in accepted:
+        options["interpolate_pos_encoding"] = True  # Else it takes only the size it was trained at.
+    patch = getattr(trunk.config, "patch_size", None)
+    if "noise" in accepted and isinstance(patch, int):
+        # A masked autoencoder sorts its patches by this, so a rising one leaves them in place.
+        rising = torch.arange(_count_patches(pixels, patch), device=pixels.device)
+        options["noise"] = rising.float().expand(pixels.shape[0], -1)
+    return options
+
+
+def _count_patches(pixels: Tensor, patch: int) -> int:
+    height, width = pixels.shape[2:]
+    return (height // patch) * (width // patch)
+
+
+def _places(layer: Tensor, n_patches: int | None) -> Tensor:
+    """Return a feature map, or the tokens that are patches, as (images, channels, places).
+
+    Class tokens and registers come first. A stage that has merged its patches is kept whole.
+    """
     if layer.ndim == 4:
         return layer.flatten(2)
-    n_patches = math.isqrt(layer.shape[1]) ** 2  # The images are square.
+    if n_patches is None:  # Take the image for a square.
+        n_patches = math.isqrt(layer.shape[1]) ** 2
     return layer[:, -n_patches:].mT

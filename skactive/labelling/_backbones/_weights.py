@@ -1,19 +1,18 @@
 """From a backbone's name, weights file or folder to the model."""
 
-import json
 import tempfile
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
 
-import numpy as np
 import torch
 
 from skactive._utils.devices import takes_channels_last
 from skactive._utils.files import file_digest
 from skactive._utils.seeds import seeded
+from skactive._vision.hub import Snapshot, downloaded_snapshot, is_on_hub
 from skactive._vision.pretrained import (
     local_config,
     timm_name,
@@ -21,70 +20,71 @@ from skactive._vision.pretrained import (
     write_timm_folder,
 )
 from skactive.labelling._backbones._frozen_net import FrozenNet
+from skactive.labelling._backbones._packed import Packed, digest_of
 from skactive.labelling._backbones._timm_blocks import from_timm
 from skactive.labelling._backbones._transformers import from_transformers, write_transformers_folder
 
-# All that a model's folder needs. A saved file can have no other name written.
-_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+# transformers keeps an image processor's settings in either.
+_PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 _MODELS_KEPT = 4  # In memory: enough for the backbones of a pipeline or two.
-
-
-@dataclass(frozen=True)
-class Packed:
-    """A model as the files of its folder on the hub, a form that later libraries will read too."""
-
-    name: str
-    identity: str
-    files: dict[str, np.ndarray] = field(compare=False, repr=False)
-
-    def __str__(self) -> str:
-        return self.name
-
-    def __deepcopy__(self, memo: Any) -> Self:
-        return self
-
+_ROUNDING = 1e-4  # Two passes of one image differ by no more, even if threads add in any order.
 
 WeightsSource = str | Packed
 
 
 def pack(model: WeightsSource) -> Packed:
     """Return the model in memory. The copies of a backbone in one learner share the result."""
-    return model if isinstance(model, Packed) else _pack(model, identify(model))
+    if not isinstance(model, Packed):
+        return _pack(model, identify(model))
+    if model.files:
+        return model
+    whole = pack(model.name)
+    if weights_file(model.name):  # Format 2 ignored these in a folder, but not on the hub.
+        whole = whole.without_setting("model_args")
+    return whole.read_as_format_2()
+
+
+def pack_all(models: Sequence[WeightsSource]) -> tuple[Packed, ...]:
+    """Return the models in memory, each under a name of its own."""
+    by_name: dict[str, Packed] = {}
+    for number, packed in enumerate(map(pack, models)):
+        name = f"{packed.name}-{number}" if packed.name in by_name else packed.name
+        by_name[name] = replace(packed, name=name)
+    return tuple(by_name.values())
 
 
 @lru_cache(maxsize=_MODELS_KEPT)
 def _pack(model: str, identity: str) -> Packed:
-    with tempfile.TemporaryDirectory() as scratch, seeded(0):
-        folder = Path(scratch)
+    with tempfile.TemporaryDirectory() as scratch:
+        _write_folder(model, _snapshot(model), Path(scratch))
+        packed = Packed.from_folder(Path(scratch), model, identity)
+    return packed.named_by_contents() if weights_file(model) else packed
+
+
+def _write_folder(model: str, snapshot: Snapshot | None, folder: Path) -> None:
+    with seeded(0):
         name = _name_for_transformers(model)
-        if not (name and write_transformers_folder(name, folder)):
-            write_timm_folder(model, folder)
-        present = [folder / each for each in _FILES if (folder / each).exists()]
-        return Packed(model, identity, {file.name: np.fromfile(file, np.uint8) for file in present})
+        if not (name and write_transformers_folder(name, snapshot, folder)):
+            write_timm_folder(model, snapshot, folder)
 
 
 def identify(model: WeightsSource) -> str:
-    """Return text that changes whenever the features would, without loading the model."""
+    """Return text that changes whenever the features would. Only a first use loads the model."""
     if isinstance(model, Packed):
-        return model.identity
+        return pack(model).identity
     if file := weights_file(model):
         return _identify_file(file)
-    # Which weights a name without a tag stands for is up to timm's version.
-    return model if "." in model or "/" in model else f"{model} in timm {version('timm')}"
+    # The few weights that are not on the hub are at an address that timm's version fixes.
+    return digest_of(model, _snapshot(model) or version("timm"))
 
 
 def _identify_file(file: Path) -> str:
     status = file.stat()
     digest = _digest(file.absolute(), status.st_size, status.st_ctime_ns, status.st_mtime_ns)
-    identity = f"{digest} as {timm_name(file)}"
     config = local_config(file)
-    pixels = file.with_name("preprocessor_config.json")
-    if "model_type" in config and pixels.exists():
-        settings = {"model": config, "pixels": pixels.read_text("utf-8")}
-    else:
-        for_timm = config.get("pretrained_cfg", {})
-        settings = {key: value for key, value in for_timm.items() if key in ("mean", "std")}
-    return identity + json.dumps(settings) if settings else identity
+    beside = map(file.with_name, _PROCESSOR_FILES) if config else ()
+    processors = [each.read_bytes() for each in beside if each.exists()]
+    return digest_of(digest, timm_name(file), config, processors)
 
 
 @lru_cache
@@ -92,11 +92,34 @@ def _digest(file: Path, *_stamp: int) -> str:
     return file_digest(file).hex()
 
 
+def _snapshot(model: str) -> Snapshot | None:
+    """Return the revision of a model on the hub that is both identified and loaded.
+
+    It is the one already downloaded. Asking for the latest would cost every round a request.
+    """
+    if weights_file(model):
+        return None
+    snapshot = downloaded_snapshot(model)
+    if snapshot or not is_on_hub(model):
+        return snapshot
+    with tempfile.TemporaryDirectory() as scratch:
+        _write_folder(model, None, Path(scratch))  # Its own library knows which files it needs.
+    return downloaded_snapshot(model)
+
+
 def load_net(
     model: WeightsSource, image_size: int, all_blocks: bool, device: torch.device
 ) -> FrozenNet:
     """Return the model, ready to run. A pipeline's clones share the last few loaded."""
-    return _load_net(model, identify(model), image_size, all_blocks, device)
+    return _load_net(model, identify(model), image_size, all_blocks, _numbered(device))
+
+
+def _numbered(device: torch.device) -> torch.device:
+    """Plain ``cuda`` is whichever card is current, and each card needs a net of its own."""
+    backend = torch.get_device_module(device)
+    if device.index is not None or device.type == "cpu" or not hasattr(backend, "current_device"):
+        return device
+    return torch.device(device.type, backend.current_device())
 
 
 @lru_cache(maxsize=_MODELS_KEPT)
@@ -105,32 +128,47 @@ def _load_net(
 ) -> FrozenNet:
     if isinstance(model, Packed):
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            for name in model.files.keys() & _FILES:
-                model.files[name].tofile(Path(folder, name))
-            return _build(folder, image_size, all_blocks, device)
-    return _build(model, image_size, all_blocks, device)
+            pack(model).write(Path(folder))
+            net = _build(folder, image_size, all_blocks, model.as_format_2)
+    else:
+        net = _build(model, image_size, all_blocks, as_format_2=False)
+    _try_out(net, model)
+    layout = torch.channels_last if takes_channels_last(device) else torch.contiguous_format
+    return net.to(device, memory_format=layout)  # type: ignore[call-overload]
 
 
 def _name_for_transformers(model: str) -> str | None:
     """Return what transformers would call the model, unless it is surely timm's."""
     if file := weights_file(model):
         return str(file.parent) if "model_type" in local_config(file) else None
-    is_on_hub = "/" in model and ":" not in model
-    return model if is_on_hub and not model.startswith("timm/") else None
+    is_hub_name = "/" in model and ":" not in model
+    return model if is_hub_name and not model.startswith("timm/") else None
 
 
-def _build(model: str, image_size: int, all_blocks: bool, device: torch.device) -> FrozenNet:
+def _build(model: str, image_size: int, all_blocks: bool, as_format_2: bool) -> FrozenNet:
+    snapshot = _snapshot(model)
+    net = None
     with seeded(0), torch.no_grad():  # Building a model draws its initial weights.
-        name = _name_for_transformers(model)
-        net = from_transformers(name, image_size, all_blocks) if name else None
-        net = net or from_timm(model, image_size, all_blocks)
-        net.eval().requires_grad_(False)
+        if name := _name_for_transformers(model):
+            net = from_transformers(name, snapshot, image_size, all_blocks, as_format_2)
+        net = net or from_timm(model, snapshot, image_size, all_blocks)
+    return net.eval().requires_grad_(False)
+
+
+def _try_out(net: FrozenNet, model: WeightsSource) -> None:
+    """Refuse a net that cannot take its images, or that gives one image two answers."""
+    with seeded(0), torch.no_grad():
+        image = torch.randint(256, (1, net.side, net.side, 3), dtype=torch.uint8)
         try:
-            net(torch.zeros(1, net.side, net.side, 3, dtype=torch.uint8))
-        except (AssertionError, RuntimeError, TypeError, ValueError) as error:
+            first = net(image)["last"]
+        except (AssertionError, AttributeError, RuntimeError, TypeError, ValueError) as error:
             raise ValueError(
                 f"The backbone {model} cannot take images of {net.side} pixels ({error}). Use the "
                 "image size that it was trained at."
             ) from error
-    layout = torch.channels_last if takes_channels_last(device) else torch.contiguous_format
-    return net.to(device, memory_format=layout)  # type: ignore[call-overload]
+        second = net(image)["last"]
+    if (first - second).norm() > _ROUNDING * first.norm():
+        raise ValueError(
+            f"The backbone {model} is random: it gave one image two different outputs, as a net "
+            "that masks or drops its input does. Use another backbone."
+        )

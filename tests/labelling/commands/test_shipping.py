@@ -250,7 +250,7 @@ def test_an_image_of_another_kind_is_flagged_by_the_command_and_in_python(skacti
 
 
 def test_a_model_is_not_written_without_its_weights(skactive, monkeypatch):
-    def offline(model, folder):
+    def offline(*_):
         raise ValueError("Could not get the weights.")
 
     forget_loaded_nets()
