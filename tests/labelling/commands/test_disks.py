@@ -12,7 +12,7 @@ import pytest
 
 from skactive.labelling._backbones import _cache, _weights
 from tests.labelling.disks import full_databases, read_only, room_for
-from tests.labelling.running import command_line, make_easy_folder, picked, write_labels
+from tests.labelling.running import make_easy_folder, picked, write_labels
 
 PATHS = [f"{name}/{n}.png" for name in ("blue", "red") for n in range(6)]
 MORE = [f"green/{n}.png" for n in range(60)]  # Too many for the pages that a cache has.
@@ -22,11 +22,10 @@ TOO_LARGE = os.strerror(errno.EFBIG)
 SMALL = 100_000  # Bytes: less than the weights take.
 
 
-@pytest.fixture
-def skactive(weights, capsys):
+@pytest.fixture(autouse=True)
+def photos():
     write_labels("labels.csv", PATHS[::2])
     make_easy_folder(PATHS)
-    return command_line(weights, capsys)
 
 
 @pytest.fixture
