@@ -10,6 +10,7 @@ from skactive.cli._folder_options import (
     add_rename,
     add_size,
     folder_options,
+    rendering_options,
     show,
 )
 from skactive.labelling.defaults import DRAW_AGAIN, LABEL_FILE, PORT
@@ -142,8 +143,8 @@ def _run_predict(args: argparse.Namespace) -> None:
             backbones=args.backbone,
             image_size=args.image_size,
             mixed_precision=args.mixed_precision,
-            pixel_range=args.pixel_range,
             cache=args.cache,
             device=args.device,
+            **rendering_options(args),
         )
     show(labelling.predict_folder(**options))

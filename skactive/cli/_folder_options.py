@@ -110,9 +110,8 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
     add(
         "--image-size",
         type=int,
-        default=IMAGE_SIZE,
         metavar="PIXELS",
-        help="side at which the backbone sees images; smaller is faster (default: %(default)s)",
+        help="side at which the backbone sees images; smaller is faster (default: 128)",
     )
     add(
         "--mixed-precision",

@@ -1,7 +1,7 @@
 """``skactive predict``: a class for every image."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 
 from skactive._learner import ActiveLearner
 from skactive._utils.files import FilePath, as_paths
-from skactive._utils.messages import warn
-from skactive._vision.scale import common_range
+from skactive._vision.rendering import AS_IN_FORMAT_2
+from skactive._vision.scale import warn_of_another_scale, with_scale
 from skactive.inspection import LabelledBlocks
 from skactive.labelling._backbones import Backbone, readable_blocks
 from skactive.labelling._commands._inputs import images_in, is_image
@@ -29,7 +29,6 @@ from skactive.labelling._project import (
     open_job,
     summarise,
 )
-from skactive.labelling.defaults import IMAGE_SIZE
 
 UNFAMILIAR = 0.95  # Above it, an image is stranger than nineteen labels in twenty.
 _NO_TRAINING = "A model has its own labels, class weights and backbone. Give one or the other."
@@ -141,22 +140,27 @@ def load_to_predict(
     file: FilePath,
     *,
     backbones: list[str] | None,
-    image_size: int,
+    image_size: int | None,
     mixed_precision: bool,
-    pixel_range: Sequence[float] | None,
     cache: FilePath | None,
     device: str,
+    **rendering: Any,
 ) -> Pipeline:
-    """Open a model with the command line's settings, and refuse those that training has fixed."""
+    """Open a model with the command line's settings, and refuse those that training has fixed.
+
+    New images may be stored in another way, so `rendering` replaces the model's own choices.
+    """
     model = on_device(load_model(file), device)
     backbone = model[0]
-    if backbones or image_size not in (IMAGE_SIZE, backbone.image_size):
+    if backbones or image_size not in (None, backbone.image_size):
         raise ValueError(_NO_TRAINING)
+    if "channels" in rendering and backbone.page == AS_IN_FORMAT_2:
+        backbone.page = None  # That reader has no choice of channels.
     backbone.set_params(
         mixed_precision=mixed_precision or backbone.mixed_precision,
-        pixel_range=pixel_range or backbone.pixel_range,
         cache=cache or False,
         verbose=1,
+        **rendering,
     )
     return model
 
@@ -165,14 +169,10 @@ def _parts_by_model(
     model: Pipeline, folder: Path, paths: list[str], problems: dict[str, str]
 ) -> Iterator[_Part]:
     """Yield the readable images as a saved model sees them, and add the others to `problems`."""
-    own = model[0]._rendering().pixel_range
-    found = common_range([os.path.join(folder, path) for path in paths])
-    if own and found and own != found:
-        warn(
-            f"The model scales deep images from {own[0]:g} to {own[1]:g}, but these seem to run "
-            f"from {found[0]:g} to {found[1]:g}. If they do, give --pixel-range."
-        )
-    backbone = clone(model[0]).set_params(pixel_range=own or found)
+    files = [os.path.join(folder, path) for path in paths]
+    own = model[0]._rendering()
+    warn_of_another_scale(own, files)
+    backbone = clone(model[0]).set_params(pixel_range=with_scale(own, files).pixel_range)
     for _, blocks in readable_blocks(folder, paths, backbone, unreadable=problems):
         yield _Part(blocks, model["features"].transform(blocks))
 

@@ -14,7 +14,7 @@ from safetensors.torch import save_file
 from skactive.cli import main
 from skactive.experiments import read_results
 from skactive.labelling import Backbone, query_folder, read_features
-from skactive.labelling._backbones import _features
+from skactive.labelling._backbones import _runner
 
 NAMES = [f"{colour}{n}.png" for n in range(2) for colour in ("red", "blue")]
 MEAN, STD = [0.1, 0.5, 0.9], [0.2, 0.3, 0.4]
@@ -78,7 +78,7 @@ def test_several_models_stand_side_by_side_and_share_the_cache(weights, files, m
         )
     )
     alone = [Backbone(model, image_size=16).transform(files) for model in ("model", weights)]
-    monkeypatch.setattr(_features, "load_net", None)
+    monkeypatch.setattr(_runner, "load_net", None)
     assert_allclose(Backbone(["model", weights], image_size=16).transform(files), np.hstack(alone))
     with pytest.raises(ValueError, match="each only once"):
         Backbone([weights, weights]).transform(files)

@@ -147,7 +147,8 @@ def test_images_may_be_added_removed_or_corrupt_between_rounds(skactive, make_fo
     (photos / START[2]).write_bytes(b"corrupt")
     printed = skactive("predict photos --labels start.csv -o all.csv")
     predicted = {row["path"]: row["predicted"] for row in rows("all.csv")}
-    assert set(predicted) == {*PATHS, "a_new/red.JPG"} - {START[0], START[2]}
+    assert set(predicted) == {*PATHS, "a_new/red.JPG"} - {START[0]}
+    assert predicted.pop(START[2]) == ""
     assert all(predicted[path] == "red" for path in predicted if "red" in path)
     assert all(predicted[path] == "green" for path in predicted if "green" in path)
     assert f"start.csv, row 2: '{START[0]}' matches no image" in printed.err

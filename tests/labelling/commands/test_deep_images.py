@@ -11,7 +11,7 @@ from skactive import load
 from skactive._vision.scale import common_range
 from skactive.cli import main
 from skactive.datasets import load_dataset
-from skactive.labelling import Backbone, train_folder
+from skactive.labelling import Backbone, predict_folder, train_folder
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -106,3 +106,19 @@ def test_a_data_set_of_class_folders_has_one_scale():
     data = load_dataset("data")
     for X in (data.X_train, data.X_test):
         assert_allclose(X[:, 0], in_8_bits([SCENE, DARK], 0, 4096))
+
+
+def test_predicting_warns_only_of_a_scale_that_is_far_from_the_models(backbone):
+    saved(SCENE, DARK)
+    Path("labels.csv").write_text("path,label\n0.tif,day\n1.tif,night")
+    train_folder("photos", "model.skactive", labels="labels.csv", backbone=backbone)
+
+    def predict(pixels):
+        saved(pixels, folder="new")
+        predict_folder("new", "out.csv", model="model.skactive", force=True)
+
+    predict(SCENE // 2)
+    predict(SCENE + 500)
+    for pixels in (SCENE * 16, SCENE // 16):
+        with pytest.warns(UserWarning, match="from 0 to 4096, but these seem to run"):
+            predict(pixels)
