@@ -21,4 +21,8 @@ def pixels_of(path, about):
         image = Image.fromarray(np.rint(255 * np.nan_to_num(shares.clip(0, 1))).astype(np.uint8))
     paper = Image.new("RGBA", image.size, "white")
     image = Image.alpha_composite(paper, image.convert("RGBA")).convert("RGB")
-    return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
+    size = side, side
+    if "keeps_shape" in about:  # The square's area, in whole patches of 14 pixels.
+        stretch = np.sqrt(np.clip(image.width / image.height, 1 / 16, 16))
+        size = tuple(14 * max(1, round(each / 14)) for each in (side * stretch, side / stretch))
+    return np.asarray(image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3))

@@ -32,10 +32,11 @@ def _learner(learner: Any, attributes: Attributes) -> None:
 
 
 def _backbone(_: Any, attributes: Attributes) -> None:
-    """Format 1 lacked three parameters, and format 2 had no choice of channels or pages."""
+    """Format 1 lacked three parameters, and format 2 had no detail, channels or pages."""
     attributes.setdefault("blocks", False)
     attributes.setdefault("mixed_precision", False)
     attributes.setdefault("pixel_range", None)
+    attributes.setdefault("detail", False)
     attributes.setdefault("channels", None)
     attributes.setdefault("page", AS_IN_FORMAT_2)
 

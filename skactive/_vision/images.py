@@ -63,6 +63,17 @@ def deep_raster(source: str | Image.Image, rendering: Rendering) -> Raster | Non
     return decoded if isinstance(decoded, Raster) and decoded.is_deep else None
 
 
+def count_pixels(path: str) -> int:
+    """Return the area of a file's first page, without decoding it."""
+    with _naming_the_fault():
+        if _head(path).startswith(_TIFF_MARKS):
+            from skactive._vision.tiff import count_tiff_pixels
+
+            return count_tiff_pixels(path)
+        with _opened(path) as image:
+            return image.width * image.height
+
+
 def is_plain_photo(path: FilePath) -> bool:
     """Whether a browser shows the file as we do, unless channels are chosen."""
     with _naming_the_fault(), _opened(os.fspath(path)) as image:

@@ -12,7 +12,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from skactive._utils.seeds import seeded
 from skactive._vision.hub import Snapshot
 from skactive._vision.state_dicts import read_weights, weights_for
 
@@ -116,7 +115,7 @@ def _from_hub(name: str, snapshot: Snapshot | None) -> Any:
     pinned = {"hf_hub_id": str(snapshot)} if snapshot else None
     try:
         # Only with its classifier does timm refuse a missing layer, and not leave it at random.
-        with seeded(0):
+        with torch.random.fork_rng(devices=[]):
             whole = timm.create_model(source, pretrained=True, pretrained_cfg_overlay=pinned)
         weights = whole.state_dict()
         trunk = timm.create_model(source, num_classes=0)
@@ -159,7 +158,7 @@ def _untrained(name: str, config: dict[str, Any]) -> Any:
     architecture = re.split("[.-]", name)[0]
     if not timm.is_model(architecture):
         raise RuntimeError(f"timm has no model {architecture!r}")
-    options = _for_architecture(config.get("model_args")) | {"num_classes": 0}
+    options: dict[str, Any] = _for_architecture(config.get("model_args")) | {"num_classes": 0}
     # In timm's earlier folders, these settings are at the top level.
     options["pretrained_cfg_overlay"] = _input_settings(config.get("pretrained_cfg", config))
     with suppress(RuntimeError):

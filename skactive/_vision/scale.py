@@ -1,6 +1,7 @@
 """One scale from black to white for all of a folder's images of more than 8 bits."""
 
 import math
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +11,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from skactive._utils.messages import warn
 from skactive._vision.images import MAY_BE_DEEP, NO_CHOICES, deep_raster, is_deep
 from skactive._vision.raster import ODD_PIXELS, Raster
 from skactive._vision.rendering import PixelRange, Rendering, UnreadableImageError
@@ -36,9 +36,10 @@ def common_range(sources: Sequence[Any], rendering: Rendering = NO_CHOICES) -> P
         return None
     black, white = _usual_range(extents)
     if n_clipped := sum(low < black or high > white for low, high in extents):
-        warn(
+        warnings.warn(
             f"Deep images are scaled from {black:g} to {white:g}, which clips {n_clipped} of the "
-            f"{len(extents)} looked at. To change that, give the pixel range (--pixel-range)."
+            f"{len(extents)} looked at. To change that, give the pixel range (--pixel-range).",
+            stacklevel=2,
         )
     return black, white
 
@@ -53,9 +54,10 @@ def warn_of_another_scale(trained: Rendering, sources: Sequence[Any]) -> None:
     is_clipped = max(black - low, high - white) > _MAX_OVERSHOOT * (white - black)
     is_flat = high - low < _MIN_CONTRAST * (white - black)
     if is_clipped or is_flat:
-        warn(
+        warnings.warn(
             f"The model scales deep images from {black:g} to {white:g}, but these seem to run "
-            f"from {low:g} to {high:g}. If they are on another scale, give --pixel-range."
+            f"from {low:g} to {high:g}. If they are on another scale, give --pixel-range.",
+            stacklevel=2,
         )
 
 

@@ -29,6 +29,11 @@ def read_tiff(path: str, rendering: Rendering) -> tuple[Raster, int]:
         return _read(file, rendering)
 
 
+def count_tiff_pixels(path: str) -> int:
+    with tifffile.TiffFile(path) as file:
+        return file.pages.first.imagewidth * file.pages.first.imagelength
+
+
 def _read(file: Any, rendering: Rendering) -> tuple[Raster, int]:
     scenes = [series for series in file.series if not series.keyframe.is_reduced] or file.series
     pages = [page for series in scenes for page in _pages_of(series)]

@@ -6,7 +6,7 @@ import re
 import sys
 from typing import Any
 
-from skactive.labelling.defaults import FOLDER_BACKBONES, IMAGE_SIZE
+from skactive.labelling.defaults import DETAIL_SIZE, FOLDER_BACKBONES, IMAGE_SIZE
 
 FILES: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "FILE"}
 _PASSED_AS_GIVEN = (
@@ -111,7 +111,8 @@ def _add_model_options(group: argparse._ArgumentGroup) -> None:
         "--image-size",
         type=int,
         metavar="PIXELS",
-        help="side at which the backbone sees images; smaller is faster (default: 128)",
+        help="side at which the backbone sees images; smaller is faster "
+        f"(default: {IMAGE_SIZE} for small images, and {DETAIL_SIZE} for large ones)",
     )
     add(
         "--mixed-precision",
@@ -236,7 +237,7 @@ def make_backbone(args: argparse.Namespace) -> Any:
         models.extend(FOLDER_BACKBONES if name == "default" else [name])
     return Backbone(
         models,
-        image_size=IMAGE_SIZE if args.image_size is None else args.image_size,
+        image_size=args.image_size,
         mixed_precision=bool(args.mixed_precision),
         cache=args.cache or True,
         device=args.device,

@@ -192,7 +192,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _rehearsal(protocol: "Protocol", arguments: argparse.Namespace) -> tuple["Protocol", Any]:
     """Return the settings and the data of the folder job."""
-    from skactive.experiments import FOLDER_MODEL
+    from skactive.experiments import FOLDER_MODEL, ResultsFolder
     from skactive.labelling import read_features
 
     if protocol.model not in ("", FOLDER_MODEL):
@@ -200,8 +200,10 @@ def _rehearsal(protocol: "Protocol", arguments: argparse.Namespace) -> tuple["Pr
     strategies = arguments.strategies or ["random", "auto"]
     training = {key: value for key, value in protocol.training.items() if key != "mixed_precision"}
     protocol = replace(protocol, model=FOLDER_MODEL, strategies=strategies, training=training)
-    data = read_features(Path(protocol.dataset).expanduser(), make_backbone(arguments))
-    return protocol, data
+    backbone = make_backbone(arguments)
+    if ResultsFolder(arguments.output).predates_class_weight():
+        backbone = backbone._as_in_format_2()
+    return protocol, read_features(Path(protocol.dataset).expanduser(), backbone)
 
 
 def _protocol(arguments: argparse.Namespace) -> "Protocol":

@@ -22,7 +22,7 @@ from skactive.experiments._plot_results import (
 from skactive.experiments._plot_scores import plot_fitted_distributions, plot_scores_by_class
 from skactive.experiments._protocols import Protocol, load_protocol
 from skactive.experiments._simulate import simulate
-from skactive.experiments._store import read_results
+from skactive.experiments._store import ResultsFolder, read_results
 from skactive.experiments._summary import format_summary, summarize
 
 __all__ = [

@@ -16,7 +16,8 @@ from skactive._pool import Pool, to_host
 
 # These change where and how loudly a run happens, not what it is.
 _INCIDENTAL = {"device", "n_jobs", "verbose"}
-_GAINED_BY_BACKBONE = {"blocks": False, "mixed_precision": False}  # Since format 1.
+# Earlier formats lack some of these, and spell out the size.
+_BACKBONE_DEFAULTS = {"image_size": 128, "blocks": False, "detail": False, "mixed_precision": False}
 _MAX_DEPTH = 12  # Objects may refer to each other in a ring.
 # Results folders hold fingerprints, so neither of these may change.
 _BLOCK_ROWS = 1024
@@ -107,13 +108,16 @@ def first_difference(old: Any, new: Any, path: str = "") -> str | None:
 
 
 def as_of_today(description: Any) -> Any:
-    """Return a stored description with the parameters that its ``Backbone`` has gained since."""
+    """Return a description in which any ``Backbone``, of any release, has all its settings."""
     if isinstance(description, list):
         return [*map(as_of_today, description)]
     if not isinstance(description, dict):
         return description
-    gained = _GAINED_BY_BACKBONE if description.get("class") == "Backbone" else {}
-    return gained | {key: as_of_today(value) for key, value in description.items()}
+    settings = {key: as_of_today(value) for key, value in description.items()}
+    if settings.get("class") != "Backbone":
+        return settings
+    given = {key: value for key, value in settings.items() if value is not None}
+    return _BACKBONE_DEFAULTS | given
 
 
 def has_head_without_class_weight(description: Any) -> bool:

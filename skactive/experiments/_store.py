@@ -134,7 +134,7 @@ class ResultsFolder:
         return self._folder / "runs" / f"{readable}-{zlib.crc32(label.encode()):08x}"
 
     def _check(self, path: Path, settings: dict[str, Any], advice: str) -> None:
-        if difference := first_difference(as_of_today(_read_json(path)), settings):
+        if difference := first_difference(as_of_today(_read_json(path)), as_of_today(settings)):
             raise ValueError(f"{self._name} was made with other settings: {difference}. {advice}")
 
 

@@ -17,7 +17,7 @@ def test_each_card_gets_a_backbone_of_its_own(weights, monkeypatch):
 
     def cached_for(device, current):
         monkeypatch.setattr(torch.cuda, "current_device", lambda: current)
-        return str(_weights.load_net(str(weights), 16, False, torch.device(device)))
+        return str(_weights.load_net(str(weights), _weights.Sight(16), torch.device(device)))
 
     assert [cached_for("cuda", current) for current in (0, 1)] == ["cuda:0", "cuda:1"]
     assert cached_for("cuda:0", current=1) == "cuda:0"
@@ -27,7 +27,7 @@ def test_each_card_gets_a_backbone_of_its_own(weights, monkeypatch):
 @pytest.mark.parametrize("takes_it", [True, False])
 def test_a_backbone_is_channels_last_only_where_that_works(weights, monkeypatch, takes_it):
     monkeypatch.setattr(_weights, "takes_channels_last", lambda _: takes_it)
-    net = _weights._load_net.__wrapped__(str(weights), "", 16, False, torch.device("cpu"))
+    net = _weights._load_net.__wrapped__(str(weights), "", _weights.Sight(16), torch.device("cpu"))
     assert is_channels_first(net) != takes_it
 
 

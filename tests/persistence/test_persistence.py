@@ -304,7 +304,7 @@ def test_a_column_with_a_time_zone_needs_no_trust(zone, path):
 def test_a_backbone_of_format_1_gains_the_later_parameters():
     backbone = load(FORMAT_1.with_name("format1_backbone.skactive")).estimator[0]
     assert type(backbone) is Backbone
-    assert vars(backbone) == vars(Backbone(image_size=64, page="format 2"))
+    assert vars(backbone) == vars(Backbone(image_size=64, detail=False, page="format 2"))
 
 
 def test_a_learner_inside_a_learner_opens_from_format_2_and_again_once_saved(path):

@@ -28,6 +28,13 @@ def test_a_picture(tmp_path, name, mode, side):
     assert_array_equal(pixels_of(file, {"image_size": str(side)}), read_pixels(file, side))
 
 
+@pytest.mark.parametrize("size", [(1130, 460), (300, 900), (4000, 20), (250, 250)])
+def test_a_picture_in_its_own_shape(tmp_path, size):
+    Image.fromarray(NOISE[..., :3]).resize(size).save(file := str(tmp_path / "a.jpg"))
+    found = pixels_of(file, {"image_size": "224", "keeps_shape": "true"})
+    assert_array_equal(found, read_pixels(file, 224, keeps_shape=True))
+
+
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
 def test_twelve_bits_of_grey(tmp_path, name):
     Image.fromarray(16 * NOISE[..., 0].astype(np.uint16)).save(file := str(tmp_path / name))

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+import torch
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 from tqdm.auto import tqdm
 
@@ -15,13 +16,15 @@ from skactive._utils.devices import resolve_device
 from skactive._utils.files import FilePath
 from skactive._utils.validation import check_count
 from skactive._vision.images import quiet_pillow
-from skactive._vision.pixels import MIN_SIDE, as_sources
-from skactive._vision.rendering import PixelRange, Rendering
+from skactive._vision.pixels import MIN_SIDE, as_sources, usual_side
+from skactive._vision.rendering import AS_IN_FORMAT_2, PixelRange, Rendering
 from skactive._vision.scale import with_scale
 from skactive.labelling._backbones._features import FeatureReader
+from skactive.labelling._backbones._frozen_net import Sight
 from skactive.labelling._backbones._packed import Packed
+from skactive.labelling._backbones._runner import Runner
 from skactive.labelling._backbones._weights import pack_all
-from skactive.labelling.defaults import BACKBONE, IMAGE_SIZE
+from skactive.labelling.defaults import BACKBONE, DETAIL_SIZE, IMAGE_SIZE, SMALL_SIDE
 
 _BAR_DELAY_SECONDS = 3  # No bar is shown when there is little to do.
 
@@ -29,7 +32,7 @@ _BAR_DELAY_SECONDS = 3  # No bar is shown when there is little to do.
 class Backbone(TransformerMixin, BaseEstimator):
     """Turn images into the features of pretrained models, which are never trained.
 
-    The whole image is scaled to a square, so that nothing at its edge is cropped away.
+    The whole image is scaled, so that nothing at its edge is cropped away.
 
     Parameters
     ----------
@@ -37,12 +40,17 @@ class Backbone(TransformerMixin, BaseEstimator):
         The name of a timm model or of an image model on the Hugging Face hub, whose weights are
         downloaded on first use; a folder downloaded from that hub; or a weights file named after
         its timm model, such as ``resnet18.a1_in1k.safetensors``. Several are used side by side.
-    image_size : int, default=128
-        The side of the square, in pixels. Time grows with its square. A transformers model gets a
-        whole number of patches, and a timm model that takes only one size gets that.
+    image_size : int, default=None
+        The side of the square that images are scaled to: by default 128, or 224 with `detail`.
+        Time grows with its square. A transformers model gets a whole number of patches, and a timm
+        model that takes only one size gets that.
     blocks : bool, default=False
         Whether to give a dict of blocks, for :class:`~skactive.models.PoolFeatures`: each model's
         output, and the means of its middle stages or its patches.
+    detail : bool, default=None
+        Whether to look for small things. Each image then keeps its own shape, at the square's
+        area, and `blocks` gains each model's peaks and odd places. By default it is off, but the
+        functions on a folder turn it on if the usual image is larger than 192 by 192 pixels.
     mixed_precision : bool, default=False
         Whether to compute in bfloat16. That is often twice as fast on a device with bfloat16
         arithmetic, and several times slower on a processor without it. About one prediction in
@@ -85,8 +93,9 @@ class Backbone(TransformerMixin, BaseEstimator):
         self,
         model: FilePath | Sequence[FilePath] = BACKBONE,
         *,
-        image_size: int = IMAGE_SIZE,
+        image_size: int | None = None,
         blocks: bool = False,
+        detail: bool | None = None,
         mixed_precision: bool = False,
         pixel_range: PixelRange | None = None,
         channels: Sequence[int] | None = None,
@@ -98,6 +107,7 @@ class Backbone(TransformerMixin, BaseEstimator):
         self.model = model
         self.image_size = image_size
         self.blocks = blocks
+        self.detail = detail
         self.mixed_precision = mixed_precision
         self.pixel_range = pixel_range
         self.channels = channels
@@ -173,6 +183,33 @@ class Backbone(TransformerMixin, BaseEstimator):
         whole.model = names if isinstance(self.model, list | tuple) else names[0]
         return whole
 
+    def _suited_to(self, files: Sequence[str]) -> Self:
+        """Return a copy for a folder's job, with all that was left open settled by its files."""
+        suited = clone(self).set_params(blocks=True).fit(files)
+        if suited.detail is None:
+            with quiet_pillow():
+                suited.detail = usual_side(files) > SMALL_SIDE
+        return suited.set_params(image_size=suited._sight().side, pixel_range=suited.pixel_range_)
+
+    def _as_in_format_2(self) -> Self:
+        """Return a copy that gives that release's features, to go on with what it began."""
+        old = clone(self).set_params(detail=False, page=AS_IN_FORMAT_2)
+        old._packed = tuple(Packed(name, "", {}, as_format_2=True) for name in self._models())
+        return old
+
+    def _sight(self) -> Sight:
+        usual = DETAIL_SIZE if self.detail else IMAGE_SIZE
+        side = usual if self.image_size is None else self.image_size
+        side = check_count(side, "image_size", minimum=MIN_SIDE)
+        return Sight(side, bool(self.blocks), bool(self.detail))
+
+    def _runners(self) -> list[Runner]:
+        device = torch.device(resolve_device(self.device))
+        return [
+            Runner(model, self._sight(), device, self.mixed_precision)
+            for model in self._sources_of_weights()
+        ]
+
     def _rendering(self, sources: Sequence[Any] = ()) -> Rendering:
         """Return how images are seen. With no scale given or fitted, it is that of `sources`."""
         fitted = getattr(self, "pixel_range_", None)
@@ -181,7 +218,7 @@ class Backbone(TransformerMixin, BaseEstimator):
             return with_scale(Rendering.checked(pixel_range, self.channels, self.page), sources)
 
     def _check_parameters(self) -> None:
-        check_count(self.image_size, "image_size", minimum=MIN_SIDE)
+        self._sight()
         resolve_device(self.device)
         models = self._models()
         if not models or len(set(models)) < len(models):
@@ -197,6 +234,6 @@ class Backbone(TransformerMixin, BaseEstimator):
         self, sources: Sequence[Any], bar: tqdm
     ) -> tuple[dict[str, np.ndarray], dict[int, str]]:
         """Return the readable images' blocks, and by position, what is wrong with the rest."""
-        reader = FeatureReader(self, self._sources_of_weights(), self._rendering(sources))
+        reader = FeatureReader(self._runners(), self._rendering(sources), self.cache)
         with quiet_pillow():
             return reader.read(sources, bar)

@@ -1,36 +1,42 @@
 """Images' features under each of a backbone's models, from the cache where they are in it."""
 
-import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from typing import Any
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm.auto import tqdm
 
-from skactive._utils.parts import in_parts, prefetch
+from skactive._utils.files import FilePath
+from skactive._utils.parts import in_parts
 from skactive._vision.pixels import read_pixels
 from skactive._vision.rendering import Rendering, UnreadableImageError
-from skactive.labelling._backbones._cache import folder_of, open_cache
+from skactive.labelling._backbones._batches import run_on_cores, run_on_gpu
+from skactive.labelling._backbones._cache import FeatureCache, folder_of, open_cache
 from skactive.labelling._backbones._runner import Runner
-from skactive.labelling._backbones._weights import WeightsSource
 
 # Files hashed, run and stored together: the most that a stopped run loses.
-_FILES_AT_ONCE = 128
-_MAX_DECODING_THREADS = 8  # Each holds a whole decoded image.
+_FILES_AT_ONCE = 256
 
-Outcome = list[Any] | UnreadableImageError
-"""An image's vector from each model, with ``None`` for one still to come; or why it has none."""
+Vectors = list[Any]
+"""An image's vector from each model, with ``None`` for one that is still to come."""
+Outcome = Vectors | UnreadableImageError
+
+
+class _Decoded(NamedTuple):
+    stored: Vectors
+    pixels: dict[int, Any]
+    """For each side that is needed, the image; or why it cannot be read."""
 
 
 class FeatureReader:
-    """Reads images under the `settings` of a ``Backbone``. Each is decoded once for all models."""
+    """Reads images with some models. Each image is decoded once for them all."""
 
-    def __init__(self, settings: Any, models: list[WeightsSource], rendering: Rendering) -> None:
-        self.settings = settings
+    def __init__(self, runners: list[Runner], rendering: Rendering, cache: bool | FilePath) -> None:
+        self.runners = runners
         self.rendering = rendering
-        self.runners = [Runner(settings, model) for model in models]
+        self.cache = cache
 
     def read(
         self, sources: Sequence[Any], bar: tqdm
@@ -64,7 +70,7 @@ class FeatureReader:
         return dict(zip(widths, np.hsplit(rows, edges), strict=True))
 
     def _from_files(self, files: Sequence[str]) -> Iterator[Outcome]:
-        folder = folder_of(self.settings.cache)
+        folder = folder_of(self.cache)
         with ExitStack() as stack:
             caches = []
             for runner in self.runners:
@@ -72,68 +78,72 @@ class FeatureReader:
                 runner.widths = cache.widths
                 caches.append(cache)
             for part in in_parts(files, _FILES_AT_ONCE):
-                digests = caches[0].digests(part)
-                stored = [[cache.get(digest) for cache in caches] for digest in digests]
-                outcomes = [*self._completed(part, stored)]
-                for number, cache in enumerate(caches):
-                    news = {
-                        digest: outcome[number]
-                        for digest, vectors, outcome in zip(digests, stored, outcomes, strict=True)
-                        if digest and vectors[number] is None and isinstance(outcome, list)
-                    }
-                    cache.put(news, self.runners[number].widths)
-                yield from outcomes
+                yield from self._through_caches(part, caches)
 
-    def _completed(self, sources: Sequence[Any], stored: list[list[Any]]) -> Iterator[Outcome]:
+    def _through_caches(self, files: list[str], caches: list[FeatureCache]) -> Iterator[Outcome]:
+        digests = caches[0].digests(files)
+        stored = [[cache.get(digest) for cache in caches] for digest in digests]
+        news: list[dict[bytes, np.ndarray]] = [{} for _ in caches]
+        outcomes = self._completed(files, stored)
+        for digest, vectors, outcome in zip(digests, stored, outcomes, strict=True):
+            for number, vector in enumerate(vectors):
+                if digest and vector is None and isinstance(outcome, list):
+                    news[number][digest] = outcome[number]
+            yield outcome
+        for cache, new, runner in zip(caches, news, self.runners, strict=True):
+            cache.put(new, runner.widths)
+
+    def _completed(self, sources: Sequence[Any], stored: list[Vectors]) -> Iterator[Outcome]:
         """Yield each image's `stored` vectors, with those that were missing computed."""
-        missing = [at for at, vectors in enumerate(stored) if any(v is None for v in vectors)]
+        missing = [at for at, vectors in enumerate(stored) if not _is_complete(vectors)]
         computed = self._compute([sources[at] for at in missing], [stored[at] for at in missing])
-        for vectors in stored:
-            yield next(computed) if any(vector is None for vector in vectors) else vectors
+        with closing(computed):  # Its threads end with this one's work, even if that is stopped.
+            for vectors in stored:
+                yield vectors if _is_complete(vectors) else next(computed)
 
-    def _compute(self, sources: Sequence[Any], stored: list[list[Any]]) -> Iterator[Outcome]:
+    def _compute(self, sources: list[Any], stored: list[Vectors]) -> Generator[Outcome, None, None]:
         """Load the models only once an image can be read: a bad file is tried in every round."""
         for start, source in enumerate(sources):
-            outcome = read_pixels(source, self.settings.image_size, self.rendering)
+            outcome = read_pixels(source, self.runners[0].sight.side, self.rendering)
             if isinstance(outcome, np.ndarray):
                 yield from self._run(sources[start:], stored[start:])
                 return
             yield outcome
 
-    def _run(self, sources: Sequence[Any], stored: list[list[Any]]) -> Iterator[Outcome]:
-        """Run the models on one batch while threads decode the next."""
+    def _run(self, sources: list[Any], stored: list[Vectors]) -> Iterator[Outcome]:
         needed = {
             number: runner
             for number, runner in enumerate(self.runners)
             if any(vectors[number] is None for vectors in stored)
         }
+        first = self.runners[0]
         sides = {runner.side for runner in needed.values()}
-        batches = in_parts(range(len(sources)), min(each.batch_size for each in needed.values()))
+        batch_size = min(runner.batch_size for runner in needed.values())
+        read = partial(read_pixels, rendering=self.rendering, keeps_shape=first.sight.detail)
 
-        def decode(at: int) -> dict[int, Any]:
-            return {side: read_pixels(sources[at], side, self.rendering) for side in sides}
+        def decode(at: int) -> _Decoded:
+            return _Decoded(stored[at], {side: read(sources[at], side) for side in sides})
 
-        with ThreadPoolExecutor(min(_MAX_DECODING_THREADS, os.cpu_count() or 1)) as threads:
-            decoded = prefetch(lambda batch: [*threads.map(decode, batch)], batches)
-            for batch, images in zip(batches, decoded, strict=True):
-                yield from _filled_in([stored[at] for at in batch], images, needed)
+        run_batches = run_on_cores if first.device.type == "cpu" else run_on_gpu
+        return run_batches(decode, partial(_filled_in, needed), len(sources), batch_size)
 
 
-def _filled_in(
-    stored: list[list[Any]], images: list[dict[int, Any]], runners: dict[int, Runner]
-) -> list[Outcome]:
-    """Return a batch's outcomes. Each image has its pixels, or its fault, for each side."""
-    outcomes: list[Any] = [
-        _fault(image) or [*each] for image, each in zip(images, stored, strict=True)
-    ]
+def _is_complete(vectors: Vectors) -> bool:
+    return all(vector is not None for vector in vectors)
+
+
+def _filled_in(runners: dict[int, Runner], images: list[_Decoded]) -> list[Outcome]:
+    """Return the outcomes of one batch."""
+    outcomes: list[Any] = [_fault(image) or [*image.stored] for image in images]
     readable = [at for at, outcome in enumerate(outcomes) if isinstance(outcome, list)]
     for number, runner in runners.items():
-        if lacking := [at for at in readable if stored[at][number] is None]:
-            vectors = runner.vectors(np.stack([images[at][runner.side] for at in lacking]))
-            for at, vector in zip(lacking, vectors, strict=True):
-                outcomes[at][number] = vector
+        lacking = [at for at in readable if outcomes[at][number] is None]
+        vectors = runner.vectors([images[at].pixels[runner.side] for at in lacking])
+        for at, vector in zip(lacking, vectors, strict=True):
+            outcomes[at][number] = vector
     return outcomes
 
 
-def _fault(image: dict[int, Any]) -> UnreadableImageError | None:
-    return next((each for each in image.values() if isinstance(each, UnreadableImageError)), None)
+def _fault(image: _Decoded) -> UnreadableImageError | None:
+    faults = (each for each in image.pixels.values() if isinstance(each, UnreadableImageError))
+    return next(faults, None)

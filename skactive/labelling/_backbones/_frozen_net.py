@@ -1,18 +1,33 @@
 """A pretrained model, from pixels to blocks of features."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from skactive._utils.devices import takes_channels_last
 from skactive._vision.pretrained import OnPretrainedTrunk
+from skactive.labelling._backbones._pooling import Pooling, detail_blocks, mean, mean_blocks
 
 Blocks = dict[str, Tensor]
 """Features by name, each of shape (images, width). The model's own pooled output is ``last``."""
 
 RGB = (0, 1, 2)
+
+
+class Sight(NamedTuple):
+    """How a model is to look at images: ``Backbone``'s `image_size`, `blocks` and `detail`."""
+
+    side: int
+    blocks: bool = False
+    detail: bool = False
+
+    def __str__(self) -> str:
+        square = f"{self.side} by {self.side} pixels"
+        if not self.detail:
+            return f"as squares of {square}"
+        return f"in their own shape, at the area of {square}, with a look for small things"
 
 
 class Normalisation(NamedTuple):
@@ -28,15 +43,16 @@ class Layers(NamedTuple):
     """What a model makes of some images."""
 
     maps: Sequence[Tensor]
-    """Its layers in order, each of shape (images, channels, places); none if it hides them."""
+    """Its layers in order, each (images, channels, height, width); none if it hides them."""
     pooled: Tensor | None
     """Its own summary of each image, of shape (images, width), if it has one."""
 
 
 class FrozenNet(OnPretrainedTrunk):
-    """Maps ``uint8`` images of shape (n, side, side, 3) to blocks of features.
+    """Maps ``uint8`` images of shape (n, height, width, 3) to blocks of features.
 
-    A trunk that needs another side gets the images scaled here, so that several can share them.
+    A trunk that needs another size gets the images scaled here, so that several can share them.
+    That is a whole number of its `patch`, and a square of `side` unless it `takes_any_shape`.
     """
 
     def __init__(
@@ -45,24 +61,34 @@ class FrozenNet(OnPretrainedTrunk):
         read: Callable[[nn.Module, Tensor], Layers],
         side: int,
         normalisation: Normalisation,
-        all_blocks: bool,
-        trunk_side: int | None = None,
+        patch: int = 1,
     ) -> None:
         super().__init__(trunk, normalisation.mean, normalisation.std)
         self.channels = normalisation.channels
         self.read = read
         self.side = side
-        self.all_blocks = all_blocks
-        self.trunk_side = trunk_side or side
+        self.patch = patch
+        self.takes_any_shape = False
+        self.poolings: dict[str, Pooling] = {}
+
+    def choose_blocks(self, example: Layers, detail: bool) -> None:
+        """Give more blocks than the last, from such layers as these."""
+        maps, pooled = example
+        if not maps:
+            return
+        has_stages = len({each.shape[2:] for each in maps}) > 1
+        if pooled is not None or has_stages:  # Or else the last block is the patches' mean.
+            self.poolings = mean_blocks(maps)
+        if detail:
+            self.poolings |= detail_blocks(maps)
 
     def forward(self, images: Tensor) -> Blocks:
-        maps, pooled = self.layers(images)
-        last = {"last": maps[-1].mean(dim=2) if pooled is None else pooled}
-        has_stages = len({each.shape[2] for each in maps}) > 1
-        is_only_the_mean = pooled is None and not has_stages
-        if not self.all_blocks or not maps or is_only_the_mean:
-            return last
-        return earlier_blocks(maps) | last
+        return self.blocks(self.layers(images))
+
+    def blocks(self, layers: Layers) -> Blocks:
+        maps, pooled = layers
+        earlier = {name: summary(maps[layer]) for name, (layer, summary) in self.poolings.items()}
+        return earlier | {"last": mean(maps[-1]) if pooled is None else pooled}
 
     def layers(self, images: Tensor) -> Layers:
         """Return the trunk's maps and its pooled output, for images as `forward` takes them."""
@@ -72,22 +98,16 @@ class FrozenNet(OnPretrainedTrunk):
         pixels = images.permute(0, 3, 1, 2)
         if not takes_channels_last(pixels.device):
             pixels = pixels.contiguous()
-        pixels = self.normalised(pixels.float() / 255)
-        if pixels.shape[-1] != self.trunk_side:
-            pixels = nn.functional.interpolate(pixels, (self.trunk_side,) * 2, mode="bicubic")
-        return self.read(self.trunk, pixels)
+        return self.read(self.trunk, self._fitted(self.normalised(pixels.float() / 255)))
 
-
-def earlier_blocks(maps: Sequence[Tensor]) -> Blocks:
-    """Choose from a model's layers, each of shape (images, channels, places), in order.
-
-    A model whose stages shrink gives the two before its last, which see texture more than objects.
-    Any other gives the mean of its last layer's patches.
-    """
-    last_of_each_shape = {each.shape[1:]: each for each in maps}
-    stages = list(last_of_each_shape.values())
-    if len(stages) == 1:
-        return {"patches": maps[-1].mean(dim=2)}
-    if len(stages) == 2:
-        return {"late": stages[-2].mean(dim=2)}
-    return {"middle": stages[-3].mean(dim=2), "late": stages[-2].mean(dim=2)}
+    def _fitted(self, pixels: Tensor) -> Tensor:
+        """Scale the pixels to a size that the trunk takes."""
+        if self.takes_any_shape and self.patch == 1:
+            return pixels
+        sides = pixels.shape[2:] if self.takes_any_shape else (self.side, self.side)
+        size: Any = tuple(torch.sym_max(1, side // self.patch) * self.patch for side in sides)
+        # In a graph that is exported for any size, the sides are symbols and can't be compared.
+        is_known = all(isinstance(side, int) for side in pixels.shape[2:])
+        if is_known and pixels.shape[2:] == size:
+            return pixels
+        return nn.functional.interpolate(pixels, size, mode="bicubic")

@@ -1,75 +1,95 @@
 """Running one of a backbone's models on its device, in batches that fit."""
 
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
 
-from skactive._utils.devices import autocast, full_precision, resolve_device, to_device
+from skactive._utils.copying import copy_modules
+from skactive._utils.devices import autocast, full_precision, to_device, working_bytes
 from skactive._utils.parts import in_parts
 from skactive._vision.rendering import Rendering
-from skactive.labelling._backbones._frozen_net import FrozenNet
+from skactive.labelling._backbones._frozen_net import FrozenNet, Sight
 from skactive.labelling._backbones._weights import WeightsSource, identify, load_net
 
-_MAX_BATCH = 64  # Enough to keep a GPU busy.
+_MAX_BATCH = 128  # Enough to keep a GPU busy.
+_BYTES_A_PIXEL = 256  # Of the maps that a ResNet-50 holds at once.
 # On a CPU, a batch that outgrows the processor's cache is slower by the image.
-_CPU_BATCH_PIXELS = 8 * 224**2
+_CPU_BATCH_PIXELS = 16 * 128**2
 
 
 class Runner:
-    """One `model`, under the `settings` of a ``Backbone``. It is loaded when it is first needed."""
+    """One `model`, which is loaded when it is first needed. Several threads may use it at once."""
 
-    def __init__(self, settings: Any, model: WeightsSource) -> None:
-        self.settings = settings
+    def __init__(
+        self, model: WeightsSource, sight: Sight, device: torch.device, mixed_precision: bool
+    ) -> None:
         self.model = model
+        self.sight = sight
+        self.device = device
+        self.dtype = torch.bfloat16 if mixed_precision else None
         self.widths: dict[str, int] = {}
         """The name and width of each block in a vector."""
-        self._device = torch.device(resolve_device(settings.device))
         self._most_that_fit = _MAX_BATCH
+        self._own = threading.local()
+
+    @cached_property
+    def net(self) -> FrozenNet:
+        return load_net(self.model, self.sight, self.device)
 
     @property
     def side(self) -> int:
-        return self._net.side
+        """What images are scaled to. With detail, all models share them, as in an ONNX file."""
+        return self.sight.side if self.sight.detail else self.net.side
 
     @property
     def batch_size(self) -> int:
-        if self._device.type != "cpu":
-            return self._most_that_fit
-        return max(1, min(self._most_that_fit, _CPU_BATCH_PIXELS // self.side**2))
+        is_cpu = self.device.type == "cpu"
+        n_pixels = _CPU_BATCH_PIXELS if is_cpu else working_bytes(self.device) // _BYTES_A_PIXEL
+        return max(1, min(self._most_that_fit, n_pixels // self.net.side**2))
 
     def cache_key(self, rendering: Rendering) -> str:
         """Return all that an image's features depend on, apart from the image."""
-        key = f"{identify(self.model)} {self.settings.image_size} {rendering}"
-        if self.settings.blocks:
-            key += " blocks"
-        if self.settings.mixed_precision:
-            key += " bfloat16"
-        return key
+        return f"{identify(self.model)} {self.sight!r} {rendering} {self.dtype}"
 
-    def vectors(self, images: np.ndarray) -> np.ndarray:
-        """Return each image's blocks end to end. A batch that does not fit is halved."""
+    def vectors(self, images: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Return each image's blocks end to end. Those of one shape are run together."""
+        by_shape = defaultdict[tuple[int, ...], list[int]](list)
+        for at, image in enumerate(images):
+            by_shape[image.shape].append(at)
+        vectors: dict[int, np.ndarray] = {}
+        for positions in by_shape.values():
+            batch = np.stack([images[at] for at in positions])
+            vectors.update(zip(positions, self._run_what_fits(batch), strict=True))
+        return [vectors[at] for at in range(len(images))]
+
+    def _run_what_fits(self, images: np.ndarray) -> np.ndarray:
+        """Halve a batch that does not fit."""
         while True:
             size = min(len(images), self._most_that_fit)
             try:
                 return np.concatenate([*map(self._run, in_parts(images, size))])
             except RuntimeError as error:
                 # MPS has no class for this error, so there any failure gets a smaller batch.
-                may_fit = isinstance(error, torch.OutOfMemoryError) or self._device.type == "mps"
+                may_fit = isinstance(error, torch.OutOfMemoryError) or self.device.type == "mps"
                 if size == 1 or not may_fit:
                     raise
                 self._most_that_fit = size // 2
 
-    @cached_property
-    def _net(self) -> FrozenNet:
-        return load_net(self.model, self.settings.image_size, self.settings.blocks, self._device)
+    def own_net(self) -> FrozenNet:
+        """Return this thread's copy, which shares the weights. Some models change as they run."""
+        if not hasattr(self._own, "net"):
+            self._own.net = copy_modules(self.net, [self.net], share_tensors=True)
+        return self._own.net
 
     def _run(self, images: np.ndarray) -> np.ndarray:
-        net = self._net
-        dtype = torch.bfloat16 if self.settings.mixed_precision else None
+        net = self.own_net()
         # The cache outlasts any autocast block of the user's.
-        with torch.inference_mode(), full_precision(), autocast(self._device, dtype):
-            blocks = net(to_device(images, self._device))
+        with torch.inference_mode(), full_precision(), autocast(self.device, self.dtype):
+            blocks = net(to_device(images, self.device))
         self.widths = {name: block.shape[1] for name, block in blocks.items()}
         vectors = torch.cat([block.float() for block in blocks.values()], dim=1).cpu().numpy()
         if not np.isfinite(vectors).all():

@@ -24,7 +24,7 @@ class _Loaded(NamedTuple):
 
 
 def from_transformers(
-    name: str, snapshot: Snapshot | None, image_size: int, all_blocks: bool, as_format_2: bool
+    name: str, snapshot: Snapshot | None, side: int, as_format_2: bool
 ) -> FrozenNet | None:
     """Return the model; or ``None`` if it is one of timm's, which transformers only wraps."""
     loaded = _load(name, snapshot)
@@ -33,14 +33,13 @@ def from_transformers(
     trunk = getattr(loaded.model, "vision_model", loaded.model).float()  # CLIP has a text model.
     patch = getattr(trunk.config, "patch_size", None)
     patch = patch if isinstance(patch, int) else None
-    side = max(patch, image_size // patch * patch) if patch else image_size
     if as_format_2:
         normalisation = stated_normalisation(loaded.processor)
         read = partial(_layers, patch=None, uses_pooler=False)
     else:
         normalisation = measured_normalisation(loaded.processor, name)
         read = partial(_layers, patch=patch, uses_pooler=not loaded.untrained)
-    return FrozenNet(trunk, read, image_size, normalisation, all_blocks, trunk_side=side)
+    return FrozenNet(trunk, read, side, normalisation, patch or 1)
 
 
 def write_transformers_folder(name: str, snapshot: Snapshot | None, folder: Path) -> bool:
@@ -106,13 +105,12 @@ def _quietly(logging: Any) -> Iterator[None]:
 
 def _layers(trunk: Any, pixels: Tensor, patch: int | None, uses_pooler: bool) -> Layers:
     """Run the model. Where it has no pooler to use, its class token is its pooled output."""
-    n_patches = _count_patches(pixels, patch) if patch else None
     output = trunk(pixel_values=pixels, **_options(trunk, pixels))
     last = output.last_hidden_state
-    maps = [_places(layer, n_patches) for layer in (*output.hidden_states, last)]
+    maps = [_as_map(layer, pixels, patch) for layer in (*output.hidden_states, last)]
     if uses_pooler and output.get("pooler_output") is not None:
         return Layers(maps, pooled=output.pooler_output.flatten(1))
-    has_class_token = last.ndim == 3 and last.shape[1] > maps[-1].shape[2]
+    has_class_token = last.ndim == 3 and last.shape[1] > maps[-1].flatten(2).shape[2]
     return Layers(maps, pooled=last[:, 0] if has_class_token else None)
 
 
@@ -124,23 +122,28 @@ def _options(trunk: Any, pixels: Tensor) -> dict[str, Any]:
     patch = getattr(trunk.config, "patch_size", None)
     if "noise" in accepted and isinstance(patch, int):
         # A masked autoencoder sorts its patches by this, so a rising one leaves them in place.
-        rising = torch.arange(_count_patches(pixels, patch), device=pixels.device)
+        rising = torch.arange(math.prod(_grid(pixels, patch)), device=pixels.device)
         options["noise"] = rising.float().expand(pixels.shape[0], -1)
     return options
 
 
-def _count_patches(pixels: Tensor, patch: int) -> int:
+def _grid(pixels: Tensor, patch: int) -> tuple[int, int]:
     height, width = pixels.shape[2:]
-    return (height // patch) * (width // patch)
+    return height // patch, width // patch
 
 
-def _places(layer: Tensor, n_patches: int | None) -> Tensor:
-    """Return a feature map, or the tokens that are patches, as (images, channels, places).
+def _as_map(layer: Tensor, pixels: Tensor, patch: int | None) -> Tensor:
+    """Return a feature map, or the tokens that are patches, as (images, channels, height, width).
 
-    Class tokens and registers come first. A stage that has merged its patches is kept whole.
+    Class tokens and registers come first.
     """
     if layer.ndim == 4:
-        return layer.flatten(2)
-    if n_patches is None:  # Take the image for a square.
-        n_patches = math.isqrt(layer.shape[1]) ** 2
-    return layer[:, -n_patches:].mT
+        return layer
+    n_tokens = layer.shape[1]
+    if patch and n_tokens >= math.prod(_grid(pixels, patch)):
+        rows, columns = _grid(pixels, patch)
+    elif pixels.shape[2] == pixels.shape[3]:  # As in a stage that has merged its patches.
+        rows = columns = math.isqrt(n_tokens)
+    else:
+        raise ValueError("its tokens' places are known only in a square")
+    return layer[:, n_tokens - rows * columns :].mT.unflatten(2, (rows, columns))

@@ -19,15 +19,15 @@ from skactive._vision.pretrained import (
     weights_file,
     write_timm_folder,
 )
-from skactive.labelling._backbones._frozen_net import FrozenNet
+from skactive.labelling._backbones._frozen_net import FrozenNet, Sight
 from skactive.labelling._backbones._packed import Packed, digest_of
+from skactive.labelling._backbones._setting_up import set_up, with_norms_folded
 from skactive.labelling._backbones._timm_blocks import from_timm
 from skactive.labelling._backbones._transformers import from_transformers, write_transformers_folder
 
 # transformers keeps an image processor's settings in either.
 _PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 _MODELS_KEPT = 4  # In memory: enough for the backbones of a pipeline or two.
-_ROUNDING = 1e-4  # Two passes of one image differ by no more, even if threads add in any order.
 
 WeightsSource = str | Packed
 
@@ -107,11 +107,9 @@ def _snapshot(model: str) -> Snapshot | None:
     return downloaded_snapshot(model)
 
 
-def load_net(
-    model: WeightsSource, image_size: int, all_blocks: bool, device: torch.device
-) -> FrozenNet:
+def load_net(model: WeightsSource, sight: Sight, device: torch.device) -> FrozenNet:
     """Return the model, ready to run. A pipeline's clones share the last few loaded."""
-    return _load_net(model, identify(model), image_size, all_blocks, _numbered(device))
+    return _load_net(model, identify(model), sight, _numbered(device))
 
 
 def _numbered(device: torch.device) -> torch.device:
@@ -124,15 +122,18 @@ def _numbered(device: torch.device) -> torch.device:
 
 @lru_cache(maxsize=_MODELS_KEPT)
 def _load_net(
-    model: WeightsSource, _identity: str, image_size: int, all_blocks: bool, device: torch.device
+    model: WeightsSource, _identity: str, sight: Sight, device: torch.device
 ) -> FrozenNet:
+    as_format_2 = isinstance(model, Packed) and model.as_format_2
     if isinstance(model, Packed):
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             pack(model).write(Path(folder))
-            net = _build(folder, image_size, all_blocks, model.as_format_2)
+            net = _build(folder, sight, as_format_2)
     else:
-        net = _build(model, image_size, all_blocks, as_format_2=False)
-    _try_out(net, model)
+        net = _build(model, sight, as_format_2)
+    set_up(net, sight, str(model))
+    if not as_format_2:  # A rehearsal's folder knows its features to the last bit.
+        net = with_norms_folded(net)
     layout = torch.channels_last if takes_channels_last(device) else torch.contiguous_format
     return net.to(device, memory_format=layout)  # type: ignore[call-overload]
 
@@ -145,30 +146,11 @@ def _name_for_transformers(model: str) -> str | None:
     return model if is_hub_name and not model.startswith("timm/") else None
 
 
-def _build(model: str, image_size: int, all_blocks: bool, as_format_2: bool) -> FrozenNet:
+def _build(model: str, sight: Sight, as_format_2: bool) -> FrozenNet:
     snapshot = _snapshot(model)
     net = None
     with seeded(0), torch.no_grad():  # Building a model draws its initial weights.
         if name := _name_for_transformers(model):
-            net = from_transformers(name, snapshot, image_size, all_blocks, as_format_2)
-        net = net or from_timm(model, snapshot, image_size, all_blocks)
+            net = from_transformers(name, snapshot, sight.side, as_format_2)
+        net = net or from_timm(model, snapshot, sight)
     return net.eval().requires_grad_(False)
-
-
-def _try_out(net: FrozenNet, model: WeightsSource) -> None:
-    """Refuse a net that cannot take its images, or that gives one image two answers."""
-    with seeded(0), torch.no_grad():
-        image = torch.randint(256, (1, net.side, net.side, 3), dtype=torch.uint8)
-        try:
-            first = net(image)["last"]
-        except (AssertionError, AttributeError, RuntimeError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"The backbone {model} cannot take images of {net.side} pixels ({error}). Use the "
-                "image size that it was trained at."
-            ) from error
-        second = net(image)["last"]
-    if (first - second).norm() > _ROUNDING * first.norm():
-        raise ValueError(
-            f"The backbone {model} is random: it gave one image two different outputs, as a net "
-            "that masks or drops its input does. Use another backbone."
-        )

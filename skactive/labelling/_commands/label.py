@@ -88,6 +88,8 @@ def label_folder(
             timeout_graceful_shutdown=STOP_SECONDS,
         )
         print(f"Label at {address}\nEach label is saved to {file}. Stop with Ctrl+C.", flush=True)
+        if job.seen:
+            print(job.seen, flush=True)
         if browser:  # Some browsers keep the caller waiting until they are closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         with session.running(), suppress(KeyboardInterrupt):

@@ -4,7 +4,6 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from sklearn.base import clone
 
 from skactive.datasets import DataSplit, LabelledFiles, as_split, find_class_folders
 from skactive.labelling._backbones import Backbone, readable_blocks
@@ -15,7 +14,7 @@ def read_features(folder: Path, backbone: Backbone) -> DataSplit:
     if not folder.is_dir():
         raise ValueError(f"A backbone needs a folder of class folders, and {folder} is not one.")
     splits = find_class_folders(folder)
-    backbone = clone(backbone).set_params(blocks=True).fit([file for file, _ in splits[0]])
+    backbone = backbone._suited_to([str(file) for file, _ in splits[0]])
     return as_split([_read_split(folder, files, backbone) for files in splits])
 
 

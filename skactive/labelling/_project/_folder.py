@@ -1,9 +1,7 @@
 """The first part of a job: a folder's images, and their features."""
 
-import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -34,20 +32,13 @@ class Folder:
         return self.paths[: self.n_own]
 
     @property
-    def n_reads(self) -> int:
-        """How often `reading_features` calls ``bar.update``."""
-        return len(self.paths)
-
-    @cached_property
     def rendering(self) -> Rendering:
-        """How the model and the screen see the images. Its scale stays if images are added."""
-        self.backbone.fit([os.path.join(self.root, path) for path in self.paths])
+        """How the model and the screen see the images."""
         return self.backbone._rendering()
 
     @contextmanager
     def reading_features(self, bar: Any = None) -> Iterator[Any]:
         """Yield `features`, with a row for each of `paths`. Unreadable images leave the list."""
-        self.backbone.set_params(pixel_range=self.rendering.pixel_range)
         with open_features(self.root, self.paths, self.backbone, bar) as self.features:
             self._list(self.features.paths)
             yield self.features

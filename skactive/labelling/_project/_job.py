@@ -1,5 +1,6 @@
 """A folder, its labels and its model, put together as every command needs them."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from skactive._learner import ActiveLearner
@@ -33,6 +33,8 @@ class Job:
     reader: LabelReader
     """It read the labels, and reads any other file about the folder with the same options."""
     seed: int
+    seen: str = ""
+    """How the images are seen, in words, if that was chosen from them."""
     pool: Any = None
     """While `prepared`, what the model's learners take for each of the folder's paths."""
 
@@ -97,13 +99,19 @@ def open_job(
     """List the images and read the labels. `reading` has the options of `read_labels`."""
     seed = draw_seed(random_state)
     model = RidgeModel(class_weight, seed)
-    backbone = clone(backbone or Backbone(FOLDER_BACKBONES)).set_params(blocks=True).fit()
+    backbone = backbone or Backbone(FOLDER_BACKBONES)
+    backbone._check_parameters()
     reader = JournalReader(root, **reading)
     rows = reader.read_all(label_files, audits)
-    folder = Folder(Path(root), reader.matcher.paths, reader.matcher.outside, backbone)
+    paths, outside = reader.matcher.paths, reader.matcher.outside
+    files = [os.path.join(root, path) for path in (*paths, *outside)]
+    suited = backbone._suited_to(files)
+    is_chosen = backbone.image_size is None or suited.detail
+    seen = f"Images are seen {suited._sight()}." if is_chosen else ""
+    folder = Folder(Path(root), paths, outside, suited)
     labels = JobLabels.from_rows(rows, folder.positions, reader.classes)
     warn_of_spent_audit(rows)
-    return Job(folder, labels, model, reader, seed)
+    return Job(folder, labels, model, reader, seed, seen)
 
 
 def _unused_weights(class_weight: ClassWeight, classes: Collection[str]) -> str | None:

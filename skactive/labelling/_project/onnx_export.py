@@ -7,64 +7,55 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
-import numpy as np
 import onnx
 import onnxscript  # noqa: F401  torch's exporter needs it.
 import torch
 from sklearn.pipeline import Pipeline
 from torch import Tensor, nn
 
-from skactive._utils.validation import encode
+from skactive._vision.pixels import MAX_ASPECT, SIDE_STEP, size_at
 from skactive.labelling._backbones import load_net
-from skactive.models import smoothed, whitened
+from skactive.labelling._project._head import Head
 
-NEVER = -1e30  # The logit of a class that was declared but has no label: probability 0.
 _RECIPE = (
     "With Pillow: call draft(None, (image_size, image_size)), turn upright by EXIF, scale any "
     "pixel_range to bytes, put transparency on white, convert to RGB, and resize the whole image "
-    "to that square, bicubic, with reducing_gap=3. Do not crop."
+    "{}, bicubic, with reducing_gap=3. Do not crop."
 )
+_TO_A_SQUARE = "to that square"
+_IN_ITS_SHAPE = (
+    f"to that square's area in its own shape (at most {MAX_ASPECT} to 1), with each side rounded "
+    f"to a multiple of {SIDE_STEP}"
+)
+_EXAMPLE_SHAPE = (2, 1)  # The exporter would take a square's sides to be always equal.
 
 
 class _WholeModel(nn.Module):
     def __init__(self, model: Pipeline) -> None:
         super().__init__()
         backbone = model["backbone"]
-        features = model["features"]
-        learner = model["learner"]
         self.nets = nn.ModuleList(
-            load_net(each, backbone.image_size, True, torch.device("cpu"))
+            load_net(each, backbone._sight(), torch.device("cpu"))
             for each in backbone._sources_of_weights()
         )
-        self.whiteners = {
-            name: [*map(torch.tensor, parts)] for name, parts in features.whiteners_.items()
-        }
-        self.samples = torch.tensor(features.samples_).transpose(0, 1).contiguous()
-        self.n_neighbors = features.n_neighbors_
-        head = learner.estimator_
-        weights = np.zeros((len(head.scale_), len(learner.classes_)))
-        bias = np.full(len(learner.classes_), NEVER)
-        columns = encode(head.classes_, learner.classes_)
-        weights[:, columns], bias[columns] = head._linear_layer()
-        self.weights = torch.tensor(weights).float()
-        self.bias = torch.tensor(bias).float()
+        self.head = Head(model["features"], model["learner"])
 
     def forward(self, images: Tensor) -> Tensor:
-        blocks = {
-            f"{number}:{name}": block
-            for number, net in enumerate(self.nets)
-            for name, block in net(images).items()
-        }
-        points = [whitened(blocks[name], *parts) for name, parts in self.whiteners.items()]
-        features = smoothed(torch.stack(points, dim=1), self.samples, self.n_neighbors)
-        return (features @ self.weights + self.bias).softmax(dim=1)
+        return self.head([net(images) for net in self.nets]).softmax(dim=1)
 
 
 def to_onnx(model: Pipeline) -> bytes:
     """Return the file. Its metadata says what the columns are, and how to prepare an image."""
     module = _WholeModel(model).eval()
-    side = max(int(net.side) for net in module.nets)  # type: ignore[arg-type]
-    example = torch.zeros(2, side, side, 3, dtype=torch.uint8)  # A batch of one would be fixed.
+    sight = model["backbone"]._sight()
+    if sight.detail:
+        side = sight.side
+        width, height = size_at(_EXAMPLE_SHAPE, side)
+        free_axes = {0: "n", 1: "height", 2: "width"}
+    else:
+        side = width = height = max(int(net.side) for net in module.nets)  # type: ignore[arg-type]
+        free_axes = {0: "n"}
+    example = torch.zeros(2, height, width, 3, dtype=torch.uint8)  # A batch of one would be fixed.
     try:
         with _quiet_exporter(), torch.no_grad():
             program = torch.onnx.export(
@@ -72,7 +63,7 @@ def to_onnx(model: Pipeline) -> bytes:
                 (example,),
                 input_names=["images"],
                 output_names=["probabilities"],
-                dynamic_shapes=({0: "n"},),
+                dynamic_shapes=(free_axes,),
                 dynamo=True,
                 verbose=False,
             )
@@ -88,8 +79,10 @@ def to_onnx(model: Pipeline) -> bytes:
     metadata = {
         "classes": json.dumps(model["learner"].classes_.tolist()),
         "image_size": str(side),
-        "resize": _RECIPE,
+        "resize": _RECIPE.format(_IN_ITS_SHAPE if sight.detail else _TO_A_SQUARE),
     }
+    if sight.detail:
+        metadata["keeps_shape"] = "true"
     choices = asdict(model["backbone"]._rendering())
     metadata |= {name: json.dumps(value) for name, value in choices.items() if value}
     onnx.helper.set_model_props(proto, metadata)

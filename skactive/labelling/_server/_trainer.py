@@ -33,7 +33,7 @@ class Trainer(threading.Thread):
         self._listed = self._listing
         self._pools = deque[ExitStack]()
         self._n_reads = 0
-        self._total_reads = job.folder.n_reads
+        self._total_reads = len(job.folder.paths)
         self._wake = threading.Event()
         self._round_ended = threading.Condition()
         self._is_stopped = False
@@ -114,7 +114,7 @@ class Trainer(threading.Thread):
     def _read(self, folder: Folder) -> None:
         job = replace(self._job, folder=folder)
         self._n_reads = 0
-        self._total_reads = folder.n_reads
+        self._total_reads = len(folder.paths)
         pool = ExitStack()
         with self.device.turn():
             pool.enter_context(job.prepared(bar=self))

@@ -101,10 +101,10 @@ def test_a_moved_folder_keeps_its_features(backbone, files, computed):
 
 
 def test_a_stopped_run_resumes(backbone, files, computed, monkeypatch):
-    def interrupted(source, side, pixel_range=None, pixels=_features.read_pixels):
+    def interrupted(source, *arguments, pixels=_features.read_pixels, **options):
         if source == str(files[4]):
             raise KeyboardInterrupt
-        return pixels(source, side, pixel_range)
+        return pixels(source, *arguments, **options)
 
     monkeypatch.setattr(_features, "_FILES_AT_ONCE", 2)
     with monkeypatch.context() as patch:

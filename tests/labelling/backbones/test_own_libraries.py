@@ -12,6 +12,7 @@ from safetensors.torch import save_file
 
 from skactive.labelling import Backbone
 from skactive.labelling._backbones import _weights, load_net, pack
+from skactive.labelling._backbones._frozen_net import Sight
 from tests.labelling.backbones.tiny_models import (
     IMAGES,
     SIDE,
@@ -53,7 +54,7 @@ def blocks_of(model):
 
 
 def once_packed(model):
-    return load_net(pack(str(model)), SIDE, True, CPU)(torch.tensor(np.stack(IMAGES)))[
+    return load_net(pack(str(model)), Sight(SIDE, True), CPU)(torch.tensor(np.stack(IMAGES)))[
         "last"
     ].numpy()
 
@@ -128,8 +129,8 @@ def test_a_masked_autoencoder_sees_every_patch_in_its_place():
     output = model(prepared(transformers.ViTImageProcessor()))
     shuffled = output.last_hidden_state[:, 1:]
     patches = shuffled.take_along_dim(output.ids_restore[..., None], dim=1)
-    layers = load_net("model", SIDE, True, CPU).layers(torch.tensor(np.stack(IMAGES)))
-    assert_near(layers.maps[-1].numpy(), patches.mT)
+    layers = load_net("model", Sight(SIDE, True), CPU).layers(torch.tensor(np.stack(IMAGES)))
+    assert_near(layers.maps[-1].flatten(2).numpy(), patches.mT)
     assert_near(layers.pooled.numpy(), output.last_hidden_state[:, 0])
 
 

@@ -79,7 +79,7 @@ def test_a_new_revision_has_features_of_its_own(name, repository, write):
 
 
 def _from_packed(name):
-    net = _weights.load_net(pack(name), SIDE, False, torch.device("cpu"))
+    net = _weights.load_net(pack(name), _weights.Sight(SIDE), torch.device("cpu"))
     return net(torch.tensor(IMAGES[0][None]))["last"].numpy()
 
 
