@@ -15,6 +15,7 @@ from skactive._utils.validation import check_class_weight
 from skactive.inspection import MAX_KEPT_ROWS, LabelledBlocks
 from skactive.labelling._backbones import pack
 from skactive.labelling._formats import tidy
+from skactive.labelling._project._evidence import evidence_map
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model_file import on_device
@@ -36,6 +37,9 @@ class FolderModel(Protocol):
 
     def export(self, folder: Folder, labels: JobLabels) -> Pipeline:
         """Return the whole model, from images to classes, tied to no device and no cache."""
+
+    def evidence(self, folder: Folder, learner: ActiveLearner, path: str, name: str) -> np.ndarray:
+        """Return how much each place of an image speaks for a class, from 0 to 1."""
 
 
 class RidgeModel:
@@ -75,6 +79,10 @@ class RidgeModel:
             ("learner", self.fit(folder, labels)),
         ]
         return on_device(Pipeline(steps), "auto")
+
+    def evidence(self, folder: Folder, learner: ActiveLearner, path: str, name: str) -> np.ndarray:
+        features = folder.features.transformer()
+        return evidence_map(folder.backbone, features, learner, folder.root / path, name)
 
 
 def labelled_blocks(folder: Folder, labels: JobLabels) -> LabelledBlocks:

@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from skactive._persistence import save
 from skactive._utils.messages import collecting_warnings, warn
 from skactive._utils.validation import check_count
@@ -147,6 +149,15 @@ class Session:
             raise ValueError("A report needs an audit with labels. Start one under Audit.")
         with self.trainer.device.turn(), collecting_warnings():  # They are on the page.
             return measure_model(job).to_page()
+
+    def evidence(self, path: str, name: str) -> np.ndarray:
+        """Return where in an image the last model finds a class. It waits for no newer one."""
+        trained = self.trainer.trained
+        if trained is None or not has_model(trained.learner):
+            raise ValueError("There is no model yet.")
+        job = trained.job
+        with self.trainer.device.turn():
+            return job.model.evidence(job.folder, trained.learner, path, name)
 
     def model_file(self, kind: str) -> bytes:
         job = self._trained("A model").job

@@ -92,6 +92,12 @@ def make_app(session: Session, token: str) -> Starlette:
         with session.reading(values["path"], values.get("checksum")) as file:
             return _whole_image(file, folder.rendering)
 
+    def evidence(values: Values) -> Response:
+        with session.reading(values["path"], values.get("checksum")) as file:
+            strength = session.evidence(values["path"], values["name"])
+            jpeg = thumbnail(file, PAGE_SIDE, folder.rendering, strength)
+        return Response(jpeg, media_type="image/jpeg")
+
     def model(values: Values) -> Response:
         return Response(session.model_file(values["kind"]), media_type="application/octet-stream")
 
@@ -100,6 +106,7 @@ def make_app(session: Session, token: str) -> Starlette:
         _route("GET", "/state", lambda _: session.state()),
         _route("GET", "/preview", preview),
         _route("GET", "/original", original),
+        _route("GET", "/evidence", evidence),
         _route("GET", "/report", lambda _: HTMLResponse(session.report())),
         _route("GET", "/model", model),
         _route("POST", "/offer", offer),

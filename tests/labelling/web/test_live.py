@@ -323,3 +323,25 @@ def test_labels_are_safe_while_excel_holds_the_file_and_the_page_says_to_close_i
         expect(page.locator("#status")).to_have_text("7 labels saved")
     expect(page.locator("#warning")).to_be_hidden()
     assert len(rows("labels.csv")) == 7
+
+
+def test_one_key_shows_the_evidence_for_a_guess_and_none_in_an_audit(page):
+    path = seen(page)
+    picture = page.locator("#viewer img")
+    page.keyboard.press("?")
+    expect(picture).to_have_attribute(
+        "alt", f"{path}, lit where the evidence for {colour(path)} lies"
+    )
+    page.keyboard.press("?")
+    expect(picture).to_have_attribute("alt", path)
+    page.locator("#why").click()
+    expect(page.locator("#why")).to_have_attribute("aria-pressed", "true")
+    press(page, "Enter")
+    expect(page.locator("#why")).to_have_attribute("aria-pressed", "false")
+    assert saved(page, 7) == START | {path: colour(path)}
+
+    go_to(page, "audit")
+    page.locator("#audit-size").fill("5")
+    page.get_by_role("button", name="Draw the audit").click()
+    seen(page)
+    expect(page.locator("#why")).to_be_hidden()

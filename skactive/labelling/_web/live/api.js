@@ -129,6 +129,7 @@ export class Api {
       get original() {
         return address("original");
       },
+      evidenceFor: (name) => address("evidence", { name }),
     };
   }
 

@@ -21,6 +21,8 @@
  * @property {string} image The address of its picture.
  * @property {string} [small] That of a smaller one, for tiles.
  * @property {string} [original] That of the whole file, for zooming.
+ * @property {(name: string) => string} [evidenceFor] That of the picture, lit where the model
+ *   finds a class.
  * @property {string} [purpose] What its answer is for: "label", "review" or "audit".
  * @property {boolean} [isOdd] Whether it was the odd one out in a grid.
  * @property {string} [sought] The class that Find offered it as.

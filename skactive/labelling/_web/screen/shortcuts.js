@@ -8,7 +8,7 @@ import { ZOOM_STEP } from "#web/screen/zoom.js";
  *   | { kind: "step", by: number }
  *   | { kind: "pan", across: number, down: number }
  *   | { kind: "zoom", factor: number }
- *   | { kind: "undo" | "fit" | "search" | "type" | "swallow" }} Command
+ *   | { kind: "undo" | "fit" | "evidence" | "search" | "type" | "swallow" }} Command
  */
 
 /**
@@ -38,6 +38,7 @@ const MOVES = {
   "=": { kind: "zoom", factor: ZOOM_STEP },
   "-": { kind: "zoom", factor: 1 / ZOOM_STEP },
   Escape: { kind: "fit" },
+  "?": { kind: "evidence" },
   "/": { kind: "search" },
 };
 

@@ -58,6 +58,8 @@ function run(command, screen) {
       return screen.viewer.zoom(command.factor);
     case "fit":
       return screen.viewer.fit();
+    case "evidence":
+      return screen.viewer.toggleEvidence();
     case "search":
       return screen.picker.focus();
   }

@@ -1,6 +1,7 @@
 /** @import { Item } from "#web/screen/answers.js" */
 /** @import { Zoom } from "#web/screen/zoom.js" */
-import { element, find } from "#web/screen/dom/elements.js";
+import { element, find, findButton } from "#web/screen/dom/elements.js";
+import { notify } from "#web/screen/dom/messages.js";
 import { confined, FIT, wheelFactor, ZOOM_STEP, zoomed } from "#web/screen/zoom.js";
 
 const DOUBLE_CLICK_ZOOM = 4;
@@ -17,6 +18,9 @@ export class Viewer {
   /** @type {Item | undefined} */
   #item;
   #zoom = FIT;
+  #why = findButton("#why");
+  /** @type {HTMLImageElement | undefined} The shown item's evidence, once that is asked for. */
+  #evidence;
 
   constructor() {
     const box = this.#box;
@@ -35,6 +39,7 @@ export class Viewer {
     find("#zoom-in").onclick = () => this.zoom(ZOOM_STEP);
     find("#zoom-out").onclick = () => this.zoom(1 / ZOOM_STEP);
     find("#zoom-fit").onclick = () => this.fit();
+    this.#why.onclick = () => this.toggleEvidence();
   }
 
   /**
@@ -60,11 +65,45 @@ export class Viewer {
   show(item) {
     this.#box.hidden = !item;
     find("#zoom").hidden = !item;
+    this.#why.hidden = !(item?.predicted && item.evidenceFor);
     if (item === this.#item) return;
     this.#item = item;
+    this.#wantEvidence(undefined);
     if (!item) return;
     this.#box.replaceChildren(this.preload(item));
     this.fit();
+  }
+
+  /** Show where in the image the evidence for the guess lies, or the plain image again. */
+  async toggleEvidence() {
+    const item = this.#item;
+    if (!item?.predicted || !item.evidenceFor) return;
+    if (this.#why.ariaPressed === "true") {
+      this.#wantEvidence(undefined);
+      this.#swap(this.preload(item));
+      if (this.#zoom.scale > 1) this.#sharpen();
+      return;
+    }
+    const lit = pictureOf(item, item.evidenceFor(item.predicted));
+    lit.alt = `${item.path}, lit where the evidence for ${item.predicted} lies`;
+    this.#wantEvidence(lit);
+    await lit.decode().catch(() => {});
+    if (lit !== this.#evidence) return;
+    if (lit.naturalWidth) return this.#swap(lit);
+    this.#wantEvidence(undefined);
+    notify("The model cannot show its evidence for this image.");
+  }
+
+  /** @param {HTMLImageElement | undefined} picture */
+  #wantEvidence(picture) {
+    this.#evidence = picture;
+    this.#why.ariaPressed = String(Boolean(picture));
+  }
+
+  /** @param {HTMLImageElement} picture Another picture of the same item, at the same zoom. */
+  #swap(picture) {
+    this.#box.replaceChildren(picture);
+    this.#move(this.#zoom);
   }
 
   fit() {
@@ -101,9 +140,7 @@ export class Viewer {
     const whole = pictureOf(item, item.original);
     await whole.decode().catch(() => {});
     this.#sharpening.delete(item);
-    if (item !== this.#item || !whole.naturalWidth) return;
-    this.#box.replaceChildren(whole);
-    this.#move(this.#zoom);
+    if (item === this.#item && whole.naturalWidth && !this.#evidence) this.#swap(whole);
   }
 
   /** @param {WheelEvent} event */
