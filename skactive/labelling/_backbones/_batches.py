@@ -51,7 +51,7 @@ def _use_cores(n_cores: int) -> None:
     torch.set_num_threads(n_cores)
 
 
-def run_on_gpu(
+def run_in_turn(
     decode: Callable[[int], Decoded],
     run: Callable[[list[Decoded]], list[Result]],
     n_images: int,

@@ -12,12 +12,12 @@ from skactive._utils.files import FilePath
 from skactive._utils.parts import in_parts
 from skactive._vision.pixels import read_pixels
 from skactive._vision.rendering import Rendering, UnreadableImageError
-from skactive.labelling._backbones._batches import run_on_cores, run_on_gpu
+from skactive.labelling._backbones._batches import run_on_cores, run_in_turn
 from skactive.labelling._backbones._cache import FeatureCache, folder_of, open_cache
 from skactive.labelling._backbones._runner import Runner
 
 # Files hashed, run and stored together: the most that a stopped run loses.
-_FILES_AT_ONCE = 256
+_FILES_AT_ONCE = 128
 
 Vectors = list[Any]
 """An image's vector from each model, with ``None`` for one that is still to come."""
@@ -124,7 +124,7 @@ class FeatureReader:
         def decode(at: int) -> _Decoded:
             return _Decoded(stored[at], {side: read(sources[at], side) for side in sides})
 
-        run_batches = run_on_cores if first.device.type == "cpu" else run_on_gpu
+        run_batches = run_on_cores if first.suits_cores else run_in_turn
         return run_batches(decode, partial(_filled_in, needed), len(sources), batch_size)
 
 

@@ -13,12 +13,12 @@ from skactive._utils.devices import autocast, full_precision, to_device, working
 from skactive._utils.parts import in_parts
 from skactive._vision.rendering import Rendering
 from skactive.labelling._backbones._frozen_net import FrozenNet, Sight
-from skactive.labelling._backbones._weights import WeightsSource, identify, load_net
+from skactive.labelling._backbones._weights import WeightsSource, identify, is_format_2, load_net
 
 _MAX_BATCH = 128  # Enough to keep a GPU busy.
 _BYTES_A_PIXEL = 256  # Of the maps that a ResNet-50 holds at once.
 # On a CPU, a batch that outgrows the processor's cache is slower by the image.
-_CPU_BATCH_PIXELS = 16 * 128**2
+_CPU_BATCH_PIXELS = 8 * 224**2
 
 
 class Runner:
@@ -50,6 +50,11 @@ class Runner:
         is_cpu = self.device.type == "cpu"
         n_pixels = _CPU_BATCH_PIXELS if is_cpu else working_bytes(self.device) // _BYTES_A_PIXEL
         return max(1, min(self._most_that_fit, n_pixels // self.net.side**2))
+
+    @property
+    def suits_cores(self) -> bool:
+        """Whether each core may run batches of its own, which rounds differently."""
+        return self.device.type == "cpu" and not is_format_2(self.model)
 
     def cache_key(self, rendering: Rendering) -> str:
         """Return all that an image's features depend on, apart from the image."""

@@ -44,6 +44,11 @@ def pack(model: WeightsSource) -> Packed:
     return whole.read_as_format_2()
 
 
+def is_format_2(model: WeightsSource) -> bool:
+    """Such a model is run just as it was: a rehearsal's folder knows its features to the bit."""
+    return isinstance(model, Packed) and model.as_format_2
+
+
 def pack_all(models: Sequence[WeightsSource]) -> tuple[Packed, ...]:
     """Return the models in memory, each under a name of its own."""
     by_name: dict[str, Packed] = {}
@@ -124,7 +129,7 @@ def _numbered(device: torch.device) -> torch.device:
 def _load_net(
     model: WeightsSource, _identity: str, sight: Sight, device: torch.device
 ) -> FrozenNet:
-    as_format_2 = isinstance(model, Packed) and model.as_format_2
+    as_format_2 = is_format_2(model)
     if isinstance(model, Packed):
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             pack(model).write(Path(folder))
@@ -132,7 +137,7 @@ def _load_net(
     else:
         net = _build(model, sight, as_format_2)
     set_up(net, sight, str(model))
-    if not as_format_2:  # A rehearsal's folder knows its features to the last bit.
+    if not as_format_2:
         net = with_norms_folded(net)
     layout = torch.channels_last if takes_channels_last(device) else torch.contiguous_format
     return net.to(device, memory_format=layout)  # type: ignore[call-overload]

@@ -1,6 +1,9 @@
 """Blocks of features, from timm's and transformers' models, and the rehearsal of a job on them."""
 
 import json
+import re
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,7 +15,7 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from skactive.cli import main
-from skactive.experiments import read_results
+from skactive.experiments import ResultsFolder, read_results
 from skactive.labelling import Backbone, query_folder, read_features
 from skactive.labelling._backbones import _runner
 
@@ -149,3 +152,17 @@ def test_a_rehearsal_starts_with_the_batch_of_the_real_job(parts, weights, make_
         [record] = make_folder([], "out").glob("runs/auto*/seed-0.json")
         real = query_folder("data/pool", "a.csv", 6, backbone=Backbone(weights, image_size=16))
         assert [paths[row] for row in json.loads(record.read_text())["labelled"][:6]] == real.paths
+
+
+def test_a_released_rehearsal_goes_on_with_the_features_that_it_had(weights, make_folder):
+    paths = [f"{colour}/{n}.png" for colour in ("blue", "red") for n in range(8)]
+    folder = make_folder(paths, "data")
+    for path in paths:  # Large enough that a new rehearsal would look for small things.
+        Image.open(folder / path).resize((300, 200)).save(folder / path)
+    line = f"simulate data --backbone {weights} --initial 4 --batch 2 --rounds 1 --quiet".split()
+    with mock.patch.object(ResultsFolder, "predates_class_weight", return_value=True):
+        assert main([*line, "--seeds", "1"]) == 0
+    for file in Path("out").rglob("s*.json"):  # As that release described its head.
+        file.write_text(re.sub(r'"class_weight": [^,]*,', "", file.read_text()))
+    assert main([*line, "--seeds", "2"]) == 0
+    assert read_results("out")["seed"].nunique() == 2
