@@ -8,6 +8,8 @@ from torch.nn.functional import avg_pool2d
 
 SURROUNDINGS = 5  # The side of the window that a place is compared with.
 ODDNESS_POWER = 8  # So that the few oddest of some 200 places get nearly all the weight.
+_EDGE_PENALTY = 50  # On the log of a weight. Only in a map that is all edge does that count.
+_WHOLE_WINDOW = 0.9  # At an edge, a third of a window is padding.
 _TINY = 1e-12  # Keeps the logarithm finite on a blank image.
 
 
@@ -36,7 +38,14 @@ def odd_places(maps: Tensor) -> Tensor:
     surroundings = avg_pool2d(maps, SURROUNDINGS, 1, SURROUNDINGS // 2, count_include_pad=False)
     contrasts = (maps - surroundings).flatten(2)
     log_oddness = (contrasts.square().sum(dim=1, keepdim=True) + _TINY).log() / 2
-    return (contrasts * (ODDNESS_POWER * log_oddness).softmax(dim=2)).sum(dim=2)
+    log_weights = ODDNESS_POWER * log_oddness - _EDGE_PENALTY * _edge(maps).flatten(2)
+    return (contrasts * log_weights.softmax(dim=2)).sum(dim=2)
+
+
+def _edge(maps: Tensor) -> Tensor:
+    """Return 1 for the outermost places, which a net's padding makes odd in every image."""
+    ones = maps.new_ones(1, 1, *maps.shape[2:])
+    return (avg_pool2d(ones, 3, 1, 1) < _WHOLE_WINDOW).float()
 
 
 def mean_blocks(maps: Sequence[Tensor]) -> dict[str, Pooling]:
