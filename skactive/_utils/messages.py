@@ -1,7 +1,7 @@
-"""Warnings that a command can gather, and show in a place of its own."""
+"""Text for the user: warnings that a command can gather and show elsewhere, and tables."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -25,3 +25,9 @@ def collecting_warnings() -> Iterator[list[str]]:
         yield collected
     finally:
         _COLLECTED.reset(token)
+
+
+def as_table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return the lines of a table, with its columns lined up."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -1,8 +1,10 @@
 """What an audit says of a model, and how that is printed."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+from skactive._utils.messages import as_table
 
 TAILS = (0.025, 0.975)
 
@@ -38,6 +40,25 @@ class NewImages:
 
 
 @dataclass(frozen=True)
+class Detection:
+    """How well a model tells all other classes from one background class.
+
+    Attributes
+    ----------
+    background : object
+        That class.
+    caught : Estimate or None
+        The share of the other classes' rows that are not called background.
+    false_alarms : Estimate or None
+        The share of the background's rows that are called something else.
+    """
+
+    background: Any
+    caught: Estimate | None
+    false_alarms: Estimate | None
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """What an audit says of a model, to print or to read. A figure that it can't give is ``None``.
 
@@ -64,6 +85,12 @@ class Evaluation:
         The audit's skipped rows. They count as mistakes, and the intervals allow for any label.
     n_later_labels : int
         The labels that the judged model lacks, if it is the one from when the audit was drawn.
+    detection : Detection or None
+        In a folder's report with a background class. It is for new rows if `new_images` is given.
+    notes : list of str
+        In a folder's report, what any threshold rests on.
+    folders : dict or None
+        In a report by folder: for each subfolder, each class's count as an :class:`Estimate`.
     """
 
     accuracy: Estimate
@@ -76,6 +103,9 @@ class Evaluation:
     new_images: NewImages | None = None
     n_skipped: int = 0
     n_later_labels: int = 0
+    detection: Detection | None = None
+    notes: list[str] = field(default_factory=list)
+    folders: dict[str, dict[Any, Estimate]] | None = None
 
     def __str__(self) -> str:
         lines = []
@@ -92,6 +122,10 @@ class Evaluation:
         if self.new_images:
             lines.append("On new images like these:")
             lines += [f"  {line}" for line in _figure_lines(self.new_images, has_count=False)]
+        if self.detection:
+            lines += _detection_lines(self.detection) + self.notes
+        if self.folders:
+            lines += as_table([["Folder", "Class", "Count"], *_folder_rows(self.folders)])
         return "\n".join(lines + self._advice())
 
     def _advice(self) -> list[str]:
@@ -122,12 +156,27 @@ def _figure_lines(figures: Evaluation | NewImages, has_count: bool = True) -> li
     table = [["Class", *map(str.capitalize, formats)]]
     for name, of_class in figures.classes.items():
         table.append([str(name), *(_shown(of_class[key], form) for key, form in formats.items())])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     says_nothing = (figures.accuracy.low, figures.accuracy.high) == (0, 1)
     return [
         f"Accuracy: {_shown(None if says_nothing else figures.accuracy, '.1%')}",
         f"Balanced accuracy: {_shown(figures.balanced_accuracy, '.1%')}",
-        *("   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
+        *as_table(table),
+    ]
+
+
+def _detection_lines(detection: Detection) -> list[str]:
+    return [
+        f"Caught, of all that is not {detection.background}: {_shown(detection.caught, '.1%')}",
+        f"False alarms, of {detection.background}: {_shown(detection.false_alarms, '.1%')}",
+    ]
+
+
+def _folder_rows(folders: dict[str, dict[Any, Estimate]]) -> list[list[str]]:
+    return [
+        [folder, str(name), _shown(count, ",.0f")]
+        for folder, counts in folders.items()
+        for name, count in counts.items()
+        if count.high
     ]
 
 

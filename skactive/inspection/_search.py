@@ -70,7 +70,7 @@ def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
     learner = opened(learner)[0]
     if learner.estimator_ is None:
         raise ValueError("Labels can be judged only once there are enough to train a model.")
-    probs = _held_out_probs(learner)
+    probs = held_out_probs(learner)
     codes = encode(learner.y_, learner.classes_)
     head = final_step(learner.estimator_)
     if _gives_held_out(head):
@@ -206,7 +206,7 @@ def using(learner: ActiveLearner, strategy: Strategy) -> ActiveLearner:
 
 def held_out_classes(learner: ActiveLearner) -> np.ndarray:
     """Return each labelled row's class, as predicted without it and its near-copies."""
-    return learner.classes_[_held_out_probs(learner).argmax(axis=1)]
+    return learner.classes_[held_out_probs(learner).argmax(axis=1)]
 
 
 def knows_held_out(learner: ActiveLearner) -> bool:
@@ -221,14 +221,20 @@ def _gives_held_out(head: Any) -> bool:
     return isinstance(head, GivesHeldOut) and not overrides(head, "fit", "predict_proba")
 
 
-def _held_out_probs(learner: ActiveLearner) -> np.ndarray:
+def labelled_scenes(learner: ActiveLearner) -> np.ndarray:
+    """Return a number for each labelled row, which its near-copies share."""
+    return using(learner, _Scenes()).score_samples(learner.X_).astype(int)
+
+
+def held_out_probs(learner: ActiveLearner) -> np.ndarray:
+    """Return each labelled row's probabilities, as predicted without it and its near-copies."""
     X, y, classes, weights = learner.X_, learner.y_, learner.classes_, learner.sample_weight_
     probs = np.zeros((len(y), len(classes)))
     if knows_held_out(learner):
         probs[:, encode(np.unique(y), classes)] = final_step(learner.estimator_).held_out_
         return probs
     codes = encode(y, classes)
-    scenes = using(learner, _Scenes()).score_samples(X).astype(int)
+    scenes = labelled_scenes(learner)
     n_folds = min(N_FOLDS, np.bincount(codes).max(), len(np.unique(scenes)))
     if n_folds < 2:
         raise ValueError("Labels can be judged only once some class has two.")
