@@ -30,6 +30,7 @@ HOMES = {
     "skactive.Learnt": "skactive._learner._learnt:Learnt",
     "skactive.inspection.LabelledBlocks": "skactive.inspection._novelty:LabelledBlocks",
     "skactive.labelling.Packed": "skactive.labelling._backbones._packed:Packed",
+    "skactive.labelling.RecallPromise": "skactive.labelling._project._promise:RecallPromise",
     "skactive.models.PretrainedCNN": "skactive.models._fine_tuning:PretrainedCNN",
     "skactive.models.WideBlock": "skactive.models._modules:_WideBlock",
 }

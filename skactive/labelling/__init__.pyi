@@ -1,5 +1,7 @@
 from ._backbones import Backbone as Backbone
 from ._commands.audit import audit_folder as audit_folder
+from ._commands.export import Export as Export
+from ._commands.export import export_folder as export_folder
 from ._commands.label import label_folder as label_folder
 from ._commands.predict import load_to_predict as load_to_predict
 from ._commands.predict import predict_folder as predict_folder

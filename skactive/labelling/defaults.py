@@ -11,3 +11,4 @@ DRAW_AGAIN = (
     "To enlarge or renew the audit, draw again: under Audit on the page, or with the audit command "
     "and the earlier files as its --audit."
 )
+RECALL = 0.95

@@ -14,6 +14,7 @@ from skactive.labelling._commands.label import _listen
 from skactive.labelling._project._job import open_job
 from skactive.labelling._server._session import Session
 from skactive.labelling._server.app import HOST, make_app
+from tests.labelling.running import colour
 
 SIZES = {"red": 24, "green": 10, "blue": 6}
 PATHS = [f"{colour}/{number:02}.png" for colour, size in SIZES.items() for number in range(size)]
@@ -46,12 +47,30 @@ class Client:
     def offer(self, view="label", name="", tab="one", passed=()):
         return self.ask("offer", {"view": view, "name": name, "passed": passed, "tab": tab})
 
+    def caught_up(self):
+        """Return the state of finishing, once the model knows every label and image."""
+        self.session.store.follow_images()
+        self.session.trainer.latest()
+        return self.ask("state")["finishing"]
+
+    def label_until(self, is_enough, truth=colour):
+        while not is_enough(state := self.caught_up()):
+            self.label({offer["path"]: truth(offer["path"]) for offer in self.offer("finish")})
+        return state
+
+    def finish(self, truth=colour):
+        return self.label_until(lambda state: state["end"], truth)["end"]
+
+    def reach_the_checks(self):
+        self.label_until(lambda _: self.offer("finish")[0]["extras"])
+        return [offer["path"] for offer in self.offer("finish")]
+
 
 @contextmanager
-def serving(weights, is_trained=True, port=0, token="secret", on="auto", **reading):
+def serving(weights, is_trained=True, port=0, token="secret", on="auto", finish=None, **reading):
     """Serve `photos`. Unless `is_trained`, the trainer waits for the test to start it."""
     job = open_job("photos", [], Backbone(weights, image_size=16, device=on), None, 0, **reading)
-    session = Session(job, Path("labels.csv"))
+    session = Session(job, Path("labels.csv"), finish)
     server = uvicorn.Server(uvicorn.Config(make_app(session, token), log_level="error"))
     with _listen(HOST, port) as listener:
         client = Client(listener.getsockname()[1], token, session)

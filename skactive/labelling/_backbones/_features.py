@@ -12,7 +12,7 @@ from skactive._utils.files import FilePath
 from skactive._utils.parts import in_parts
 from skactive._vision.pixels import read_pixels
 from skactive._vision.rendering import Rendering, UnreadableImageError
-from skactive.labelling._backbones._batches import run_on_cores, run_in_turn
+from skactive.labelling._backbones._batches import run_in_turn, run_on_cores
 from skactive.labelling._backbones._cache import FeatureCache, folder_of, open_cache
 from skactive.labelling._backbones._runner import Runner
 

@@ -59,20 +59,31 @@ class StoredFeatures(RowFile):
 
 @contextmanager
 def open_features(
-    folder: Path, paths: list[str], backbone: Backbone, bar: Any = None
+    folder: Path,
+    paths: list[str],
+    backbone: Backbone,
+    bar: Any = None,
+    fitted: PoolFeatures | None = None,
 ) -> Iterator[StoredFeatures]:
-    """Yield the features of those images that can be read, and warn of the others."""
+    """Yield the features of those images that can be read, and warn of the others.
+
+    They are whitened on these images, unless a shipped model brings its own `fitted` step.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         cache = folder_of(backbone.cache) or Path(scratch)  # Each image is needed more than once.
         backbone = clone(backbone).set_params(cache=cache)
         problems: Problems = {}
         readable, key, n_blocks = _read_all(folder, paths, backbone, bar, problems)
         blocks = partial(_blocks, folder, backbone)
-        name = f"pool-{short_name(os.fsencode(folder.resolve()))}"
+        owner = os.fsencode(folder.resolve())
+        if fitted:
+            owner += b"\0for a shipped model"
+            key = hashlib.sha256(key + fitted.samples_.tobytes()).digest()
+        name = f"pool-{short_name(owner)}"
         stream = open_sealed(cache / name, key)
         if stream is None:
             stem = Path(cache if os.access(cache, os.W_OK) else scratch, name)
-            transformer = _fit_transformer(readable, blocks, backbone.device)
+            transformer = fitted or _fit_transformer(readable, blocks, backbone.device)
             parts = (transformer.transform(blocks(part)) for part in in_parts(readable, PART_ROWS))
             shape = len(readable), n_blocks * BLOCK_WIDTH
             write_rows(stem, key, shape, parts, _as_arrays(transformer))

@@ -131,12 +131,19 @@ def _with_checksum(job: Job, pick: Pick) -> Pick:
 def _classes(job: Job, picks: Sequence[Pick]) -> list[str]:
     """A free label may be of a class that only the audit has met."""
     free = (pick.label for pick in picks if pick.label is not None)
-    return [*dict.fromkeys([*job.labels.classes, *free])]
+    return [*dict.fromkeys([*job.classes, *free])]
 
 
 def is_among(path: Path, files: Sequence[Path]) -> bool:
     """Whether a file is one of these, by whatever name."""
     return path.exists() and any(file.exists() and path.samefile(file) for file in files)
+
+
+def check_no_labels(model: object, label_files: Sequence[Path]) -> None:
+    if model is not None and label_files:
+        raise ValueError(
+            "A shipped model is judged as it is, so leave out --labels. An audit goes in --audit."
+        )
 
 
 def check_apart(audits: Sequence[Path], trained_on: Sequence[Path]) -> None:

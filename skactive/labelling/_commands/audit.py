@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.validation import check_count
 from skactive.labelling._backbones import Backbone
-from skactive.labelling._commands._output import BatchOutput, check_apart
+from skactive.labelling._commands._output import BatchOutput, check_apart, check_no_labels
 from skactive.labelling._project import ClassWeight, Report, audit_picks, open_job, with_free_labels
 
 
@@ -16,7 +18,8 @@ def audit_folder(
     output: FilePath,
     n_instances: int = 200,
     *,
-    labels: FilePath | Iterable[FilePath],
+    labels: FilePath | Iterable[FilePath] = (),
+    model: FilePath | Pipeline | None = None,
     audit: FilePath | Iterable[FilePath] = (),
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
@@ -34,6 +37,8 @@ def audit_folder(
         How many images to draw.
     audit : path or list of paths, optional
         Earlier audits. This draw then differs from them, and has any of their answers filled in.
+    model : path or Pipeline, optional
+        What :func:`train_folder` wrote, or that file loaded, in place of `labels`.
     **reading
         The options of :func:`read_labels`.
 
@@ -44,9 +49,12 @@ def audit_folder(
     check_count(n_instances, "The number of images to audit")
     label_files = as_paths(labels)
     audits = as_paths(audit)
+    check_no_labels(model, label_files)
     check_apart(audits, label_files)
     out = BatchOutput(Path(output), label_files + audits, force, reading, purpose="audit")
-    job = open_job(folder, label_files, backbone, class_weight, random_state, audits, **reading)
+    job = open_job(
+        folder, label_files, backbone, class_weight, random_state, audits, model=model, **reading
+    )
     job.require_two_classes("An audit")
     job.folder.require_left(job.labels.by_path, n_instances)  # Fail before the long wait.
     with job.trained("An audit") as learner:

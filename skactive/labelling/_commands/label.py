@@ -32,6 +32,7 @@ def label_folder(
     labels: FilePath = LABEL_FILE,
     *,
     start_from: FilePath | Iterable[FilePath] = (),
+    finish: float | None = None,
     port: int = PORT,
     browser: bool = True,
     backbone: Backbone | None = None,
@@ -49,6 +50,9 @@ def label_folder(
         The CSV file that the labels are kept in. It is made with the first label.
     start_from : path or list of paths, optional
         Other label files. Their labels are copied for the images that have none in `labels`.
+    finish : float, optional
+        An accuracy, such as 0.98. The page then asks for labels until that share of the whole
+        folder is right, with 95% confidence. :func:`export_folder` gives the result.
     port : int, default=8765
         The port on 127.0.0.1; 0 takes a free one.
     browser : bool, default=True
@@ -76,7 +80,7 @@ def label_folder(
         if reading.get("rename"):
             reading, new_names = rename_classes(folder, file, sources, reading)
         job = open_job(folder, [], backbone, class_weight, random_state, **reading)
-        session = Session(job, file)
+        session = Session(job, file, finish)
         _copy_labels(sources, new_names, session)
         job.warn_of_unused_weights({*session.store.classes()})
         token = secrets.token_urlsafe(TOKEN_BYTES)
@@ -88,8 +92,8 @@ def label_folder(
             timeout_graceful_shutdown=STOP_SECONDS,
         )
         print(f"Label at {address}\nEach label is saved to {file}. Stop with Ctrl+C.", flush=True)
-        if job.seen:
-            print(job.seen, flush=True)
+        for note in job.notes:
+            print(note, flush=True)
         if browser:  # Some browsers keep the caller waiting until they are closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         with session.running(), suppress(KeyboardInterrupt):

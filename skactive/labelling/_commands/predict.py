@@ -17,21 +17,22 @@ from skactive._vision.scale import warn_of_another_scale, with_scale
 from skactive.inspection import LabelledBlocks
 from skactive.labelling._backbones import Backbone, readable_blocks
 from skactive.labelling._commands._inputs import images_in, is_image
-from skactive.labelling._commands._output import Output
+from skactive.labelling._commands._output import Output, check_apart
 from skactive.labelling._formats import to_csv
 from skactive.labelling._project import (
+    NO_TRAINING,
     ClassWeight,
     Report,
-    checked_model,
+    as_detector,
     labelled_blocks,
     load_model,
     on_device,
     open_job,
+    promise_of,
     summarise,
 )
 
 UNFAMILIAR = 0.95  # Above it, an image is stranger than nineteen labels in twenty.
-_NO_TRAINING = "A model has its own labels, class weights and backbone. Give one or the other."
 _ONE_FOLDER = (
     "Labels belong to one folder. For several folders or a single image, write a model with "
     "`skactive train`, and give it as --model."
@@ -65,6 +66,9 @@ def predict_folder(
     probabilities: bool = False,
     novelty: bool = False,
     classes: Iterable[str] | None = None,
+    background: str | None = None,
+    recall: float | None = None,
+    audit: FilePath | Iterable[FilePath] = (),
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -92,6 +96,8 @@ def predict_folder(
         ``unfamiliar`` that says ``yes`` where that is over 0.95.
     classes, backbone, class_weight, random_state, force
         As in :func:`query_folder`.
+    background, recall, audit : optional
+        As in :func:`train_folder`. A `model` keeps the threshold that it was trained with.
     **reading
         The other options of :func:`read_labels`.
 
@@ -102,12 +108,14 @@ def predict_folder(
     """
     places = as_paths(folder)
     label_files = as_paths(labels)
-    out = Output(Path(output), (".csv",), label_files, force, reading)
+    audits = as_paths(audit)
+    check_apart(audits, label_files)
+    out = Output(Path(output), (".csv",), label_files + audits, force, reading)
     if model is not None:
-        if label_files or classes or backbone or class_weight or any(reading.values()):
-            raise ValueError(_NO_TRAINING)
-        is_file = isinstance(model, str | os.PathLike)
-        whole = load_model(model) if is_file else checked_model(model, "`model`")
+        if label_files or audits or classes or backbone or class_weight or any(reading.values()):
+            raise ValueError(NO_TRAINING)
+        whole = load_model(model)
+        promise_of(whole, background, recall)
         labelled = whole["labelled"] if novelty else None
         root, paths = images_in(places)
         problems: dict[str, str] = {}
@@ -119,10 +127,20 @@ def predict_folder(
     if len(places) != 1 or is_image(places[0]):
         raise ValueError(_ONE_FOLDER)
     job = open_job(
-        places[0], label_files, backbone, class_weight, random_state, classes=classes, **reading
+        places[0],
+        label_files,
+        backbone,
+        class_weight,
+        random_state,
+        audits,
+        background=background,
+        recall=recall,
+        classes=classes,
+        **reading,
     )
     paths = job.folder.own_paths  # Before the unreadable ones leave the list.
     with job.trained("Predicting") as learner:
+        job, learner = as_detector(job, learner)
         labelled = labelled_blocks(job.folder, job.labels) if novelty else None
         stored = job.folder.features
         parts = (
@@ -153,7 +171,7 @@ def load_to_predict(
     model = on_device(load_model(file), device)
     backbone = model[0]
     if backbones or image_size not in (None, backbone.image_size):
-        raise ValueError(_NO_TRAINING)
+        raise ValueError(NO_TRAINING)
     if "channels" in rendering and backbone.page == AS_IN_FORMAT_2:
         backbone.page = None  # That reader has no choice of channels.
     backbone.set_params(

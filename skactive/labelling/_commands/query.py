@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
 from skactive._learner import parse_strategy
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import warn
@@ -34,6 +36,7 @@ def query_folder(
     classes: Iterable[str] | None = None,
     strategy: str = "auto",
     find: str | None = None,
+    model: FilePath | Pipeline | None = None,
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -64,6 +67,9 @@ def query_folder(
         A strategy's name, with ``+evt`` to rescale its scores.
     find : str, optional
         A class with at least one label. The batch is then the images most likely to be of it.
+    model : path or Pipeline, optional
+        What :func:`train_folder` wrote, or that file loaded, to pick with. It learns any `labels`
+        on top of its own, and the file is not changed.
     backbone : Backbone, optional
         What turns images into features; by default DINOv2-small and ResNet-50 together. All its
         blocks are used, and its device serves the whole round.
@@ -98,6 +104,7 @@ def query_folder(
         class_weight,
         random_state,
         audits,
+        model=model,
         classes=classes,
         **reading,
     )
@@ -144,7 +151,7 @@ def _hold_back(job: Job, files: list[Path]) -> str:
 
 def _class_to_find(job: Job, name: str) -> str:
     wanted = tidy(str(name))
-    known = set(job.labels.by_path.values())
+    known = {*job.labels.by_path.values(), *job.model.classes}
     if wanted not in known:
         raise ValueError(
             f"No image is labelled {wanted!r}, and a search needs one example. The labels have: "

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
 from skactive._utils.files import FilePath, as_paths
+from skactive._utils.validation import check_count
 from skactive.inspection import Evaluation
 from skactive.labelling._backbones import Backbone
-from skactive.labelling._commands._output import Output, check_apart
+from skactive.labelling._commands._output import Output, check_apart, check_no_labels
 from skactive.labelling._project import ClassWeight, measure_model, open_job
 
 
@@ -15,8 +18,12 @@ def report_folder(
     folder: FilePath,
     output: FilePath,
     *,
-    labels: FilePath | Iterable[FilePath],
+    labels: FilePath | Iterable[FilePath] = (),
+    model: FilePath | Pipeline | None = None,
     audit: FilePath | Iterable[FilePath] = (),
+    background: str | None = None,
+    recall: float | None = None,
+    by_folder: int | None = None,
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -37,6 +44,12 @@ def report_folder(
     audit : path or list of paths, optional
         What :func:`audit_folder` wrote, filled in. An audit that ``skactive label`` keeps in a
         label file counts without being named.
+    model : path or Pipeline, optional
+        What :func:`train_folder` wrote, or that file loaded, in place of `labels`.
+    background, recall : optional
+        As in :func:`train_folder`. The report then gives the share caught, and the false alarms.
+    by_folder : int, optional
+        Also count the classes in each subfolder, this many levels down. ``True`` is 1.
     **reading
         The options of :func:`read_labels`.
 
@@ -47,11 +60,24 @@ def report_folder(
     label_files = as_paths(labels)
     audits = as_paths(audit)
     trained_on = label_files + as_paths(reading.get("corrections", ()))
+    depth = check_count(int(by_folder), "The depth of --by-folder") if by_folder else None
+    check_no_labels(model, trained_on)
     check_apart(audits, trained_on)
     out = Output(Path(output), (".html", ".json"), trained_on + audits, force)
-    job = open_job(folder, label_files, backbone, class_weight, random_state, audits, **reading)
+    job = open_job(
+        folder,
+        label_files,
+        backbone,
+        class_weight,
+        random_state,
+        audits,
+        model=model,
+        background=background,
+        recall=recall,
+        **reading,
+    )
     job.require_two_classes("A report")
     with job.prepared():
-        report = measure_model(job)
+        report = measure_model(job, depth)
     out.write(report.to_page() if out.kind == ".html" else report.to_json())
     return report.evaluation

@@ -20,6 +20,13 @@ from skactive.labelling._formats._entry import (
     NotALabelFileError,
     tidy,
 )
+from skactive.labelling._formats._exported import (
+    EXPORT_RECORD,
+    MODEL,
+    PERSON,
+    Exported,
+    read_export,
+)
 from skactive.labelling._formats._header import NamedColumns, key_of
 from skactive.labelling._formats._label_reader import (
     LabelReader,

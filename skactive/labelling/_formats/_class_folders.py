@@ -12,8 +12,9 @@ from skactive._vision.folder import images_by_path
 from skactive._vision.images import UnreadableImageError
 from skactive.labelling._formats._copies import is_same_picture, look_alike
 from skactive.labelling._formats._entry import Entry, tidy
+from skactive.labelling._formats._exported import EXPORT_RECORD, MODEL, read_export
 from skactive.labelling._formats._matching import Matched, Matcher
-from skactive.labelling._formats._not_labels import means_unlabelled
+from skactive.labelling._formats._not_labels import GUESSED, means_unlabelled
 
 _SPLITS = {"train", "test", "val", "valid", "validation", "pool"}
 
@@ -42,6 +43,12 @@ def class_folder_rows(
             f"{sorted_folder / name} is taken to hold images that have no label. If it is a class, "
             "list it in --classes."
         )
+    guessed = _sorted_by_model(sorted_folder) & set(paths)
+    if guessed:
+        warn(
+            f"{len(guessed):,} images in {sorted_folder} are where an export's model put them, and "
+            f"are left out. To take them as labels, delete {sorted_folder / EXPORT_RECORD}."
+        )
     originals = _Originals(matcher)
     rows: list[Matched] = []
     for path in paths:
@@ -49,6 +56,9 @@ def class_folder_rows(
         place = str(sorted_folder / path)
         if not rest or label in unlabelled:  # It is in no class's folder.
             rows.append((Entry(place, path), []))
+            continue
+        if path in guessed:
+            rows.append((Entry(place, path, left_out=GUESSED), []))
             continue
         file = os.path.realpath(place)
         image = originals.of(file, rest) or matcher.adopt(file)
@@ -61,6 +71,12 @@ def class_folder_rows(
             "namesakes get no label. If they are copies, sort the originals instead."
         )
     return rows
+
+
+def _sorted_by_model(sorted_folder: Path) -> set[str]:
+    return {
+        row.path for row in read_export(sorted_folder / EXPORT_RECORD) or () if row.source == MODEL
+    }
 
 
 class _Originals:

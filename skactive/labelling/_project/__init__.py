@@ -1,12 +1,21 @@
 """A labelling job: a folder, its labels, its model and its audits."""
 
 from skactive.labelling._project._audit_report import measure_model
-from skactive.labelling._project._draws import warn_of_spent_audit
+from skactive.labelling._project._detector import as_detector
+from skactive.labelling._project._draws import audit_answers, warn_of_spent_audit
+from skactive.labelling._project._finishing import (
+    CONFIDENCE,
+    Bound,
+    KeptProof,
+    pictures_of,
+    stamp,
+    standing_of,
+)
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._job import Job, open_job
 from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import ClassWeight, has_model, labelled_blocks
-from skactive.labelling._project._model_file import checked_model, load_model, on_device
+from skactive.labelling._project._model_file import NO_TRAINING, load_model, on_device, promise_of
 from skactive.labelling._project._picks import (
     audit_picks,
     doubtful_picks,

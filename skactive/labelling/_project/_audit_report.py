@@ -2,14 +2,18 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from skactive._learner import ActiveLearner
-from skactive.inspection import Estimate, Evaluation, evaluate, held_out_classes
+from skactive.inspection import Detection, Estimate, Evaluation, evaluate, held_out_classes
 from skactive.labelling._project._audits import AuditSample, audit_sample
+from skactive.labelling._project._by_folder import counts_by_folder
+from skactive.labelling._project._detector import as_detector
 from skactive.labelling._project._job import Job
 from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import has_model
@@ -43,6 +47,10 @@ class AuditReport:
     """The model's answer for each audited image."""
     history: list[HistoryStep]
 
+    @property
+    def notes(self) -> list[str]:
+        return self.sample.notes + self.evaluation.notes
+
     def to_json(self) -> bytes:
         content = asdict(replace(self.evaluation, confusions={}))
         content["confusions"] = [
@@ -50,7 +58,14 @@ class AuditReport:
             for (label, guess), count in self.evaluation.confusions.items()
         ]
         content["history"] = [asdict(step) for step in self.history]
-        content["notes"] = self.sample.notes
+        content["notes"] = self.notes
+        if self.evaluation.detection is None:
+            del content["detection"]
+        if folders := content.pop("folders"):
+            content["folders"] = {
+                folder: {"classes": {name: {"count": count} for name, count in counts.items()}}
+                for folder, counts in folders.items()
+            }
         return json.dumps(content, indent=1).encode() + b"\n"
 
     def to_page(self) -> bytes:
@@ -75,22 +90,27 @@ class AuditReport:
             confusions=confusions,
             result=self.evaluation,
             history=self.history,
-            notes=self.sample.notes,
+            notes=self.notes,
             advice=self.evaluation._advice(),
             draw_again=DRAW_AGAIN,
         )
 
 
-def measure_model(job: Job) -> AuditReport:
-    """Judge the job's model, and the models of its earlier labels, on its audits."""
+def measure_model(job: Job, depth: int | None = None) -> AuditReport:
+    """Judge the job's model, and those of its earlier labels, on its audits.
+
+    With a `depth`, also count the classes in each subfolder that far down.
+    """
     sample = audit_sample(job)
     job = replace(job, labels=sample.judged)
     job.require_two_classes("A report")
+    if job.promise:
+        job, _ = as_detector(job, job.fit())
     folder, labels = job.folder, job.labels
 
     audited = [folder.positions[path] for path in sample.truths]
     is_unlabelled = ~folder.mask(labels.by_path)[: folder.n_own]
-    n_labelled = dict.fromkeys(labels.classes, 0)
+    n_labelled = dict.fromkeys(job.classes, 0)
     n_labelled |= Counter(labels.by_path[p] for p in folder.own_paths if p in labels.by_path)
 
     history = []
@@ -101,23 +121,58 @@ def measure_model(job: Job) -> AuditReport:
             continue
         predicted, _ = job.guesses(learner)
         guesses = predicted[audited].tolist()
-        evaluation = evaluate(
-            Counter(predicted[is_unlabelled].tolist()),
-            guesses,
-            [*sample.truths.values()],
-            np.array([*sample.weights.values()]),
-            n_labelled,
-            is_worn=sample.is_worn,
-            n_undrawn=sample.n_undrawn,
-            held_out=_held_out(job, learner) if n_labels == len(labels) else None,
-        )
+        is_last = n_labels == len(labels)
+        held_out = _held_out(job, learner) if is_last and labels else None
+        judged = _Judged(sample, predicted[is_unlabelled].tolist(), guesses, held_out)
+        evaluation = judged.evaluate(n_labelled)
         changed: float | None = None if before is None else float(np.mean(before != predicted))
         history.append(HistoryStep(n_labels, evaluation.accuracy, changed))
         before = predicted
     # The last step has all the labels, so its figures are the report's.
     evaluation = replace(evaluation, n_later_labels=sample.n_later_labels)
+    if job.promise:
+        detection = judged.detection(job.promise.background)
+        evaluation = replace(evaluation, detection=detection, notes=job.threshold_notes)
+    if depth:
+        folders = counts_by_folder(job, learner, sample, [*evaluation.classes], depth)
+        evaluation = replace(evaluation, folders=folders)
     guess_of = dict(zip(sample.truths, guesses, strict=True))
     return AuditReport(job, evaluation, sample, guess_of, history)
+
+
+@dataclass(frozen=True)
+class _Judged:
+    """One model's answers, on all that it is judged by."""
+
+    sample: AuditSample
+    on_unlabelled: list[str]
+    on_audit: list[str]
+    held_out: tuple[list[str], list[str]] | None
+
+    def evaluate(
+        self, n_labelled: dict[str, int], name_of: Callable[[str], Any] = str
+    ) -> Evaluation:
+        def named(classes: Iterable[str | None]) -> list[Any]:
+            return [None if name is None else name_of(name) for name in classes]
+
+        return evaluate(
+            Counter(named(self.on_unlabelled)),
+            named(self.on_audit),
+            named(self.sample.truths.values()),
+            np.array([*self.sample.weights.values()]),
+            n_labelled,
+            is_worn=self.sample.is_worn,
+            n_undrawn=self.sample.n_undrawn,
+            held_out=self.held_out and (named(self.held_out[0]), named(self.held_out[1])),
+        )
+
+    def detection(self, background: str) -> Detection:
+        """Judge it as if there were two classes: the background, and the rest."""
+        both = self.evaluate({}, lambda name: name != background)
+        classes = (both.new_images or both).classes
+        caught, passed = (classes.get(is_sought, {}).get("recall") for is_sought in (True, False))
+        alarms = passed and Estimate(1 - passed.estimate, 1 - passed.high, 1 - passed.low)
+        return Detection(background, caught, alarms)
 
 
 def _held_out(job: Job, learner: ActiveLearner) -> tuple[list[str], list[str]]:
@@ -128,6 +183,8 @@ def _held_out(job: Job, learner: ActiveLearner) -> tuple[list[str], list[str]]:
 
 def _history_sizes(labels: JobLabels) -> list[int]:
     """Return the label counts after some files; or even steps, if those make no curve."""
+    if not labels:  # A shipped model has no history here.
+        return [0]
     sizes = sorted({*labels.count_after_file, len(labels)} - {0})
     if len(sizes) <= 2:
         sizes = [*range(1, len(labels) + 1)]

@@ -10,6 +10,7 @@ import numpy as np
 from skactive._vision.rendering import Rendering
 from skactive.labelling._backbones import Backbone, open_features
 from skactive.labelling._web import thumbnail_url
+from skactive.models import PoolFeatures
 
 
 class Folder:
@@ -37,9 +38,11 @@ class Folder:
         return self.backbone._rendering()
 
     @contextmanager
-    def reading_features(self, bar: Any = None) -> Iterator[Any]:
+    def reading_features(
+        self, bar: Any = None, fitted: PoolFeatures | None = None
+    ) -> Iterator[Any]:
         """Yield `features`, with a row for each of `paths`. Unreadable images leave the list."""
-        with open_features(self.root, self.paths, self.backbone, bar) as self.features:
+        with open_features(self.root, self.paths, self.backbone, bar, fitted) as self.features:
             self._list(self.features.paths)
             yield self.features
 

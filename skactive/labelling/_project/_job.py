@@ -3,17 +3,19 @@
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from skactive._learner import ActiveLearner
 from skactive._utils.files import FilePath
 from skactive._utils.messages import warn
 from skactive._utils.seeds import draw_seed
+from skactive._vision.scale import warn_of_another_scale
 from skactive.inspection import top_classes
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._formats import LabelReader
@@ -21,6 +23,9 @@ from skactive.labelling._project._draws import warn_of_spent_audit
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import ClassWeight, FolderModel, RidgeModel
+from skactive.labelling._project._model_file import NO_TRAINING, load_model, promise_of
+from skactive.labelling._project._promise import RecallPromise
+from skactive.labelling._project._shipped_model import ShippedModel
 from skactive.labelling._store import JournalReader
 from skactive.labelling.defaults import FOLDER_BACKBONES
 
@@ -33,8 +38,11 @@ class Job:
     reader: LabelReader
     """It read the labels, and reads any other file about the folder with the same options."""
     seed: int
-    seen: str = ""
-    """How the images are seen, in words, if that was chosen from them."""
+    promise: RecallPromise | None = None
+    notes: list[str] = field(default_factory=list)
+    """How the images are seen, if that was chosen from them."""
+    threshold_notes: list[str] = field(default_factory=list)
+    """What the threshold of its `promise` rests on and costs, once that is set."""
     pool: Any = None
     """While `prepared`, what the model's learners take for each of the folder's paths."""
 
@@ -58,7 +66,10 @@ class Job:
         return self.model.fit(self.folder, self.labels, **querying)
 
     def export(self) -> Pipeline:
-        return self.model.export(self.folder, self.labels)
+        model = self.model.export(self.folder, self.labels)
+        if self.promise:
+            model.steps.insert(-1, ("promise", self.promise))
+        return model
 
     def guesses(self, learner: ActiveLearner, positions: Any = None) -> tuple[Any, Any]:
         """Return the likeliest class and its probability, by default for the folder's images."""
@@ -66,13 +77,17 @@ class Job:
         columns, confidences = top_classes(learner, self.pool, rows)
         return learner.classes_[columns], confidences
 
+    @property
+    def classes(self) -> list[str]:
+        return [*dict.fromkeys([*self.model.classes, *self.labels.classes])]
+
     def taken(self) -> np.ndarray:
         """Return the mask of images not to pick."""
         return self.folder.mask(self.labels.taken)
 
     def require_two_classes(self, task: str) -> None:
         """Refuse labels that can train no model, or not the one that the weights ask for."""
-        classes = set(self.labels.by_path.values())
+        classes = {*self.labels.by_path.values(), *self.model.classes}
         if len(classes) < 2:
             found = f"only {min(classes)!r}" if classes else "none"
             raise ValueError(
@@ -94,24 +109,42 @@ def open_job(
     class_weight: ClassWeight,
     random_state: int | None,
     audits: Sequence[Path] = (),
+    *,
+    model: FilePath | Pipeline | None = None,
+    background: str | None = None,
+    recall: float | None = None,
     **reading: Any,
 ) -> Job:
     """List the images and read the labels. `reading` has the options of `read_labels`."""
     seed = draw_seed(random_state)
-    model = RidgeModel(class_weight, seed)
-    backbone = backbone or Backbone(FOLDER_BACKBONES)
+    own: FolderModel
+    if model is None:
+        own = RidgeModel(class_weight, seed)
+        promise = RecallPromise.asked_for(background, recall)
+        backbone = backbone or Backbone(FOLDER_BACKBONES)
+    elif backbone or class_weight:
+        raise ValueError(NO_TRAINING)
+    else:
+        pipeline = load_model(model)
+        own = ShippedModel(pipeline, seed)
+        promise = promise_of(pipeline, background, recall)
+        backbone = clone(pipeline[0]).set_params(cache=pipeline[0].cache or True)
     backbone._check_parameters()
     reader = JournalReader(root, **reading)
     rows = reader.read_all(label_files, audits)
     paths, outside = reader.matcher.paths, reader.matcher.outside
     files = [os.path.join(root, path) for path in (*paths, *outside)]
-    suited = backbone._suited_to(files)
-    is_chosen = backbone.image_size is None or suited.detail
-    seen = f"Images are seen {suited._sight()}." if is_chosen else ""
-    folder = Folder(Path(root), paths, outside, suited)
+    if model is not None:
+        warn_of_another_scale(backbone._rendering(), files)
+    folder = Folder(Path(root), paths, outside, backbone._suited_to(files))
     labels = JobLabels.from_rows(rows, folder.positions, reader.classes)
     warn_of_spent_audit(rows)
-    return Job(folder, labels, model, reader, seed, seen)
+    job = Job(folder, labels, own, reader, seed, promise)
+    if backbone.image_size is None or folder.backbone.detail:
+        job.notes.append(f"Images are seen {folder.backbone._sight()}.")
+    if promise and labels:
+        promise.check_class({*labels.by_path.values(), *own.classes})
+    return job
 
 
 def _unused_weights(class_weight: ClassWeight, classes: Collection[str]) -> str | None:

@@ -1,7 +1,7 @@
 """The third part of a job: the model that its labels train."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -28,12 +28,17 @@ class FolderModel(Protocol):
     """What the commands and the server ask of a model. It holds settings, and nothing learnt."""
 
     class_weight: ClassWeight
+    classes: Sequence[str]
+    """Those that it knows without any label of this folder."""
 
     def prepare(self, folder: Folder, bar: Any) -> AbstractContextManager[Any]:
         """Read the images, and give the pool: a row for each that stays in ``folder.paths``."""
 
     def fit(self, folder: Folder, labels: JobLabels, **querying: Any) -> ActiveLearner:
         """Return a new learner that knows these labels, and takes rows of the pool."""
+
+    def favouring(self, learner: ActiveLearner, name: str, factor: float) -> "FolderModel":
+        """Return a model like that of `learner`, with one class's odds multiplied."""
 
     def export(self, folder: Folder, labels: JobLabels) -> Pipeline:
         """Return the whole model, from images to classes, tied to no device and no cache."""
@@ -44,6 +49,8 @@ class FolderModel(Protocol):
 
 class RidgeModel:
     """The built-in model: a `BlockRidge` head on the folder's features."""
+
+    classes: Sequence[str] = ()
 
     def __init__(self, class_weight: ClassWeight, seed: int) -> None:
         check_class_weight(class_weight)
@@ -60,12 +67,12 @@ class RidgeModel:
         learner = ActiveLearner(
             head, classes=labels.declared_classes, random_state=self.seed, **querying
         )
-        paths = labels.in_order_of(folder.positions)
-        if not paths:
-            return learner
-        X = take(folder.features, [folder.positions[path] for path in paths])
-        y = np.array([labels.by_path[path] for path in paths])
-        return learner.fit(X, y)
+        return learner.fit(*labelled_rows(folder, labels, folder.features)) if labels else learner
+
+    def favouring(self, learner: ActiveLearner, name: str, factor: float) -> FolderModel:
+        head = learner.estimator_
+        weights = dict(zip(head.classes_.tolist(), head.class_weight_.tolist(), strict=True))
+        return RidgeModel(weights | {name: weights[name] * factor}, self.seed)
 
     def export(self, folder: Folder, labels: JobLabels) -> Pipeline:
         # Saving would only warn, and this model is no use without its weights.
@@ -83,6 +90,12 @@ class RidgeModel:
     def evidence(self, folder: Folder, learner: ActiveLearner, path: str, name: str) -> np.ndarray:
         features = folder.features.transformer()
         return evidence_map(folder.backbone, features, learner, folder.root / path, name)
+
+
+def labelled_rows(folder: Folder, labels: JobLabels, pool: Any) -> tuple[Any, np.ndarray]:
+    paths = labels.in_order_of(folder.positions)
+    X = take(pool, [folder.positions[path] for path in paths])
+    return X, np.array([labels.by_path[path] for path in paths])
 
 
 def labelled_blocks(folder: Folder, labels: JobLabels) -> LabelledBlocks:

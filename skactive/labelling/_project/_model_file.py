@@ -1,7 +1,7 @@
 """The pipeline that ``skactive train`` writes: opening it, and placing it on a device."""
 
+import os
 from pathlib import Path
-from typing import Any
 
 from sklearn.pipeline import Pipeline
 
@@ -9,19 +9,38 @@ from skactive._inference import move, parts_with_a_device
 from skactive._persistence import load
 from skactive._utils.files import FilePath
 from skactive.inspection import LabelledBlocks
+from skactive.labelling._project._promise import RecallPromise
+
+NO_TRAINING = "A model has its own labels, class weights and backbone. Give one or the other."
 
 
-def load_model(file: FilePath) -> Pipeline:
-    if Path(file).suffix.lower() == ".onnx":
-        raise ValueError(f"{file} is for ONNX Runtime. Give the .skactive file of the same model.")
-    return checked_model(load(file), str(file))
-
-
-def checked_model(model: Any, name: str) -> Pipeline:
-    steps = model if isinstance(model, Pipeline) else ()
+def load_model(model: FilePath | Pipeline) -> Pipeline:
+    """Open a file, or check a model that is open already."""
+    is_file = isinstance(model, str | os.PathLike)
+    name = str(model) if is_file else "`model`"
+    if is_file and Path(name).suffix.lower() == ".onnx":
+        raise ValueError(f"{name} is for ONNX Runtime. Give the .skactive file of the same model.")
+    whole = load(name) if is_file else model
+    steps = whole if isinstance(whole, Pipeline) else ()
     if not any(isinstance(step, LabelledBlocks) for step in steps):
         raise ValueError(f"{name} is a learner, and not a model that `skactive train` wrote.")
-    return model
+    return whole
+
+
+def promise_of(
+    model: Pipeline, background: str | None, recall: float | None
+) -> RecallPromise | None:
+    """Return a model's own promise, and refuse another, since training sets the threshold."""
+    own = model.named_steps.get("promise")
+    asked = RecallPromise.asked_for(background, recall)
+    is_own = own and asked and asked.background == own.background and recall in (None, own.recall)
+    if asked and not is_own:
+        has = f"that for {own.recall:g} and {own.background!r}" if own else "none"
+        raise ValueError(
+            f"A model's threshold is set when it is trained, and this one has {has}. Give "
+            "--background and --recall to `skactive train`."
+        )
+    return own
 
 
 def on_device(model: Pipeline, device: str) -> Pipeline:

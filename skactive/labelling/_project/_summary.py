@@ -45,8 +45,8 @@ class Report:
         The images in the output whose labels were filled in from an audit.
     n_unreadable : int
         The images in the output that could not be read, and so have no prediction.
-    seen : str
-        The size and shape at which the backbone saw the images, if those were chosen from them.
+    notes : list of str
+        What was chosen for the user: the size that images are seen at, and any threshold.
     """
 
     n_images: int
@@ -61,14 +61,12 @@ class Report:
     n_spent: int = 0
     n_free: int = 0
     n_unreadable: int = 0
-    seen: str = ""
+    notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         kinds = {"labelled": sum(self.counts.values()) - self.n_outside, **self.left_out}
         by_kind = _in_brackets(kinds) if any(kinds.values()) else ""
         lines = [f"Images: {self.n_images:,}{by_kind}"]
-        if self.seen:
-            lines.append(self.seen)
         if self.n_outside:
             lines.append(f"Labelled images outside the folder: {self.n_outside:,}")
         if self.rows:
@@ -82,6 +80,7 @@ class Report:
             lines.append("Labels by class:")
             lines += [f"  {name:<{width}} {count:>5,}" for name, count in self.counts.items()]
             lines.append(self._change_line())
+        lines += self.notes
         lines.append(self._output_line())
         return "\n".join(lines)
 
@@ -117,7 +116,7 @@ def summarise(job: Job, learner: ActiveLearner, paths: list[str], files: list[Pa
         rows=labels.row_counts,
         n_outside=sum(folder.positions[path] >= folder.n_own for path in labels.by_path),
         n_spent=len(spent_audit(labels.rows)),
-        seen=job.seen,
+        notes=job.notes + job.threshold_notes,
     )
 
 

@@ -81,6 +81,8 @@ def to_onnx(model: Pipeline) -> bytes:
         "image_size": str(side),
         "resize": _RECIPE.format(_IN_ITS_SHAPE if sight.detail else _TO_A_SQUARE),
     }
+    if promise := model.named_steps.get("promise"):
+        metadata |= {"background": promise.background, "recall": str(promise.recall)}
     if sight.detail:
         metadata["keeps_shape"] = "true"
     choices = asdict(model["backbone"]._rendering())

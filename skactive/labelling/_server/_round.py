@@ -8,6 +8,7 @@ import numpy as np
 from skactive._learner import ActiveLearner
 from skactive.labelling._formats import Pick
 from skactive.labelling._project import Job, doubtful_picks, found_picks, has_model
+from skactive.labelling._server._finishing import Progress
 from skactive.labelling._server._turns import DeviceTurns
 
 N_PICKS = 60  # Enough to last a quick labeller until the next model.
@@ -26,6 +27,7 @@ class TrainedRound:
     picks: list[Pick]
     """Made in advance, so that the Label view never waits for the device."""
     device: DeviceTurns
+    finishing: Progress | None = None
     _found: dict[str, list[Pick]] = field(default_factory=dict)
 
     @cached_property

@@ -15,6 +15,7 @@ from skactive._utils.messages import collecting_warnings, warn
 from skactive._utils.validation import check_count
 from skactive.labelling._formats import Pick
 from skactive.labelling._project import Job, audit_picks, has_model, measure_model
+from skactive.labelling._server._finishing import Finishing
 from skactive.labelling._server._listing import Lister
 from skactive.labelling._server._round import TrainedRound
 from skactive.labelling._server._trainer import Trainer
@@ -32,10 +33,12 @@ class GoneError(LookupError):
 class Session:
     """A job, the store that its labels are kept in, and the thread that trains on them."""
 
-    def __init__(self, job: Job, file: Path) -> None:
+    def __init__(self, job: Job, file: Path, finish: float | None = None) -> None:
         self.job = job
         self.store = LabelStore(file, job.reader)
-        self.trainer = Trainer(job, self.store)
+        self.finish = finish
+        finishing = None if finish is None else Finishing(finish, job.seed, self.store)
+        self.trainer = Trainer(job, self.store, finishing)
         self._lister = Lister(job.reader, job.seed)
         self._offered_to: dict[str, str] = {}
 
@@ -80,6 +83,7 @@ class Session:
             "version": store.version,
             "modelVersion": trained.version if trained else None,
             "hasModel": trained is not None and has_model(trained.learner),
+            "finishing": trained and trained.finishing and trained.finishing.as_state(),
             "modelError": self.trainer.error,
             "fileError": problem,
             "notices": store.notices,
@@ -114,6 +118,9 @@ class Session:
         now = Situation(self.store.known, self.trainer.trained, listing.shuffled, class_name)
         picks = (pick for pick in view.picks(now) if pick.path in listing.present)
         picks = (pick for pick in picks if pick.path not in passed)
+        if now.trained and now.trained.finishing and not view.hides_guesses:
+            drawn = now.trained.finishing.drawn
+            picks = (pick for pick in picks if pick.path not in drawn)
         candidates: dict[str, Pick] = {}
         for pick in islice(picks, CANDIDATES_PER_OFFER * view.size):
             candidates.setdefault(pick.path, pick)

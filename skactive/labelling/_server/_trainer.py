@@ -12,6 +12,7 @@ from skactive._learner import ActiveLearner
 from skactive._utils.messages import collecting_warnings
 from skactive.labelling._formats import Pick
 from skactive.labelling._project import Folder, Job, JobLabels, picks_at
+from skactive.labelling._server._finishing import Finishing
 from skactive.labelling._server._round import N_PICKS, TrainedRound, n_picks
 from skactive.labelling._server._turns import DeviceTurns
 from skactive.labelling._store import LabelStore
@@ -23,13 +24,14 @@ N_OPEN_POOLS = 2  # A request may still be using the one before the latest.
 class Trainer(threading.Thread):
     """`trained` is ``None`` until the images are read. `error` says why there is no newer one."""
 
-    def __init__(self, job: Job, store: LabelStore) -> None:
+    def __init__(self, job: Job, store: LabelStore, finishing: Finishing | None) -> None:
         super().__init__(daemon=True)
         self.trained: TrainedRound | None = None
         self.error: str | None = None
         self.device = DeviceTurns(job.folder.backbone.device)
         self._job = job
         self._store = store
+        self._finishing = finishing
         self._listed = self._listing
         self._pools = deque[ExitStack]()
         self._n_reads = 0
@@ -99,12 +101,12 @@ class Trainer(threading.Thread):
         if self._knows(self._store.version):
             return
         try:
-            version, rows = self._store.rows()
+            version, rows, renames = self._store.rows()
             with collecting_warnings():  # Of conflicts and broken images, which the page tells of.
                 if self._listed is not self._listing:
                     self._read_again()
                 labels = JobLabels.from_rows(rows, self._job.folder.positions, self._store.declared)
-            self._train(version, labels)
+            self._train(version, labels, renames)
             self.error = None
         except CancelledError:
             raise
@@ -133,13 +135,16 @@ class Trainer(threading.Thread):
         while len(self._pools) > n_kept:
             self._pools.popleft().close()
 
-    def _train(self, version: int, labels: JobLabels) -> None:
+    def _train(self, version: int, labels: JobLabels, renames: list[list[str]]) -> None:
         job = replace(self._job, labels=labels)
         with self.device.turn():
             learner = job.fit()
             picks = self._next_picks(job, learner)
+            progress = None
+            if self._finishing:
+                progress = self._finishing.progress(job, learner, renames, picks)
         ruled_out = self._store.known.ruled_out
-        self.trained = TrainedRound(job, learner, version, ruled_out, picks, self.device)
+        self.trained = TrainedRound(job, learner, version, ruled_out, picks, self.device, progress)
 
     def _next_picks(self, job: Job, learner: ActiveLearner) -> list[Pick]:
         taken = job.taken()

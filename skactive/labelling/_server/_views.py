@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from skactive.labelling._formats import Pick
+from skactive.labelling._server._finishing import N_AHEAD
 from skactive.labelling._server._round import TrainedRound
 from skactive.labelling._store import Known
 
@@ -34,6 +35,8 @@ class View(NamedTuple):
     """How many to send at once. By default, enough to keep some loaded behind the one shown."""
     keeps_tabs_apart: bool = False
     """Whether what a tab is sent comes last for the others, so that they label other images."""
+    hides_guesses: bool = False
+    """Whether it may offer the images that prove a finished folder's bound."""
 
 
 def _label(now: Situation) -> Iterator[Pick]:
@@ -44,6 +47,18 @@ def _label(now: Situation) -> Iterator[Pick]:
         readable = now.trained.job.folder.positions
         spare = (path for path in spare if path in readable)
     yield from map(Pick, spare)
+
+
+def _finish(now: Situation) -> Iterator[Pick]:
+    if now.trained is None or now.trained.finishing is None:
+        return _label(now)
+    return (pick for pick in now.trained.finishing.picks if now.is_open(pick.path))
+
+
+def _finish_in_a_grid(now: Situation) -> Iterator[Pick]:
+    if now.trained and now.trained.finishing:
+        picks = (pick for pick in now.trained.finishing.grid if pick.predicted == now.class_name)
+        yield from _maybe_of_class(now, picks)
 
 
 def _grid(now: Situation) -> Iterator[Pick]:
@@ -81,8 +96,10 @@ def _maybe_of_class(now: Situation, picks: Iterable[Pick]) -> Iterator[Pick]:
 
 VIEWS = {
     "label": View(_label, keeps_tabs_apart=True),
+    "finish": View(_finish, size=N_AHEAD, hides_guesses=True),
+    "finishGrid": View(_finish_in_a_grid, size=24),
     "grid": View(_grid, size=24),
     "find": View(_find),
     "review": View(_review),
-    "audit": View(_audit),
+    "audit": View(_audit, hides_guesses=True),
 }

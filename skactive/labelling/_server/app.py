@@ -41,7 +41,7 @@ def make_app(session: Session, token: str) -> Starlette:
 
     def page(_: Values) -> Response:
         are_fixed = store.declared is not None
-        return HTMLResponse(live_page(folder.root, store.file.name, are_fixed))
+        return HTMLResponse(live_page(folder.root, store.file.name, are_fixed, session.finish))
 
     def state(values: Values) -> Values:
         now = session.state()

@@ -5,7 +5,9 @@ version in its header. A save by another program is merged in, as changes to the
 names. All that is known of one picture is a `Record`, which edits and merges make anew.
 """
 
+from skactive.labelling._store._classes import names_after
 from skactive.labelling._store._edits import Answer, Edit, RefusedError
+from skactive.labelling._store._journal import read_finishing
 from skactive.labelling._store._known import Known
 from skactive.labelling._store._reading import JournalReader
 from skactive.labelling._store._store import LabelStore

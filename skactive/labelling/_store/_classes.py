@@ -24,11 +24,7 @@ class Classes:
 
     def new_names(self, n_seen: int) -> dict[str, str]:
         """Return what the classes that were renamed after the first `n_seen` times are called."""
-        names: dict[str, str] = {}
-        for old, new in self.renames[n_seen:]:
-            names = {first: new if now == old else now for first, now in names.items()}
-            names.setdefault(old, new)
-        return names
+        return names_after(self.renames[n_seen:])
 
     def rename(self, old: str, new: str, listed: list[str] | None) -> None:
         self.renames.append([old, new])
@@ -51,6 +47,15 @@ class Classes:
         taken = {*self.places.values()}
         free = (place for place in count() if place not in taken)
         self.places |= {name: next(free) for name in names if name not in self.places}
+
+
+def names_after(renames: list[list[str]]) -> dict[str, str]:
+    """Return what each class that these renamings touch is called in the end."""
+    names: dict[str, str] = {}
+    for old, new in renames:
+        names = {first: new if now == old else now for first, now in names.items()}
+        names.setdefault(old, new)
+    return names
 
 
 def check_names(

@@ -29,6 +29,7 @@ _TABLES = (
     "rows TEXT, who TEXT, time TEXT, purpose TEXT)",
     "steps (name TEXT PRIMARY KEY, json TEXT)",
     "checksums (path TEXT PRIMARY KEY, file_state TEXT, checksum TEXT)",
+    "finishing (id INTEGER PRIMARY KEY, json TEXT)",  # One row at most.
 )
 
 Change = tuple[Record, Record]
@@ -143,6 +144,13 @@ class Journal:
         if name:
             self._database.execute("REPLACE INTO steps VALUES (?, ?)", (name, json.dumps(step)))
 
+    def finishing(self) -> str:
+        """Return what ``--finish`` has kept, which only it can read."""
+        return "".join(text for (text,) in self._database.execute("SELECT json FROM finishing"))
+
+    def keep_finishing(self, text: str) -> None:
+        self._database.execute("REPLACE INTO finishing VALUES (0, ?)", (text,))
+
     def load_checksums(self, checksums: Checksums) -> None:
         found = self._database.execute("SELECT * FROM checksums")
         checksums.known = {path: (state, each) for path, state, each in found} | checksums.known
@@ -203,6 +211,12 @@ def _format(database: sqlite3.Connection, path: Path) -> int:
     if number > FORMAT:
         raise ValueError(f"{path} is from a later release of skactive. Upgrade skactive.")
     return number
+
+
+def read_finishing(file: Path) -> tuple[str, list[list[str]]]:
+    """Return what ``--finish`` has kept for a label file, and all its classes' renamings."""
+    with reading_journal(file) as journal:
+        return (journal.finishing(), journal.state.classes.renames) if journal else ("", [])
 
 
 def open_journal(file: Path, checksums: Checksums) -> None:

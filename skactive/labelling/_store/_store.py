@@ -18,7 +18,14 @@ from skactive.labelling._formats import (
 )
 from skactive.labelling._store._classes import check_names
 from skactive.labelling._store._edits import Edit, RefusedError, answered, drawn, undone
-from skactive.labelling._store._journal import Change, Journal, Step, open_journal, reading_journal
+from skactive.labelling._store._journal import (
+    Change,
+    Journal,
+    Step,
+    open_journal,
+    read_finishing,
+    reading_journal,
+)
 from skactive.labelling._store._known import Known
 from skactive.labelling._store._mirror import Mirror
 from skactive.labelling._store._outside_saves import join
@@ -62,7 +69,6 @@ class LabelStore:
         self._indexed: Pictures | None = None
         self._touched: list[Key] = []
         self._image_states = {path: self._state_of(path) for path in reader.matcher.paths}
-        self._have_images_changed = False
         open_journal(file, reader.matcher.checksums)
         _start_afresh_if_deleted(file, reader)
         self._mirror = Mirror(file, reader)
@@ -83,12 +89,23 @@ class LabelStore:
         """Count each class's labels. One that is only listed, disputed or audited has 0."""
         return _counts(self.declared, self.known)
 
-    def rows(self) -> tuple[int, LabelRows]:
-        """Return the version, and its rows as every command reads them."""
+    def rows(self) -> tuple[int, LabelRows, list[list[str]]]:
+        """Return the version, its rows as every command reads them, and its `renames`."""
         with self._mutex:
             self.refresh()
             own, draws = without_audits(self._mirror.pictures.matched(self._mirror.class_of))
-            return self.version, LabelRows([own], draws, set())
+            return self.version, LabelRows([own], draws, set()), self.renames
+
+    def finishing(self) -> str:
+        return read_finishing(self.file)[0]
+
+    def keep_finishing(self, text: str, in_place_of: str) -> bool:
+        """Replace what ``--finish`` has kept, unless another server has since. Return whether."""
+        with self._changing() as journal:
+            is_unchanged = journal.finishing() == in_place_of
+            if is_unchanged:
+                journal.keep_finishing(text)
+        return is_unchanged
 
     def refresh(self) -> None:
         """Take in what others have written. A save that may still be going on is left for later."""
@@ -104,14 +121,10 @@ class LabelStore:
             self._mirror.pause()
             self.refresh()
 
-    def follow_images(self) -> bool:
-        """List the folder again. Return whether its images have changed since the last call."""
+    def follow_images(self) -> None:
+        """List the folder again."""
         self._list_images()
         self.refresh()
-        with self._mutex:
-            have_changed = self._have_images_changed
-            self._have_images_changed = False
-        return have_changed
 
     def apply(
         self, edits: Sequence[Edit], step: str = "", n_renames_seen: int | None = None
@@ -274,7 +287,6 @@ class LabelStore:
         with self._mutex:
             if states != self._image_states:
                 self._image_states = states
-                self._have_images_changed = True
                 self._reader.matcher = matcher
                 self._mirror.expire()
 

@@ -41,9 +41,9 @@ def batch_page(
     return render("batch.html", name=name, settings=batch)
 
 
-def live_page(folder: Path, file: str, are_fixed: bool) -> bytes:
+def live_page(folder: Path, file: str, are_fixed: bool, finish: float | None) -> bytes:
     """Return the page of ``skactive label``, which asks its server for all the rest."""
-    settings = _settings(folder, are_fixed) | {"file": file}
+    settings = _settings(folder, are_fixed) | {"file": file, "finish": finish}
     return render("live.html", name=folder.resolve().name, settings=settings)
 
 

@@ -73,6 +73,7 @@ def test_an_odd_place_is_as_plain_in_a_large_image_as_in_a_small_one():
     for side in (9, 40):
         maps = torch.zeros(1, 2, side, side)
         maps[0, :, 4, 4] = torch.tensor([3.0, -1.0])
+        maps[0, 1, 0, -1] = 5  # As padding leaves a corner.
         assert_allclose(odd_places(maps)[0], np.array([3, -1]) * 24 / 25, atol=1e-4)
     assert_allclose(odd_places(torch.ones(1, 2, 9, 9)), 0, atol=1e-6)
 
@@ -99,7 +100,7 @@ def test_the_size_of_a_tiff_that_pillow_cannot_open_counts(weights):
     bands = np.zeros((200, 300, 6), np.uint8)
     tifffile.imwrite("photos/a.tif", bands, photometric="minisblack", planarconfig="contig")
     report = query_folder("photos", "next.csv", 1, backbone=Backbone(weights, channels=[5]))
-    assert "in their own shape" in report.seen
+    assert "in their own shape" in report.notes[0]
 
 
 @pytest.fixture

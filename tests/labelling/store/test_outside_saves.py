@@ -65,8 +65,7 @@ def test_a_replaced_picture_loses_its_label_until_it_is_back_or_its_checksum_is_
     store = label(opened(), "cat", "dog")
     (photos / "0.png").rename("aside.png")
     (photos / "7.png").rename(photos / "0.png")
-    assert store.follow_images()
-    assert not store.follow_images()
+    store.follow_images()
     assert store.known.answers == {"1.png": "dog"}
     label(store, "fox")
     Path("aside.png").rename(photos / "7.png")

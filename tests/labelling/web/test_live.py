@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from skactive import load
 from skactive.labelling import read_labels
 from skactive.labelling._store import LabelStore
-from tests.labelling.running import colour, rows, write_labels
+from tests.labelling.running import colour, make_easy_folder, rows, write_labels
 from tests.labelling.serving import PATHS, serving
 from tests.labelling.web.actions import press, rename, seen, type_class
 
@@ -345,3 +345,35 @@ def test_one_key_shows_the_evidence_for_a_guess_and_none_in_an_audit(page):
     page.get_by_role("button", name="Draw the audit").click()
     seen(page)
     expect(page.locator("#why")).to_be_hidden()
+
+
+def test_finishing_says_what_is_left_hides_guesses_on_checks_and_ends(weights, visit):
+    paths = [f"{name}/{number:03}.png" for name in ("red", "blue") for number in range(150)]
+    make_easy_folder(paths)
+    write_labels("labels.csv", paths[::10])
+    with serving(weights, finish=0.9) as client:
+        page = visit(client.address)
+        expect(page.locator("#purpose")).to_contain_text("more labels until 90% of the folder")
+        expect(page.locator("#why")).to_be_visible()
+        client.reach_the_checks()
+        page.reload()
+        expect(page.locator("#path")).to_contain_text("a random check, so there is no guess")
+        expect(page.locator("#why")).to_be_hidden()
+        client.finish()
+        expect(page.locator("#finished")).to_contain_text("promises nothing about a rare class")
+        expect(page.locator("#finished tr")).to_have_count(4)
+
+
+def test_finishing_offers_a_grid_and_then_asks_about_its_odd_one(weights, visit, monkeypatch):
+    monkeypatch.setattr("skactive.labelling._server._finishing.MIN_GRID", 5)
+    write_labels("labels.csv", START)
+    with serving(weights, finish=1) as client:
+        page = visit(client.address)
+        page.locator("#finish-grid").click()
+        tiles = page.locator("#tiles button")
+        odd = tiles.first.get_attribute("title")
+        n_confirmed = tiles.count() - 1
+        tiles.first.click()
+        page.get_by_role("button", name=f"Confirm {n_confirmed} as {colour(odd)}").click()
+        assert seen(page) == odd
+        assert odd not in saved(page, len(START) + n_confirmed)

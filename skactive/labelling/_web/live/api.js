@@ -17,9 +17,17 @@
  * @property {number} version
  * @property {number | null} modelVersion
  * @property {boolean} hasModel
+ * @property {Finishing | null} finishing With --finish, once the images are read.
  * @property {string | null} modelError
  * @property {string | null} fileError Why the CSV is behind the journal, which has every label.
  * @property {string[]} notices
+ */
+
+/**
+ * @typedef {object} Finishing
+ * @property {number | null} nLeft About how many labels; null while that can't be told.
+ * @property {{ name: string, size: number } | null} grid Images that are quicker to do together.
+ * @property {{ claim: string, table: string[][] } | null} end Once the folder is finished.
  */
 
 /** @typedef {{ answer: Answer, audited: string | null, isRuledOut: boolean }} Standing */

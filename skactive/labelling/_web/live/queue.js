@@ -120,6 +120,8 @@ export class Queue {
       const item = keptByPath.get(path);
       // A guess that changed under the user's eyes might be taken by mistake.
       if (item && item !== shown) Object.assign(item, { predicted, confidence });
+      // But a random check must lose its guess even so.
+      if (item && offer.extras.check) Object.assign(item, offer);
       if (item || this.#broken.has(path)) continue;
       const loaded = spare.get(path);
       const isSamePicture = loaded && loaded.checksum === offer.checksum;

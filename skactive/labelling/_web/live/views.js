@@ -21,15 +21,37 @@
  * @property {boolean} [takesOddOnes] The grid's odd ones come first in it.
  * @property {boolean} [takesAuditLabels] An image with an audit's label gets that, unasked.
  * @property {boolean} [drawsAudits] It has the form that draws an audit.
+ * @property {boolean} [finishes] It says how much is left, and gives way to the finished folder.
+ * @property {string} [within] The view that it is one step of. It then has no tab of its own.
  */
 
-export const PANELS = /** @type {const} */ (["screen", "gallery", "empty", "new-audit", "model"]);
+export const PANELS = /** @type {const} */ ([
+  "screen",
+  "gallery",
+  "empty",
+  "new-audit",
+  "model",
+  "finished",
+]);
 
 export const ANOTHER_EXAMPLE =
   "Another example may lead to more: label one that looks different, under Label or Grid.";
 
 /** @satisfies {Record<string, Traits>} */
 const TABLE = {
+  finish: {
+    shows: "queue",
+    hint: "Label until the whole folder is known to be right enough.",
+    takesOddOnes: true,
+    takesAuditLabels: true,
+    finishes: true,
+    end: { title: "One moment", text: "The model is choosing the next images." },
+  },
+  finishGrid: {
+    shows: "guesses",
+    hint: "Click the odd ones out, then confirm the rest. The odd ones come next.",
+    within: "finish",
+  },
   label: {
     shows: "queue",
     takesOddOnes: true,
@@ -90,7 +112,8 @@ const PANEL_OF = { queue: "screen", guesses: "gallery", labels: "gallery", model
  * @returns {Panel}
  */
 export function panelFor(view, state, wantsDraw = false) {
-  const { shows, drawsAudits } = VIEWS[view];
+  const { shows, drawsAudits, finishes } = VIEWS[view];
+  if (finishes && state.finishing?.end) return "finished";
   if (obstacleFor(view, state)) return "empty";
   return drawsAudits && (wantsDraw || !state.nAudit) ? "new-audit" : PANEL_OF[shows];
 }
@@ -110,6 +133,7 @@ export function hasClass(view) {
 
 /** @param {Item} item */
 export function captionFor({ path, extras }) {
+  if (extras.check) return `${path} · a random check, so there is no guess`;
   if (!extras.disputed) return path;
   return `${path} · labelled both ways: ${extras.disputed.replaceAll("\n", " or ")}?`;
 }

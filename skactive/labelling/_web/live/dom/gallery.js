@@ -32,23 +32,29 @@ export class Gallery {
     this.#oddOnes = oddOnes;
   }
 
-  /** @param {string} name */
-  async showGuesses(name) {
+  /**
+   * @param {string} name
+   * @param {string} view
+   * @param {() => void} [onDone] In place of the next grid.
+   */
+  async showGuesses(name, view = "grid", onDone) {
     const { api, state, unsaved } = this.#server;
     const passed = [...this.#oddOnes.paths, ...unsaved.map(({ item }) => item.path)];
-    const offers = await this.#load(api.offer("grid", name, passed));
+    const offers = await this.#load(api.offer(view, name, passed));
     if (!offers) return;
     if (!offers.length && state) this.emptyFor = state.modelVersion;
     const items = offers.map((offer) => api.asItem(offer, "label"));
     this.#oddOnes.mark(items, name);
-    this.showGrid(items, name);
+    if (onDone && !items.length) onDone();
+    else this.showGrid(items, name, onDone);
   }
 
   /**
    * @param {Item[]} items
    * @param {string} name
+   * @param {() => void} [onDone]
    */
-  showGrid(items, name) {
+  showGrid(items, name, onDone) {
     this.close();
     this.#grid = items;
     const pictures = items.map((item) => pictureOf(item, "eager"));
@@ -71,6 +77,7 @@ export class Gallery {
       this.#oddOnes.takeFrom(items, name);
       this.#screen.commit({ edits, grid: { name, items } });
       speak(`Labelled ${counted(edits.length, "image")} ${name}.`);
+      if (onDone) return onDone();
       await this.showGuesses(name);
       this.focus();
     });

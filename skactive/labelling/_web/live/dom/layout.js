@@ -25,10 +25,10 @@ export function showPanel(panel) {
  * @param {string | null} obstacle
  */
 export function layOut(view, panel, obstacle) {
-  const { shows, hint, classMenu, drawsAudits } = VIEWS[view];
+  const { shows, hint, classMenu, drawsAudits, within } = VIEWS[view];
   const hasImages = panel === "screen" || panel === "gallery";
   showPanel(panel);
-  for (const tab of tabs()) tab.ariaCurrent = String(tab.dataset.view === view);
+  for (const tab of tabs()) tab.ariaCurrent = String(tab.dataset.view === (within ?? view));
   find("#toolbar").hidden = !hint || !hasImages;
   find("#purpose").textContent = hint ?? "";
   find("#purpose").className = "";

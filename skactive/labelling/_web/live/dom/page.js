@@ -4,12 +4,14 @@
 /** @import { End } from "#web/screen/dom/screen.js" */
 import { Api } from "#web/live/api.js";
 import { ClassBars, ClassMenu } from "#web/live/dom/class-choice.js";
+import { renderFinishing } from "#web/live/dom/finishing.js";
 import { renderForms, setUpModel, setUpNewAudit } from "#web/live/dom/forms.js";
 import { Gallery } from "#web/live/dom/gallery.js";
 import { advise, layOut, setUpTabs, showPanel } from "#web/live/dom/layout.js";
 import { reloadPictures, shareToken } from "#web/live/dom/restarts.js";
 import { renderStatus } from "#web/live/dom/status-bar.js";
 import { drySpellIn } from "#web/live/dry-spell.js";
+import { workLeft } from "#web/live/finishing.js";
 import { followRenaming, followStanding } from "#web/live/following.js";
 import { Memory, N_IN_STRIP } from "#web/live/memory.js";
 import { Navigation } from "#web/live/navigation.js";
@@ -17,12 +19,12 @@ import { Queue } from "#web/live/queue.js";
 import { Server } from "#web/live/server.js";
 import { captionFor, obstacleFor, panelFor, VIEWS } from "#web/live/views.js";
 import { isLabel } from "#web/screen/answers.js";
-import { find, findButton } from "#web/screen/dom/elements.js";
+import { find, findButton, setText } from "#web/screen/dom/elements.js";
 import { interrupt, retireNotice } from "#web/screen/dom/messages.js";
 import { Screen } from "#web/screen/dom/screen.js";
 import { Slot } from "#web/screen/dom/storage.js";
 
-/** @typedef {{ folderKey: string, areFixed: boolean, file: string }} Settings From `live_page`. */
+/** @typedef {{ folderKey: string, areFixed: boolean, file: string, finish: number | null }} Settings */
 
 const SYNC_MILLISECONDS = 1000;
 
@@ -60,15 +62,18 @@ class Page {
   #gallery;
   #memory;
   #file;
+  #accuracy;
 
   /**
    * @param {Api} api
    * @param {Memory} memory
    * @param {Settings} settings
    */
-  constructor(api, memory, { folderKey, areFixed, file }) {
+  constructor(api, memory, { folderKey, areFixed, file, finish }) {
     this.#memory = memory;
     this.#file = file;
+    this.#accuracy = finish;
+    if (finish !== null) this.#navigation.open("finish");
     /** @type {Server} */
     this.server = new Server(api, areFixed, {
       onState: () => this.#render(),
@@ -147,11 +152,20 @@ class Page {
     this.#menu.show(names, chosen);
     if (this.#traits.shows === "labels") this.#bars.show(counts, state.nSkipped, chosen);
     if (this.#traits.seeksClass) advise(view, drySpellIn(this.screen.deck.items));
+    this.#renderFinishing(state);
     findButton("#grid-undo").disabled = !this.screen.deck.canUndo;
     findButton("#class-rename").disabled = !names.length;
     renderForms(state, api);
     this.#queue?.update(state.modelVersion);
     this.screen.render();
+  }
+
+  /** @param {State} state */
+  #renderFinishing(state) {
+    const accuracy = this.#traits.finishes ? this.#accuracy : null;
+    if (accuracy !== null) setText(find("#purpose"), workLeft(accuracy, state));
+    const finishing = accuracy === null ? null : state.finishing;
+    renderFinishing(finishing, (name) => this.#open("finishGrid", name));
   }
 
   /** @param {State} state */
@@ -178,7 +192,13 @@ class Page {
     if (panel !== "gallery") return;
     if (this.#traits.shows === "labels") this.#showLabels(this.#navigation.chosen);
     else if (grid) this.#gallery.showGrid(grid.items, grid.name);
-    else this.#gallery.showGuesses(this.#className);
+    else this.#showGuesses();
+  }
+
+  #showGuesses() {
+    const within = /** @type {View | undefined} */ (this.#traits.within);
+    const onDone = within && (() => this.#open(within));
+    this.#gallery.showGuesses(this.#className, this.#navigation.view, onDone);
   }
 
   #startQueue() {
@@ -216,9 +236,12 @@ class Page {
 
   /** @returns {End} */
   #end() {
-    const { end } = this.#traits;
+    const { end, finishes } = this.#traits;
     if (!this.#queue || !end) return { title: "Saving", text: "" };
     if (!this.#queue.isExhausted) return { title: "One moment", text: "" };
+    if (finishes && this.server.state?.finishing?.nLeft === 0) {
+      return { title: "Not finished yet", text: find("#purpose").textContent ?? "" };
+    }
     if (!end.next) return end;
     const view = /** @type {View} */ (end.next.view);
     return { ...end, action: { name: end.next.name, run: () => this.#open(view) } };
