@@ -22,8 +22,8 @@ def evidence_map(
 ) -> np.ndarray:
     """Return how much each place of an image speaks for a class, from 0 to 1 at the most.
 
-    That is how far the class's log odds would fall, to first order, if the place were like the
-    image's average. A model's own pooled output has no places, so it takes no part.
+    That is how far the class's log odds would fall, to first order, if the place's channels in
+    its favour were at the image's average. A model's own pooled output has no places, so it takes no part.
     """
     if name not in learner.estimator_.classes_:
         raise ValueError(f"The model has not yet learnt the class {name!r}.")
@@ -44,7 +44,7 @@ def evidence_map(
     slopes = torch.autograd.grad(log_odds, maps, materialize_grads=True)
     size = pixels.shape[:2]
     evidence = torch.stack([_spread(*pair, size) for pair in zip(maps, slopes, strict=True)])
-    in_favour = evidence.sum(dim=0).clamp(min=0)
+    in_favour = evidence.sum(dim=0)
     return (in_favour / in_favour.max().clamp(min=torch.finfo().tiny)).numpy()
 
 
@@ -59,5 +59,6 @@ def _layers(runner: Runner, pixels: np.ndarray) -> Layers:
 def _spread(maps: Tensor, slopes: Tensor, size: tuple[int, ...]) -> Tensor:
     """Return one layer's evidence for each pixel. A larger place shares its own among more."""
     maps = maps.detach()
-    by_place = (slopes * (maps - maps.mean(dim=(2, 3), keepdim=True))).sum(dim=1, keepdim=True)
+    by_channel = slopes * (maps - maps.mean(dim=(2, 3), keepdim=True))
+    by_place = by_channel.clamp(min=0).sum(dim=1, keepdim=True)
     return interpolate(by_place * by_place.numel(), size, mode="bilinear")[0, 0]
