@@ -31,7 +31,7 @@ def read_set(folder):
     """Return the table, with a file for each row, and a column for each class that is sought."""
     table = pd.read_csv(folder / "labels.csv", keep_default_na=False)
     table["file"] = [str(folder / "images" / path) for path in table["path"]]
-    return table, table["label"].str.get_dummies().drop(columns="sound", errors="ignore")
+    return table, table["label"].str.get_dummies().drop(columns=["sound", ""], errors="ignore")
 
 
 def features_of(table, **sight):

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import stats
 
+CAUTION = 0.5  # New images are never quite like the labelled ones.
 _ROUNDING = 1e-9
 _MARGIN = 1e-3  # In log odds. It keeps a score on its side of the threshold in float32.
 
@@ -33,6 +34,12 @@ class Scored:
         """The number of independent rows of equal weight that would say as much."""
         return self.weights.sum() ** 2 / (self.weights @ self.lumps) if len(self.scores) else 0.0
 
+    def threshold_catching(self, share: float) -> float:
+        order = np.argsort(self.scores)
+        shares = np.cumsum(self.weights[order]) / self.weights.sum()
+        rank = min(int(np.searchsorted(shares, share - _ROUNDING)), len(order) - 1)
+        return float(self.scores[order[rank]]) + _MARGIN
+
     def share_caught(self, threshold: float) -> float:
         return float(np.average(self.scores < threshold, weights=self.weights))
 
@@ -42,17 +49,15 @@ def n_needed(recall: float) -> int:
     return math.ceil(recall / (1 - recall) - _ROUNDING)
 
 
-def threshold_for(positives: Scored, recall: float) -> float:
+def threshold_for(positives: Scored, recall: float, caution: float = CAUTION) -> float:
     """Return the conformal quantile, or the highest score if the rows are too few for it.
 
     A new positive is as likely to have any rank among n known ones, so the k-th catches it with a
-    probability of k / (n + 1).
+    probability of k / (n + 1). The aim is higher than `recall` by `caution` standard errors.
     """
-    order = np.argsort(positives.scores)
-    shares = np.cumsum(positives.weights[order]) / positives.weights.sum()
-    wanted = recall * (1 + 1 / positives.n_effective)
-    rank = min(int(np.searchsorted(shares, wanted - _ROUNDING)), len(order) - 1)
-    return float(positives.scores[order[rank]]) + _MARGIN
+    n_known = positives.n_effective
+    aim = recall + caution * math.sqrt(recall * (1 - recall) / n_known)
+    return positives.threshold_catching(aim * (1 + 1 / n_known))
 
 
 def with_free_room(threshold: float, negatives: Scored) -> float:

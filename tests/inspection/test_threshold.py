@@ -11,10 +11,15 @@ def plain(scores):
 @pytest.mark.parametrize("n_known", [19, 30, 39, 100])
 def test_new_positives_are_caught_as_promised(n_known):
     known = [*map(plain, np.random.default_rng(0).random((3000, n_known)))]
-    recalls = np.array([threshold_for(each, 0.95) for each in known])  # Scores are uniform.
+    recalls = np.array([threshold_for(each, 0.95, 0) for each in known])  # Scores are uniform.
     assert 0.948 < recalls.mean() < 0.95 + 1 / (n_known + 1)
     floors = [least_recall(each, at) for each, at in zip(known[:500], recalls, strict=False)]
     assert 0.92 < np.mean(recalls[:500] >= floors) < 0.99
+
+
+def test_caution_adds_half_a_standard_error():
+    scores = plain(np.arange(475) / 475)
+    assert threshold_for(scores, 0.95) - threshold_for(scores, 0.95, 0) == pytest.approx(0.005, 0.5)
 
 
 def test_near_copies_count_as_one():

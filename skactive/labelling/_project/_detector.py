@@ -8,7 +8,9 @@ import numpy as np
 from skactive._learner import ActiveLearner
 from skactive._pool import take
 from skactive._utils.messages import collecting_warnings, warn
+from skactive._utils.parts import in_parts
 from skactive.inspection import (
+    PART_ROWS,
     Scored,
     held_out_probs,
     labelled_scenes,
@@ -36,11 +38,15 @@ def as_detector(job: Job, learner: ActiveLearner) -> tuple[Job, ActiveLearner]:
     promise.check_class(job.labels.by_path.values())  # Some images may have been unreadable.
     labelled, is_background = _labelled(learner, promise.background)
     positives, negatives = labelled.where(~is_background), labelled.where(is_background)
-    threshold = threshold_for(positives, promise.recall)
+    expected = positives.joined(_suspected(job, learner, promise.background))
+    # A model expects about half as many hard images as it has.
+    by_model = expected.threshold_catching((1 + promise.recall) / 2)
+    threshold = max(threshold_for(positives, promise.recall), by_model)
     n_known = positives.n_effective
     basis = (
         f"{len(positives.scores):,} labelled images of other classes, each predicted without its "
-        "label. It holds if new ones are no harder than those; an audit would check that"
+        "label. It holds if new ones are no harder than those. Labels from Grid or Find are "
+        "easier, so after those, draw an audit"
     )
     if sample := _fair_audit(job):
         audited, is_background = _audited(job, learner, sample, promise.background)
@@ -55,7 +61,7 @@ def as_detector(job: Job, learner: ActiveLearner) -> tuple[Job, ActiveLearner]:
     _require_enough(promise, n_known, len(positives.scores))
     threshold = with_free_room(threshold, negatives)
     notes = [
-        f"Threshold: on average {promise.recall:.1%} of new images that are not "
+        f"Threshold: on average {promise.recall:.1%} or more of new images that are not "
         f"{promise.background} are caught, and at least {least_recall(positives, threshold):.0%} "
         f"with 95% confidence. This rests on {basis}.",
         f"False alarms: {negatives.share_caught(threshold):.1%}, judged in the same way on "
@@ -84,6 +90,20 @@ def _audited(
     weights *= job.folder.n_left(job.labels.by_path) / weights.sum()
     is_background = np.array([sample.truths[path] == background for path in paths])
     return Scored(scores, weights, weights), is_background
+
+
+def _suspected(job: Job, learner: ActiveLearner, background: str) -> Scored:
+    """Return the unlabelled images, each weighing its probability of not being background.
+
+    Labels from grids and searches are the easy ones. This stands in for the hard ones left behind.
+    """
+    rows = np.flatnonzero(~job.folder.mask(job.labels.by_path))
+    scores, weights = [np.empty(0)], [np.empty(0)]
+    for part in in_parts(rows, PART_ROWS):
+        probs = learner.predict_proba(take(job.pool, part))
+        scores.append(_scores(probs, learner, background))
+        weights.append(probs[:, learner.classes_ != background].sum(axis=1))
+    return Scored(np.concatenate(scores), np.concatenate(weights), np.ones(len(rows)))
 
 
 def _scores(probs: np.ndarray, learner: ActiveLearner, background: str) -> np.ndarray:

@@ -55,7 +55,7 @@ def test_the_threshold_catches_new_defects_and_is_shipped(skactive, paths):
     new = make_parts("new", {"a": (20, 150)}, seed=1)
     skactive(f"train {LABELS} -o plain.skactive")
     said = skactive(f"train {LABELS} -o m.skactive {DETECTOR}").out
-    assert "on average 90.0% of new images that are not sound" in said
+    assert "on average 90.0% or more of new images that are not sound" in said
     assert "rests on 50 labelled images" in said
     assert "False alarms: " in said
     skactive("predict new --model plain.skactive -o plain.csv")
