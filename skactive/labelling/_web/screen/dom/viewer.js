@@ -89,6 +89,7 @@ export class Viewer {
     this.#wantEvidence(lit);
     await lit.decode().catch(() => {});
     if (lit !== this.#evidence) return;
+    this.#why.ariaBusy = "false";
     if (lit.naturalWidth) return this.#swap(lit);
     this.#wantEvidence(undefined);
     notify("The model cannot show its evidence for this image.");
@@ -98,6 +99,7 @@ export class Viewer {
   #wantEvidence(picture) {
     this.#evidence = picture;
     this.#why.ariaPressed = String(Boolean(picture));
+    this.#why.ariaBusy = this.#why.ariaPressed; // The first time, the backbones must load.
   }
 
   /** @param {HTMLImageElement} picture Another picture of the same item, at the same zoom. */
