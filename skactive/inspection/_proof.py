@@ -17,7 +17,7 @@ from typing import Self
 
 import numpy as np
 
-FIRST_SHARE = 0.9  # Of the risk. A second proof is seldom needed.
+FIRST_SHARE = 2 / 3  # Of the risk. A second proof is seldom needed.
 GONE = -1  # In place of a row that is no longer in the pool, or of the chances of a new one.
 NO_LABEL = np.array(None)
 _TINY = 1e-300
