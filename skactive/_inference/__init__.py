@@ -19,6 +19,7 @@ from skactive._inference._parts import (
     inherit_tags,
     is_frozen,
     map_final,
+    searched,
     split_pipeline,
     split_template,
     transform_rows,
@@ -32,6 +33,7 @@ from skactive._inference._placement import (
 )
 from skactive._inference._predict import predict_labels
 from skactive._inference._reader import (
+    NET_TAKES_NO_PATHS,
     NetReader,
     has_plain_batches,
     infer_in_bfloat16,

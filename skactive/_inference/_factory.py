@@ -13,7 +13,7 @@ from skactive._inference._declarations import GivesModel, SelfPreparingNet
 from skactive._inference._model import Model, Setup, probe_positions, probe_rows
 from skactive._inference._net import NetModel
 from skactive._inference._overrides import overrides
-from skactive._inference._parts import is_frozen, split_pipeline
+from skactive._inference._parts import is_frozen, searched, split_pipeline
 from skactive._inference._reader import NetReader, output_numbers
 from skactive._inference._sklearn import SklearnModel
 from skactive._inference._steadiness import check_steady
@@ -32,6 +32,10 @@ def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, see
                 "be the classes. Number those from 0 and list all in classes, or use CNNClassifier."
             )
         return SklearnModel(estimator, Setup([], classes, pool, n_rows, seed))
+    inner, best = split_pipeline(searched(final))
+    is_reached = hasattr(final, "best_estimator_") and isinstance(best, NeuralNet | GivesModel)
+    if is_reached and not overrides(final, "predict_proba"):
+        transformers, final = transformers + inner, best
     setup = Setup(transformers, classes, pool, n_rows, seed)
     if isinstance(final, GivesModel):
         return final._as_model(setup)

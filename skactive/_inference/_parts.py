@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from skorch import NeuralNet
@@ -32,6 +33,13 @@ def split_template(estimator: Any) -> tuple[list[Any], Any]:
         return transformers, final
     inner, final = split_template(final.estimator)
     return transformers + inner, final
+
+
+def searched(estimator: Any) -> Any:
+    """Return what a parameter search has found, or else is to try; anything else as it is."""
+    if not isinstance(estimator, GridSearchCV | RandomizedSearchCV):
+        return estimator
+    return getattr(estimator, "best_estimator_", estimator.estimator)
 
 
 def final_step(estimator: Any) -> Any:

@@ -16,13 +16,17 @@ from skactive._inference._declarations import SelfPreparingNet
 from skactive._inference._output_kind import Kind, OutputKinds
 from skactive._inference._overrides import overrides
 from skactive._inference._parts import Portable
-from skactive._pool import Batch, first_non_finite, n_rows, rows_of, to_host
+from skactive._pool import Batch, first_non_finite, holds_paths, n_rows, rows_of, to_host
 from skactive._utils.devices import autocast, is_on_gpu, to_device
 from skactive._utils.validation import encode
 
 Inputs = Any
 """What a module is called with: a tensor, or a dict or list of them."""
 
+NET_TAKES_NO_PATHS = (
+    "A skorch net takes arrays, and these rows are paths or text. For image files, give its module "
+    "to skactive.models.CNNClassifier or FineTunedCNN, or put a step before it to read them."
+)
 _HARMLESS_LOADER_OPTIONS = {
     *("batch_size", "shuffle", "drop_last", "pin_memory"),
     *("num_workers", "persistent_workers", "prefetch_factor"),
@@ -137,6 +141,8 @@ class NetReader:
                 return torch.cat([self.output(inputs) for inputs in self.batches(probe)])
             except (RuntimeError, TypeError, ValueError, IndexError) as error:
                 errors.append(error)
+        if holds_paths(probe) and not isinstance(self.net, SelfPreparingNet):
+            raise ValueError(NET_TAKES_NO_PATHS) from errors[1]
         if isinstance(errors[1], TypeError | ValueError | torch.OutOfMemoryError):
             raise errors[1]
         shape = f" of shape {tuple(probe.shape[1:])}" if hasattr(probe, "shape") else ""

@@ -138,6 +138,7 @@ def records_of(learner: HoldsLearnt) -> tuple[Learnt, LastQuery]:
 def set_records(learner: HoldsLearnt, learnt: Learnt, last: LastQuery) -> None:
     if learnt.labelled is None:
         learner._untaught = learnt
+        learner._learnt = None
     else:
         learner._learnt = learnt
     learner._last_query = last

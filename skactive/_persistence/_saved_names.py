@@ -29,9 +29,11 @@ HOMES = {
     "skactive.LastQuery": "skactive._learner._learnt:LastQuery",
     "skactive.Learnt": "skactive._learner._learnt:Learnt",
     "skactive.inspection.LabelledBlocks": "skactive.inspection._novelty:LabelledBlocks",
+    "skactive.labelling.Favouring": "skactive.labelling._project._own_model:Favouring",
     "skactive.labelling.Packed": "skactive.labelling._backbones._packed:Packed",
     "skactive.labelling.RecallPromise": "skactive.labelling._project._promise:RecallPromise",
     "skactive.models.PretrainedCNN": "skactive.models._fine_tuning:PretrainedCNN",
+    "skactive.models.SplitTransform": "skactive.models._transforms:SplitTransform",
     "skactive.models.WideBlock": "skactive.models._modules:_WideBlock",
 }
 

@@ -46,6 +46,7 @@ _LISTED = {
     "skorch.setter.optimizer_setter",
     "torch.Size",
     "torch.device",
+    "torch.float32",
     "torch.nn.modules.module._WrappedHook",
     "torch.utils.data.dataloader.DataLoader",
     "torch.utils.hooks.RemovableHandle",
@@ -59,6 +60,10 @@ _PARTS_OF_ESTIMATORS = (
     *("sklearn._loss.", "sklearn.calibration", "sklearn.ensemble.", "sklearn.gaussian_process."),
     *("sklearn.linear_model.", "sklearn.metrics._dist_metrics", "sklearn.model_selection._split"),
     *("sklearn.neighbors.", "sklearn.neural_network.", "sklearn.tree."),
+)
+_TRANSFORMS = tuple(
+    f"torchvision.transforms.{name}"
+    for name in ("transforms", "autoaugment", "functional", "v2.", "_presets")
 )
 # Classes that are admitted: those from these modules that derive from this base.
 _FAMILIES: list[tuple[tuple[str, ...], Any]] = [
@@ -76,6 +81,7 @@ _FAMILIES: list[tuple[tuple[str, ...], Any]] = [
         torch.nn.Module,
     ),
     (("torch.optim.",), (torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler)),
+    (_TRANSFORMS, object),
     (("numpy",), np.number | np.bool_),
 ]
 

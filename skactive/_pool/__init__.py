@@ -6,6 +6,7 @@ from skactive._pool._batch import (
     concatenate,
     holds_images,
     holds_objects,
+    holds_paths,
     is_polars,
     is_table,
     n_rows,

@@ -1,5 +1,6 @@
 """Rows held in memory: an array, a tensor, a table, a sparse matrix, or a dict of those."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -111,3 +112,8 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
         rows = (row for b in batches for row in (b.tolist() if holds_objects(b) else b))
         return np.fromiter(rows, dtype=object)
     return np.concatenate([b.toarray() if sparse.issparse(b) else b for b in batches])
+
+
+def holds_paths(batch: Batch) -> bool:
+    is_text = isinstance(batch, np.ndarray) and batch.ndim == 1 and batch.dtype.kind in "OUT"
+    return is_text and isinstance(next(iter(batch), None), str | os.PathLike)

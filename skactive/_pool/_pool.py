@@ -34,6 +34,7 @@ from skactive._pool._sources import (
     open_hugging_face,
 )
 from skactive._utils.parts import in_parts, prefetch
+from skactive._utils.stopping import check_not_stopped
 from skactive._utils.validation import check_positions
 
 BLOCK_BYTES = 16 * 2**20
@@ -146,6 +147,7 @@ class Pool:
         """Yield each block's positions and rows, loading the next while this one is in use."""
 
         def load(positions: np.ndarray) -> tuple[np.ndarray, Batch]:
+            check_not_stopped()
             return positions, self.read(positions)
 
         # Only one thread at a time can seed the generators of NumPy and Python.

@@ -14,11 +14,15 @@ from sklearn.metrics import pairwise_distances
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.random_projection import SparseRandomProjection
+from skorch import NeuralNet
 
 from skactive._inference import (
+    NET_TAKES_NO_PATHS,
     Pretrained,
+    SelfPreparingNet,
     as_matrix,
     check_finite_rows,
+    searched,
     split_template,
     unsupervised,
 )
@@ -28,6 +32,7 @@ from skactive._pool import (
     Selection,
     check_even_rows,
     concatenate,
+    holds_paths,
     n_rows,
     naming_bad_rows,
     rows_of,
@@ -108,9 +113,15 @@ def _points(
 ) -> np.ndarray:
     """The sample and then any `labelled` rows, as the classifier would see them without labels."""
     transformers, final = split_template(estimator)
+    inner, final = split_template(searched(final))
+    transformers = transformers + inner
     steps = unsupervised(transformers)
     if isinstance(final, Pretrained) and len(steps) == len(transformers):
         steps.append(FunctionTransformer(final._features))
+    elif isinstance(final, NeuralNet) and not transformers and holds_paths(pool.first_row):
+        if not isinstance(final, SelfPreparingNet):
+            raise ValueError(NET_TAKES_NO_PATHS)
+        steps.append(FunctionTransformer(final._as_array))
     parts = []
     for block, rows in pool.stream(pool.blocks(positions)):
         check_finite_rows(estimator, rows, pool.name, block)

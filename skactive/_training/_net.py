@@ -27,6 +27,7 @@ from skactive._training._batches import get_iterator
 from skactive._training._hold_out import labels_of, numbered_rows, reads_hold_out, split_labels
 from skactive._training._sample_weights import WeightedLoss
 from skactive._utils.devices import autocast_dtype, full_precision
+from skactive._utils.stopping import check_not_stopped
 from skactive._utils.validation import NonFiniteRowError, encode
 
 PROBE_ROWS = 8
@@ -50,6 +51,7 @@ def fit_net(
     steps: Steps = [
         ("get_iterator", partial(get_iterator, net)),
         ("get_loss", partial(_get_loss, net)),
+        ("on_batch_begin", _unless_stopped),
     ]
     if isinstance(net, SelfPreparingNet):
         net.classes = classes
@@ -169,6 +171,11 @@ def _wrapped(net: NeuralNet, steps: Steps) -> Iterator[None]:
     finally:
         for name, _ in steps:
             vars(net).pop(name, None)
+
+
+def _unless_stopped(inner: Callable, /, *args: Any, **kwargs: Any) -> None:
+    check_not_stopped()
+    inner(*args, **kwargs)
 
 
 def _infer(inner: Callable, /, *args: Any, **kwargs: Any) -> Any:

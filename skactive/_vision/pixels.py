@@ -10,7 +10,14 @@ import numpy as np
 import torch
 from PIL import Image
 
-from skactive._vision.images import NO_CHOICES, count_pixels, open_image, resized, to_rgb
+from skactive._vision.images import (
+    NO_CHOICES,
+    count_pixels,
+    open_image,
+    quiet_pillow,
+    resized,
+    to_rgb,
+)
 from skactive._vision.rendering import Rendering, UnreadableImageError
 
 MIN_SIDE = 8  # A smaller square shows a pretrained net nothing.
@@ -47,6 +54,16 @@ def read_pixels(
         return error
     size = size_at(image.size, side) if keeps_shape else (side, side)
     return resized(image, *size, _REDUCING_GAP)
+
+
+def read_all_pixels(sources: Sequence[Any], side: int, rendering: Rendering) -> np.ndarray:
+    """Return squares of (images, side, side, 3), or raise for the first that cannot be read."""
+    with quiet_pillow():
+        images: list[Any] = [read_pixels(each, side, rendering) for each in sources]
+    for source, image in zip(sources, images, strict=True):
+        if isinstance(image, UnreadableImageError):
+            raise ValueError(f"Cannot read the image {source}: {image}.")
+    return np.stack(images)
 
 
 def size_at(size: tuple[int, int], side: int) -> tuple[int, int]:

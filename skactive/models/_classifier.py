@@ -24,7 +24,15 @@ from skactive._inference import (
     output_numbers,
     to_array,
 )
-from skactive._pool import Batch, Pool, are_pairs, first_non_finite, holds_objects, to_host
+from skactive._pool import (
+    Batch,
+    Pool,
+    are_pairs,
+    first_non_finite,
+    holds_objects,
+    holds_paths,
+    to_host,
+)
 from skactive._training import (
     labels_of,
     numbered_rows,
@@ -41,9 +49,13 @@ from skactive._utils.validation import (
     encode,
     record_features,
 )
+from skactive._vision.pixels import MIN_SIDE, as_sources, read_all_pixels
+from skactive._vision.rendering import Rendering
+from skactive._vision.scale import MAX_SAMPLES, common_range
 from skactive.models._images import SlicedBatches, for_module, module_shape, prediction_rows
 from skactive.models._modules import SCNN, ImageModule
 
+PATH_SIDE = 64
 _AUTO_EPOCHS = 50
 _AUTO_STEPS = 300
 _ROUNDING = 1e-5
@@ -55,7 +67,8 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
 
     It trains on every label with cross-entropy, Adam and shuffling, on the best device present. It
     takes any labels, and images of shape ``(n, C, H, W)``, ``(n, H, W)`` or ``(n, H, W, C)``.
-    ``uint8`` is divided by 255; any other dtype is used as it is.
+    ``uint8`` is divided by 255; any other dtype is used as it is. It also takes the paths of image
+    files, each of which it reads whole, in RGB, as a square of `image_size`.
 
     Parameters
     ----------
@@ -72,6 +85,8 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         Weights for the loss, by label. ``"balanced"`` gives each class the same total weight.
     mixed_precision : bool, default=False
         Train and predict under bfloat16 autocast. This can change the picks.
+    image_size : int, default=None
+        The side of that square. By default it is 64, or that of the arrays it was trained on.
     device : str or torch.device, default="auto"
         ``"auto"`` is CUDA, else MPS, else the CPU.
     **skorch_parameters
@@ -100,6 +115,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         max_epochs: int | str = "auto",
         class_weight: Any = None,
         mixed_precision: bool = False,
+        image_size: int | None = None,
         device: Any = "auto",
         **skorch_parameters: Any,
     ) -> None:
@@ -121,6 +137,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         )
         self.class_weight = class_weight
         self.mixed_precision = mixed_precision
+        self.image_size = image_size
 
     @property
     def device(self) -> Any:
@@ -167,6 +184,8 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         **fit_params
             Passed to the module.
         """
+        if not getattr(self, "history_", None):
+            self._learn_scale(X)
         pool = self._open(X)
         if y is None and (is_dataset(X) or are_pairs(X)):
             y = [X[index][1] for index in range(len(pool))]
@@ -202,11 +221,31 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
                 f"CNNClassifier takes one input, but the rows have {list(pool.first_row)}. Pass "
                 "only the images; skactive.take reads them from a dataset."
             )
+        if holds_paths(pool.first_row):
+            return Pool(pool.through(self._decoded))
         shape = getattr(self, "input_shape_", [])
         if pool.image_shape and self.initialized_ and len(shape) == 3:
             channels, height, width = shape
             pool.image_shape = (height, width) if channels == 1 else (height, width, channels)
         return pool
+
+    def _learn_scale(self, X: Any) -> None:
+        """The first images set the scale of those with more than 8 bits."""
+        pool = Pool(X).check_not_empty()
+        if holds_paths(pool.first_row) or pool.image_shape:
+            sample = np.arange(0, len(pool), math.ceil(len(pool) / MAX_SAMPLES))
+            rows = pool.read_raw(sample)
+            if not isinstance(rows, dict):
+                self.pixel_range_ = common_range(as_sources(rows, type(self).__name__))
+
+    def _decoded(self, rows: Batch) -> np.ndarray:
+        """Return image files as bytes, of (images, side, side, 3)."""
+        side = vars(self).get("image_size")  # A net of format 2 has none.
+        if side is None:
+            side = getattr(self, "input_shape_", [PATH_SIDE])[-1]
+        side = check_count(side, "image_size", minimum=MIN_SIDE)
+        sources = as_sources(to_host(rows), type(self).__name__)
+        return read_all_pixels(sources, side, Rendering(getattr(self, "pixel_range_", None)))
 
     def _size_from(self, rows: Batch, classes: np.ndarray) -> None:
         record_features(self, rows)
@@ -253,7 +292,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
 
     def _as_array(self, rows: Batch) -> Any:
         """Return rows as bytes or float32, if they are like the training images."""
-        rows = to_array(rows)
+        rows = to_array(self._decoded(rows) if holds_paths(rows) else rows)
         is_bytes = rows.dtype in (np.uint8, torch.uint8)
         rows = rows if is_bytes else to_array(rows, np.float32)
         if not hasattr(self, "input_shape_"):

@@ -10,16 +10,16 @@ from torch import Tensor, nn
 
 from skactive._inference import Pretrained
 from skactive._pool import Batch, Pool, n_rows, rows_of, to_host
+from skactive._utils.copying import copy_modules
 from skactive._utils.devices import resolve_device, to_device
 from skactive._utils.validation import check_count
-from skactive._vision.images import quiet_pillow
-from skactive._vision.pixels import MIN_SIDE, as_sources, read_pixels
+from skactive._vision.modules import IMAGENET_MEAN, IMAGENET_STD, as_features
+from skactive._vision.pixels import MIN_SIDE
 from skactive._vision.pretrained import OnPretrainedTrunk, load_trunk
-from skactive._vision.rendering import Rendering, UnreadableImageError
-from skactive._vision.scale import MAX_SAMPLES, common_range
 from skactive.models._classifier import CNNClassifier
 from skactive.models._images import for_module
 from skactive.models._ridge import BlockRidge
+from skactive.models._transforms import SplitTransform
 
 # Augmentation is mild, so that what decides the class stays in view.
 MAX_SHIFT = 0.08  # Of the image's side.
@@ -31,20 +31,37 @@ _FEATURE_ROWS = 32  # Decoded and run together, which bounds the memory.
 
 
 class PretrainedCNN(OnPretrainedTrunk):
-    """A pretrained timm model under a new linear layer. In training, it augments its input."""
+    """A pretrained model under a new linear layer. In training, it augments its input."""
 
-    def __init__(self, n_classes: int, model: str, mirror: bool, dropout: float = 0.2) -> None:
-        super().__init__(*load_trunk(model))
+    def __init__(
+        self,
+        n_classes: int,
+        model: str | nn.Module,
+        mirror: bool,
+        dropout: float = 0.2,
+        transform: SplitTransform | None = None,
+    ) -> None:
+        if isinstance(model, nn.Module):
+            trunk = copy_modules(model, [model])
+            mean, std = IMAGENET_MEAN, IMAGENET_STD
+        else:
+            trunk, mean, std = load_trunk(model)
+        if transform and (transform.normalises or isinstance(model, nn.Module)):
+            mean, std = [0.0] * 3, [1.0] * 3
+        super().__init__(trunk, mean, std)
         self.mirror = mirror
+        self.transform = transform
         self.dropout = nn.Dropout(dropout)
         self.head = nn.LazyLinear(n_classes)
 
     def features(self, images: Tensor) -> Tensor:
-        return self.trunk(self.normalised(images))
+        if transform := vars(self).get("transform"):  # A net of format 2 has none.
+            images = transform(images, self.training)
+        elif self.training:
+            images = _augmented(images, self.mirror)
+        return as_features(self.trunk(self.normalised(images)))
 
     def forward(self, images: Tensor) -> Tensor:
-        if self.training:
-            images = _augmented(images, self.mirror)
         return self.head(self.dropout(self.features(images)))
 
     def train(self, mode: bool = True) -> Self:
@@ -85,8 +102,14 @@ class FineTunedCNN(Pretrained, CNNClassifier):
 
     Parameters
     ----------
-    model : str, default="resnet18.a1_in1k"
-        A timm model's name, or a weights file named after one.
+    model : str or torch.nn.Module, default="resnet18.a1_in1k"
+        A timm model's name, or a weights file named after one. Or your own module, of which a copy
+        is trained. Its output, a vector or a map for each image, goes to a new last layer.
+    transform : callable, default=None
+        A torchvision transform, in place of our augmentation. It gets each image once that is a
+        square of `image_size`. Its random steps are drawn afresh in each epoch, and are left out
+        in prediction, where a random crop becomes a resizing. Your own module gets just what this
+        gives; without it, images normalised as for ImageNet.
     image_size : int, default=128
         The side of the square that each image is scaled to.
     mirror : bool, default=True
@@ -111,6 +134,7 @@ class FineTunedCNN(Pretrained, CNNClassifier):
         self,
         model: Any = "resnet18.a1_in1k",
         *,
+        transform: Any = None,
         image_size: int = 128,
         mirror: bool = True,
         lr: float = 2e-4,
@@ -129,6 +153,7 @@ class FineTunedCNN(Pretrained, CNNClassifier):
         self.model = model
         self.image_size = image_size
         self.mirror = mirror
+        self.transform = transform
 
     def _open(self, X: Any) -> Pool:
         if isinstance(X, np.ndarray) and self._is_ready(X):
@@ -144,20 +169,13 @@ class FineTunedCNN(Pretrained, CNNClassifier):
     def _as_array(self, rows: Batch) -> np.ndarray:
         if isinstance(rows, np.ndarray | Tensor) and self._is_ready(rows):
             return super()._as_array(rows)
-        sources = as_sources(to_host(rows), type(self).__name__)
-        rendering = Rendering(getattr(self, "pixel_range_", None))
-        with quiet_pillow():
-            images: list[Any] = [read_pixels(each, self.image_size, rendering) for each in sources]
-        for source, image in zip(sources, images, strict=True):
-            if isinstance(image, UnreadableImageError):
-                raise ValueError(f"Cannot read the image {source}: {image}.")
-        return np.stack(images)
+        return self._decoded(rows)
 
     @torch.no_grad()
     def _features(self, rows: Batch, module: Any = None) -> np.ndarray:
         """Return the rows' features in `module`; by default, in the pretrained model."""
         device = resolve_device(self.device)
-        module = module or PretrainedCNN(1, str(self.model), self.mirror).to(device).eval()
+        module = module or PretrainedCNN(1, **self._trunk_settings()).to(device).eval()
         features = []
         for start in range(0, n_rows(rows), _FEATURE_ROWS):
             images = self._as_array(rows_of(rows, slice(start, start + _FEATURE_ROWS)))
@@ -166,17 +184,23 @@ class FineTunedCNN(Pretrained, CNNClassifier):
 
     # What follows adapts skorch's steps.
 
-    def partial_fit(self, X: Any, y: Any = None, classes: Any = None, **fit_params: Any) -> Self:
-        """Train onwards, as :meth:`CNNClassifier.partial_fit` does."""
-        if not getattr(self, "history_", None):  # The first images set the scale of deep ones.
-            pool = Pool(X).check_not_empty()
-            sample = np.arange(0, len(pool), math.ceil(len(pool) / MAX_SAMPLES))
-            sources = as_sources(to_host(pool.read_raw(sample)), type(self).__name__)
-            self.pixel_range_ = common_range(sources)
-        return super().partial_fit(X, y, classes, **fit_params)
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("model", "transform"):  # skorch would take a module here for one to train.
+            self.__dict__[name] = value
+        else:
+            super().__setattr__(name, value)
+
+    def _trunk_settings(self) -> dict[str, Any]:
+        model = self.model if isinstance(self.model, nn.Module) else str(self.model)
+        settings: dict[str, Any] = {"model": model, "mirror": self.mirror}
+        if transform := vars(self).get("transform"):  # A net of format 2 has none.
+            settings["transform"] = SplitTransform(
+                transform, check_count(self.image_size, "image_size")
+            )
+        return settings
 
     def get_params_for(self, prefix: str) -> dict[str, Any]:
-        own = {"model": str(self.model), "mirror": self.mirror} if prefix == "module" else {}
+        own = self._trunk_settings() if prefix == "module" else {}
         return own | super().get_params_for(prefix)
 
     def fit_loop(self, X: Any, y: Any = None, epochs: int | None = None, **params: Any) -> Self:

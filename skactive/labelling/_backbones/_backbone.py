@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
+from torch import nn
 from tqdm.auto import tqdm
 
 from skactive._utils.devices import resolve_device
@@ -21,9 +22,10 @@ from skactive._vision.rendering import AS_IN_FORMAT_2, PixelRange, Rendering
 from skactive._vision.scale import with_scale
 from skactive.labelling._backbones._features import FeatureReader
 from skactive.labelling._backbones._frozen_net import Sight
+from skactive.labelling._backbones._own_module import OwnModule
 from skactive.labelling._backbones._packed import Packed
 from skactive.labelling._backbones._runner import Runner
-from skactive.labelling._backbones._weights import pack_all
+from skactive.labelling._backbones._weights import WeightsSource, pack_all
 from skactive.labelling.defaults import BACKBONE, DETAIL_SIZE, IMAGE_SIZE, SMALL_SIDE
 
 _BAR_DELAY_SECONDS = 3  # No bar is shown when there is little to do.
@@ -36,10 +38,12 @@ class Backbone(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    model : str or path, or a list of them, default="resnet50.a1_in1k"
+    model : str, path or torch.nn.Module, or a list of them, default="resnet50.a1_in1k"
         The name of a timm model or of an image model on the Hugging Face hub, whose weights are
         downloaded on first use; a folder downloaded from that hub; or a weights file named after
         its timm model, such as ``resnet18.a1_in1k.safetensors``. Several are used side by side.
+        Your own module is not changed. It gets RGB images normalised as for ImageNet, and gives a
+        vector or a map for each. Its cached features go by its weights.
     image_size : int, default=None
         The side of the square that images are scaled to: by default 128, or 224 with `detail`.
         Time grows with its square. A transformers model gets a whole number of patches, and a timm
@@ -91,7 +95,7 @@ class Backbone(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        model: FilePath | Sequence[FilePath] = BACKBONE,
+        model: FilePath | nn.Module | Sequence[FilePath | nn.Module] = BACKBONE,
         *,
         image_size: int | None = None,
         blocks: bool = False,
@@ -163,24 +167,36 @@ class Backbone(TransformerMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         return tags
 
-    def _models(self) -> list[str]:
+    def _models(self) -> list[Any]:
+        """Return each model's name, or the user's own module."""
         models: Any = self.model if isinstance(self.model, list | tuple) else [self.model]
-        return [os.fspath(model) for model in models]
+        return [each if isinstance(each, nn.Module) else os.fspath(each) for each in models]
 
-    def _sources_of_weights(self) -> list[str | Packed]:
+    def _sources_of_weights(self) -> list[WeightsSource]:
         packed = {each.name: each for each in self._packed}
-        return [packed.get(name, name) for name in self._models()]
+        return [
+            OwnModule.of(each) if isinstance(each, nn.Module) else packed.get(each, each)
+            for each in self._models()
+        ]
+
+    def _packed_weights(self) -> tuple[Packed, ...]:
+        """Return those of the named models. A user's module is saved as it is."""
+        packed = {each.name: each for each in self._packed}
+        return pack_all(
+            [packed.get(each, each) for each in self._models() if isinstance(each, str)]
+        )
 
     def _with_weights(self) -> Self:
         """Return a copy that needs no other file and no network: what ``save`` stores."""
         whole = copy.copy(self)
         try:
-            whole._packed = pack_all(self._sources_of_weights())
+            whole._packed = self._packed_weights()
         except ValueError as error:  # The labels beside it are still worth saving.
             warnings.warn(f"The backbone is saved without its weights. {error}", stacklevel=2)
             return whole
-        names = [each.name for each in whole._packed]  # These hold no local path.
-        whole.model = names if isinstance(self.model, list | tuple) else names[0]
+        names = (each.name for each in whole._packed)  # These hold no local path.
+        models = [next(names) if isinstance(each, str) else each for each in self._models()]
+        whole.model = models if isinstance(self.model, list | tuple) else models[0]
         return whole
 
     def _suited_to(self, files: Sequence[str]) -> Self:

@@ -50,12 +50,6 @@ class StoredFeatures(RowFile):
         """Return a copy of what made the rows. One that was fitted again could have other axes."""
         return _from_arrays(self.attached(), self._device)
 
-    def parts(self, n_rows: int) -> Iterator[tuple[list[str], np.ndarray]]:
-        """Yield the paths and features of the first rows."""
-        for start in range(0, n_rows, PART_ROWS):
-            rows = slice(start, min(start + PART_ROWS, n_rows))
-            yield self.paths[rows], self[rows]
-
 
 @contextmanager
 def open_features(

@@ -20,6 +20,7 @@ from skactive._vision.pretrained import (
     write_timm_folder,
 )
 from skactive.labelling._backbones._frozen_net import FrozenNet, Sight
+from skactive.labelling._backbones._own_module import OwnModule
 from skactive.labelling._backbones._packed import Packed, digest_of
 from skactive.labelling._backbones._setting_up import set_up, with_norms_folded
 from skactive.labelling._backbones._timm_blocks import from_timm
@@ -29,10 +30,10 @@ from skactive.labelling._backbones._transformers import from_transformers, write
 _PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 _MODELS_KEPT = 4  # In memory: enough for the backbones of a pipeline or two.
 
-WeightsSource = str | Packed
+WeightsSource = str | Packed | OwnModule
 
 
-def pack(model: WeightsSource) -> Packed:
+def pack(model: str | Packed) -> Packed:
     """Return the model in memory. The copies of a backbone in one learner share the result."""
     if not isinstance(model, Packed):
         return _pack(model, identify(model))
@@ -49,7 +50,7 @@ def is_format_2(model: WeightsSource) -> bool:
     return isinstance(model, Packed) and model.as_format_2
 
 
-def pack_all(models: Sequence[WeightsSource]) -> tuple[Packed, ...]:
+def pack_all(models: Sequence[str | Packed]) -> tuple[Packed, ...]:
     """Return the models in memory, each under a name of its own."""
     by_name: dict[str, Packed] = {}
     for number, packed in enumerate(map(pack, models)):
@@ -75,6 +76,8 @@ def _write_folder(model: str, snapshot: Snapshot | None, folder: Path) -> None:
 
 def identify(model: WeightsSource) -> str:
     """Return text that changes whenever the features would. Only a first use loads the model."""
+    if isinstance(model, OwnModule):
+        return model.identity
     if isinstance(model, Packed):
         return pack(model).identity
     if file := weights_file(model):
@@ -130,7 +133,9 @@ def _load_net(
     model: WeightsSource, _identity: str, sight: Sight, device: torch.device
 ) -> FrozenNet:
     as_format_2 = is_format_2(model)
-    if isinstance(model, Packed):
+    if isinstance(model, OwnModule):
+        net = model.as_net(sight.side)
+    elif isinstance(model, Packed):
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             pack(model).write(Path(folder))
             net = _build(folder, sight, as_format_2)
