@@ -14,7 +14,7 @@ test: $(VENV)/.has-test
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup \
 		--ignore tests/integrations $(ARGS)
 
-# With transformers, datasets, XGBoost, polars and imbalanced-learn, none of which the package needs.
+# With transformers, datasets, XGBoost, polars, imbalanced-learn and JupyterLab, which the package does not need.
 test-integrations: $(VENV)/.has-integrations
 	OMP_NUM_THREADS=1 $(BIN)/pytest tests/integrations $(ARGS)
 

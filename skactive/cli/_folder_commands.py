@@ -57,6 +57,15 @@ def _add_model(parser: argparse.ArgumentParser, use: str = "in place of --labels
     parser.add_argument("--model", metavar="FILE", help=f"what `train` wrote, {use}")
 
 
+def _add_strategy(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--strategy",
+        default="auto",
+        metavar="NAME",
+        help="any strategy's name, with +evt to rescale its scores (default: %(default)s)",
+    )
+
+
 def _add_detector(parser: argparse.ArgumentParser, *, adds_audit: bool) -> None:
     add = parser.add_argument_group("detector").add_argument
     add("--background", metavar="CLASS", help="set a threshold to catch all classes but this one")
@@ -88,9 +97,11 @@ def _label(subparsers: Any) -> None:
         metavar="ACCURACY",
         help="label until this share of the whole folder, such as 0.98, is known to be right",
     )
+    _add_strategy(parser)
+    add("--labeller", metavar="NAME", help="who is answering (default: your login)")
     add("--port", type=int, default=PORT, help="0 takes a free one (default: %(default)s)")
     add("--no-browser", dest="browser", action="store_false", help="only print the address")
-    _runs(parser, "label_folder", "start_from", "finish", "port", "browser")
+    _runs(parser, "label_folder", "start_from", "finish", "strategy", "labeller", "port", "browser")
 
 
 def _query(subparsers: Any) -> None:
@@ -106,12 +117,7 @@ def _query(subparsers: Any) -> None:
     parser.add_argument(
         "--audit", help="filled-in audits: a pick that they have answered comes labelled", **FILES
     )
-    parser.add_argument(
-        "--strategy",
-        default="auto",
-        metavar="NAME",
-        help="any strategy's name, with +evt to rescale its scores (default: %(default)s)",
-    )
+    _add_strategy(parser)
     parser.add_argument("--find", metavar="CLASS", help="pick the likeliest images of one class")
     _add_model(parser, "to pick with; it learns any --labels on top of its own")
     _runs(parser, "query_folder", "n_instances", "exclude", "audit", "strategy", "find")

@@ -12,4 +12,5 @@ from ._commands.report import report_folder as report_folder
 from ._commands.review import review_folder as review_folder
 from ._commands.train import train_folder as train_folder
 from ._formats import Labels as Labels
+from ._notebook import annotate as annotate
 from ._project import Report as Report

@@ -67,10 +67,20 @@ class Client:
 
 
 @contextmanager
-def serving(weights, is_trained=True, port=0, token="secret", on="auto", finish=None, **reading):
+def serving(
+    weights,
+    is_trained=True,
+    port=0,
+    token="secret",
+    on="auto",
+    finish=None,
+    labeller=None,
+    **reading,
+):
     """Serve `photos`. Unless `is_trained`, the trainer waits for the test to start it."""
-    job = open_job("photos", [], Backbone(weights, image_size=16, device=on), None, 0, **reading)
-    session = Session(job, Path("labels.csv"), finish)
+    backbone = None if "learner" in reading else Backbone(weights, image_size=16, device=on)
+    job = open_job("photos", [], backbone, None, 0, **reading)
+    session = Session(job, Path("labels.csv"), finish, labeller)
     server = uvicorn.Server(uvicorn.Config(make_app(session, token), log_level="error"))
     with _listen(HOST, port) as listener:
         client = Client(listener.getsockname()[1], token, session)

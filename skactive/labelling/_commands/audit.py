@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from skactive._learner import ActiveLearner
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.validation import check_count
 from skactive.labelling._backbones import Backbone
@@ -21,6 +22,7 @@ def audit_folder(
     labels: FilePath | Iterable[FilePath] = (),
     model: FilePath | Pipeline | None = None,
     audit: FilePath | Iterable[FilePath] = (),
+    learner: ActiveLearner | None = None,
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -31,7 +33,7 @@ def audit_folder(
 
     Parameters
     ----------
-    folder, output, labels, backbone, class_weight, random_state, force
+    folder, output, labels, learner, backbone, class_weight, random_state, force
         As in :func:`query_folder`.
     n_instances : int, default=200
         How many images to draw.
@@ -53,10 +55,18 @@ def audit_folder(
     check_apart(audits, label_files)
     out = BatchOutput(Path(output), label_files + audits, force, reading, purpose="audit")
     job = open_job(
-        folder, label_files, backbone, class_weight, random_state, audits, model=model, **reading
+        folder,
+        label_files,
+        backbone,
+        class_weight,
+        random_state,
+        audits,
+        model=model,
+        learner=learner,
+        **reading,
     )
     job.require_two_classes("An audit")
     job.folder.require_left(job.labels.by_path, n_instances)  # Fail before the long wait.
-    with job.trained("An audit") as learner:
-        picks = with_free_labels(job, audit_picks(job, learner, n_instances))
-        return out.write_batch(job, learner, picks)
+    with job.trained("An audit") as trained:
+        picks = with_free_labels(job, audit_picks(job, trained, n_instances))
+        return out.write_batch(job, trained, picks)

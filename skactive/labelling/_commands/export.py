@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from skactive._learner import ActiveLearner
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import as_table, collecting_warnings
 from skactive.inspection import Finisher, Opinion
@@ -19,6 +20,7 @@ from skactive.labelling._project import (
     ClassWeight,
     Job,
     KeptProof,
+    WithTextClasses,
     audit_answers,
     open_job,
     pictures_of,
@@ -76,6 +78,7 @@ def export_folder(
     *,
     labels: FilePath | Iterable[FilePath],
     audit: FilePath | Iterable[FilePath] = (),
+    learner: ActiveLearner | None = None,
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -86,7 +89,7 @@ def export_folder(
 
     Parameters
     ----------
-    folder, labels, backbone, class_weight, random_state
+    folder, labels, learner, backbone, class_weight, random_state
         As in :func:`query_folder`.
     output : path
         A ``.csv`` table of ``path``, ``label``, ``source`` and ``confidence``; or a new folder,
@@ -110,7 +113,16 @@ def export_folder(
         out = ExportTable(Path(output), inputs, force)
     else:
         out = ClassFolders(Path(output), Path(folder))
-    job = open_job(folder, label_files, backbone, class_weight, random_state, audits, **reading)
+    job = open_job(
+        folder,
+        label_files,
+        backbone,
+        class_weight,
+        random_state,
+        audits,
+        learner=learner,
+        **reading,
+    )
     paths = job.folder.own_paths  # Before the unreadable ones leave the list.
     with collecting_warnings():
         by_person = audit_answers(job.labels) | merge(job.labels.rows).labels
@@ -148,7 +160,7 @@ def _guesses(
         is_finished = True
     if not is_finished:
         job.require_two_classes("An export")
-    opinion = Opinion.of(job.fit(), job.pool, standing, finisher.proof)
+    opinion = Opinion.of(WithTextClasses(job.fit()), job.pool, standing, finisher.proof)
     labels = finisher.guesses(opinion)
     doubts = np.where(labels == opinion.guesses, opinion.doubts, opinion.doubts_of_proof)
     guesses = {

@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from skactive._learner import ActiveLearner
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import warn
 from skactive.labelling._backbones import Backbone
@@ -20,7 +21,7 @@ from skactive.labelling._commands._renaming import rename_classes
 from skactive.labelling._formats import WHOLE_FOLDER, merge
 from skactive.labelling._project import ClassWeight, open_job, warn_of_spent_audit
 from skactive.labelling._server import Session
-from skactive.labelling._store import Answer, Edit
+from skactive.labelling._store import Answer, Edit, check_label_file
 from skactive.labelling.defaults import LABEL_FILE, PORT
 
 TOKEN_BYTES = 18  # Too many to guess, and 24 letters in the address.
@@ -33,8 +34,11 @@ def label_folder(
     *,
     start_from: FilePath | Iterable[FilePath] = (),
     finish: float | None = None,
+    strategy: str = "auto",
+    labeller: str | None = None,
     port: int = PORT,
     browser: bool = True,
+    learner: ActiveLearner | None = None,
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -44,7 +48,7 @@ def label_folder(
 
     Parameters
     ----------
-    folder, backbone, class_weight, random_state
+    folder, learner, backbone, class_weight, random_state
         As in :func:`query_folder`.
     labels : path, default="labels.csv"
         The CSV file that the labels are kept in. It is made with the first label.
@@ -53,6 +57,10 @@ def label_folder(
     finish : float, optional
         An accuracy, such as 0.98. The page then asks for labels until that share of the whole
         folder is right, with 95% confidence. :func:`export_folder` gives the result.
+    strategy : str, default="auto"
+        As in :func:`query_folder`.
+    labeller : str, optional
+        Who is answering, for the journal and for Review; by default, the login.
     port : int, default=8765
         The port on 127.0.0.1; 0 takes a free one.
     browser : bool, default=True
@@ -66,11 +74,7 @@ def label_folder(
     from skactive.labelling._server.app import HOST, make_app
 
     file = Path(labels)
-    if file.suffix.lower() not in (".csv", ".tsv", ".txt") or file.is_dir():
-        raise ValueError(
-            f"The labels are kept in a CSV file, which {file} is not. To copy its labels into one, "
-            "give it as --start-from."
-        )
+    check_label_file(file)
     if reading.get("corrections"):
         raise ValueError("Labels are corrected in the page itself.")
     check_writable(file)
@@ -79,8 +83,17 @@ def label_folder(
         new_names: dict[str, str] = {}
         if reading.get("rename"):
             reading, new_names = rename_classes(folder, file, sources, reading)
-        job = open_job(folder, [], backbone, class_weight, random_state, **reading)
-        session = Session(job, file, finish)
+        job = open_job(
+            folder,
+            [],
+            backbone,
+            class_weight,
+            random_state,
+            learner=learner,
+            strategy=strategy,
+            **reading,
+        )
+        session = Session(job, file, finish, labeller)
         _copy_labels(sources, new_names, session)
         job.warn_of_unused_weights({*session.store.classes()})
         token = secrets.token_urlsafe(TOKEN_BYTES)

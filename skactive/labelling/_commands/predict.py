@@ -1,8 +1,10 @@
 """``skactive predict``: a class for every image."""
 
+import functools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,25 +13,30 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from skactive._learner import ActiveLearner
+from skactive._pool import take
 from skactive._utils.files import FilePath, as_paths
+from skactive._utils.parts import in_parts
 from skactive._vision.rendering import AS_IN_FORMAT_2
 from skactive._vision.scale import warn_of_another_scale, with_scale
-from skactive.inspection import LabelledBlocks
-from skactive.labelling._backbones import Backbone, readable_blocks
+from skactive.inspection import novelty as novelty_of
+from skactive.labelling._backbones import PART_ROWS, Backbone, readable_blocks, unreadable_images
 from skactive.labelling._commands._inputs import images_in, is_image
 from skactive.labelling._commands._output import Output, check_apart
 from skactive.labelling._formats import to_csv
 from skactive.labelling._project import (
     NO_TRAINING,
     ClassWeight,
+    Job,
+    OwnModel,
     Report,
     as_detector,
-    labelled_blocks,
+    class_names,
     load_model,
     on_device,
     open_job,
     promise_of,
     summarise,
+    takes_features,
 )
 
 UNFAMILIAR = 0.95  # Above it, an image is stranger than nineteen labels in twenty.
@@ -42,8 +49,8 @@ _ONE_FOLDER = (
 class _Part(NamedTuple):
     """Some of a folder's images. A whole folder's features need not fit in memory."""
 
-    blocks: dict[str, np.ndarray]
-    features: np.ndarray
+    rows: Any
+    novelty: Callable[[], np.ndarray]
 
 
 class _Predictions(NamedTuple):
@@ -69,6 +76,7 @@ def predict_folder(
     background: str | None = None,
     recall: float | None = None,
     audit: FilePath | Iterable[FilePath] = (),
+    learner: ActiveLearner | None = None,
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -94,7 +102,7 @@ def predict_folder(
     novelty : bool, default=False
         Whether to add each image's :func:`~skactive.inspection.novelty`, and a column
         ``unfamiliar`` that says ``yes`` where that is over 0.95.
-    classes, backbone, class_weight, random_state, force
+    classes, learner, backbone, class_weight, random_state, force
         As in :func:`query_folder`.
     background, recall, audit : optional
         As in :func:`train_folder`. A `model` keeps the threshold that it was trained with.
@@ -112,15 +120,18 @@ def predict_folder(
     check_apart(audits, label_files)
     out = Output(Path(output), (".csv",), label_files + audits, force, reading)
     if model is not None:
-        if label_files or audits or classes or backbone or class_weight or any(reading.values()):
+        given = label_files, audits, classes, learner, backbone, class_weight, *reading.values()
+        if any(given):
             raise ValueError(NO_TRAINING)
         whole = load_model(model)
         promise_of(whole, background, recall)
-        labelled = whole["labelled"] if novelty else None
         root, paths = images_in(places)
         problems: dict[str, str] = {}
-        parts = _parts_by_model(whole, root, paths, problems)
-        predictions = _predict(whole[-1], parts, probabilities, labelled)
+        read = _parts_by_model if takes_features(whole) else _parts_by_own_model
+        if novelty and not takes_features(whole):
+            raise ValueError("A learner is shipped without its images, so it cannot tell novelty.")
+        parts = read(whole, root, paths, problems)
+        predictions = _predict(whole[-1], parts, probabilities, novelty)
         out.write(_table(paths, predictions, problems))
         n_readable = len(paths) - len(problems)
         return Report(n_readable, {}, {}, None, None, paths, out.paths, n_unreadable=len(problems))
@@ -136,20 +147,16 @@ def predict_folder(
         background=background,
         recall=recall,
         classes=classes,
+        learner=learner,
         **reading,
     )
     paths = job.folder.own_paths  # Before the unreadable ones leave the list.
-    with job.trained("Predicting") as learner:
-        job, learner = as_detector(job, learner)
-        labelled = labelled_blocks(job.folder, job.labels) if novelty else None
-        stored = job.folder.features
-        parts = (
-            _Part(stored.blocks(readable) if novelty else {}, features)
-            for readable, features in stored.parts(job.folder.n_own)
-        )
-        predictions = _predict(learner, parts, probabilities, labelled)
-        report = summarise(job, learner, paths, out.paths)
-        problems = {path: stored.problems[path] for path in paths if path in stored.problems}
+    with job.trained("Predicting") as trained:
+        job, trained = as_detector(job, trained)
+        predictions = _predict(trained, _parts_of(job, trained), probabilities, novelty)
+        own = set(paths)
+        report = summarise(job, trained, paths, out.paths)
+        problems = {path: why for path, why in job.folder.problems.items() if path in own}
     out.write(_table(paths, predictions, problems))
     return replace(report, n_unreadable=len(problems))
 
@@ -169,6 +176,10 @@ def load_to_predict(
     New images may be stored in another way, so `rendering` replaces the model's own choices.
     """
     model = on_device(load_model(file), device)
+    if not takes_features(model):
+        if backbones or image_size or rendering:
+            raise ValueError(NO_TRAINING)
+        return model
     backbone = model[0]
     if backbones or image_size not in (None, backbone.image_size):
         raise ValueError(NO_TRAINING)
@@ -192,27 +203,47 @@ def _parts_by_model(
     warn_of_another_scale(own, files)
     backbone = clone(model[0]).set_params(pixel_range=with_scale(own, files).pixel_range)
     for _, blocks in readable_blocks(folder, paths, backbone, unreadable=problems):
-        yield _Part(blocks, model["features"].transform(blocks))
+        features = model["features"].transform(blocks)
+        yield _Part(features, partial(model["labelled"].novelty, blocks, model[-1], features))
+
+
+def _parts_by_own_model(
+    model: Pipeline, folder: Path, paths: list[str], problems: dict[str, str]
+) -> Iterator[_Part]:
+    viewer = OwnModel(model[-1], seed=0).viewer().set_params(cache=False)
+    problems |= unreadable_images(folder, paths, viewer)
+    files = [os.path.join(folder, path) for path in paths if path not in problems]
+    return (
+        _Part(part, partial(novelty_of, model[-1], part)) for part in in_parts(files, PART_ROWS)
+    )
+
+
+def _parts_of(job: Job, learner: ActiveLearner) -> Iterator[_Part]:
+    measure = functools.cache(partial(job.model.novelty, job.folder, job.labels))
+    for positions in in_parts(range(job.folder.n_own), PART_ROWS):
+        paths = job.folder.paths[positions.start : positions.stop]
+        rows = take(job.pool, np.array(positions))
+        yield _Part(rows, lambda paths=paths, rows=rows: measure()(learner, paths, rows))  # type: ignore[misc]
 
 
 def _predict(
     learner: ActiveLearner,
     parts: Iterable[_Part],
     probabilities: bool,
-    labelled: LabelledBlocks | None,
+    novelty: bool,
 ) -> _Predictions:
-    """Classify each image, and measure its novelty if `labelled` is given."""
+    """Classify each image."""
     header = ["predicted", "confidence"]
-    if labelled:
+    if novelty:
         header += ["novelty", "unfamiliar"]
     if probabilities:
         header += [f"p_{name}" for name in learner.classes_]
 
     def columns_of(part: _Part) -> list[np.ndarray]:
-        probs = learner.predict_proba(part.features)
-        columns = [learner.classes_[probs.argmax(axis=1)], probs.max(axis=1)]
-        if labelled:
-            scores = labelled.novelty(part.blocks, learner, part.features)
+        probs = learner.predict_proba(part.rows)
+        columns = [class_names(learner)[probs.argmax(axis=1)], probs.max(axis=1)]
+        if novelty:
+            scores = part.novelty()
             columns += [scores, np.where(scores > UNFAMILIAR, "yes", "")]
         if probabilities:
             columns.extend(probs.T)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from skactive._learner import parse_strategy
+from skactive._learner import ActiveLearner
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import warn
 from skactive._utils.validation import check_count
@@ -37,6 +37,7 @@ def query_folder(
     strategy: str = "auto",
     find: str | None = None,
     model: FilePath | Pipeline | None = None,
+    learner: ActiveLearner | None = None,
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -70,6 +71,9 @@ def query_folder(
     model : path or Pipeline, optional
         What :func:`train_folder` wrote, or that file loaded, to pick with. It learns any `labels`
         on top of its own, and the file is not changed.
+    learner : ActiveLearner, optional
+        One that takes image paths, in place of the built-in model and its `backbone`. A copy is
+        trained on `labels`, and picks by its own strategy unless `strategy` names another.
     backbone : Backbone, optional
         What turns images into features; by default DINOv2-small and ResNet-50 together. All its
         blocks are used, and its device serves the whole round.
@@ -89,7 +93,6 @@ def query_folder(
         The round's figures, and the images picked.
     """
     check_count(n_instances, "The number of images to pick")
-    querying = parse_strategy(strategy)
     if find is not None and strategy != "auto":
         raise ValueError("A search for one class has no use for a strategy. Give only one.")
     label_files = as_paths(labels)
@@ -105,7 +108,9 @@ def query_folder(
         random_state,
         audits,
         model=model,
+        strategy=strategy,
         classes=classes,
+        learner=learner,
         **reading,
     )
     job.warn_of_unused_weights(job.labels.classes)
@@ -113,17 +118,17 @@ def query_folder(
     job.folder.require_left(job.labels.taken, n_instances)  # Fail before the long wait.
     wanted = None if find is None else _class_to_find(job, find)
     with job.prepared():
-        learner = job.fit(**querying)
+        trained = job.fit()
         job.folder.require_left(job.labels.taken, n_instances)
         if wanted is None:
-            positions, scores = learner.query(
+            positions, scores = trained.query(
                 job.pool, n_instances, exclude=job.taken(), return_scores=True
             )
-            picks = picks_at(job, learner, positions, scores)
+            picks = picks_at(job, trained, positions, scores)
         else:
-            picks = found_picks(job, learner, wanted, n_instances)
+            picks = found_picks(job, trained, wanted, n_instances)
         picks = [replace(pick, extras={"picked_from": picked_from}) for pick in picks]
-        return out.write_batch(job, learner, with_free_labels(job, picks))
+        return out.write_batch(job, trained, with_free_labels(job, picks))
 
 
 def _hold_back(job: Job, files: list[Path]) -> str:

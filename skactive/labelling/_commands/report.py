@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from skactive._learner import ActiveLearner
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.validation import check_count
 from skactive.inspection import Evaluation
@@ -24,6 +25,7 @@ def report_folder(
     background: str | None = None,
     recall: float | None = None,
     by_folder: int | None = None,
+    learner: ActiveLearner | None = None,
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -37,7 +39,7 @@ def report_folder(
 
     Parameters
     ----------
-    folder, labels, backbone, class_weight, random_state, force
+    folder, labels, learner, backbone, class_weight, random_state, force
         As in :func:`query_folder`.
     output : path
         A page (``.html``), or the figures (``.json``).
@@ -74,6 +76,7 @@ def report_folder(
         model=model,
         background=background,
         recall=recall,
+        learner=learner,
         **reading,
     )
     job.require_two_classes("A report")

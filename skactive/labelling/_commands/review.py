@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from skactive._learner import ActiveLearner
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.validation import check_count
 from skactive.labelling._backbones import Backbone
@@ -17,6 +18,7 @@ def review_folder(
     n_instances: int = 50,
     *,
     labels: FilePath | Iterable[FilePath],
+    learner: ActiveLearner | None = None,
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -29,7 +31,7 @@ def review_folder(
 
     Parameters
     ----------
-    folder, output, labels, backbone, class_weight, random_state, force
+    folder, output, labels, learner, backbone, class_weight, random_state, force
         As in :func:`query_folder`.
     n_instances : int, default=50
         The most labels to offer.
@@ -42,9 +44,11 @@ def review_folder(
     """
     check_count(n_instances, "The number of labels to review")
     out = BatchOutput(Path(output), as_paths(labels), force, reading, purpose="review")
-    job = open_job(folder, as_paths(labels), backbone, class_weight, random_state, **reading)
-    with job.trained("A review") as learner:
-        picks = doubtful_picks(job, learner, reviewed=job.labels.rows.corrected)[:n_instances]
+    job = open_job(
+        folder, as_paths(labels), backbone, class_weight, random_state, learner=learner, **reading
+    )
+    with job.trained("A review") as trained:
+        picks = doubtful_picks(job, trained, reviewed=job.labels.rows.corrected)[:n_instances]
         if not picks:
             raise ValueError("Every label is among the corrections, so none is left to review.")
-        return out.write_batch(job, learner, picks)
+        return out.write_batch(job, trained, picks)

@@ -4,11 +4,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from skactive._learner import ActiveLearner
 from skactive._persistence import save
 from skactive._utils.files import FilePath, as_paths
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._commands._output import MODEL_SUFFIXES, Output, check_apart
-from skactive.labelling._project import ClassWeight, Report, as_detector, open_job, summarise
+from skactive.labelling._project import (
+    ClassWeight,
+    Report,
+    as_detector,
+    check_fits_onnx,
+    open_job,
+    summarise,
+)
 
 
 def train_folder(
@@ -19,6 +27,7 @@ def train_folder(
     background: str | None = None,
     recall: float | None = None,
     audit: FilePath | Iterable[FilePath] = (),
+    learner: ActiveLearner | None = None,
     backbone: Backbone | None = None,
     class_weight: ClassWeight = None,
     random_state: int | None = 0,
@@ -29,7 +38,7 @@ def train_folder(
 
     Parameters
     ----------
-    folder, labels, backbone, class_weight, random_state, force
+    folder, labels, learner, backbone, class_weight, random_state, force
         As in :func:`query_folder`.
     output : path
         A ``.skactive`` file, which :func:`skactive.load` opens as a pipeline that predicts from
@@ -62,11 +71,14 @@ def train_folder(
         audits,
         background=background,
         recall=recall,
+        learner=learner,
         **reading,
     )
-    with job.trained("Training") as learner:
-        job, learner = as_detector(job, learner)
-        report = summarise(job, learner, [], out.paths)
+    if out.kind == ".onnx":
+        check_fits_onnx(job.model)
+    with job.trained("Training") as trained:
+        job, trained = as_detector(job, trained)
+        report = summarise(job, trained, [], out.paths)
         model = job.export()
     if out.kind == ".onnx":
         out.write(to_onnx(model))

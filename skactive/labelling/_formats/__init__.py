@@ -9,7 +9,7 @@ Out: `_safe_csv` and `_label_studio_tasks` write a list of `Pick`.
 """
 
 from skactive.labelling._formats._any_file import FileParser, read_bytes
-from skactive.labelling._formats._checksums import Checksums, as_checksum
+from skactive.labelling._formats._checksums import Checksums, as_checksum, checksum_of
 from skactive.labelling._formats._class_names import check_classes, classes_of
 from skactive.labelling._formats._delimited import DelimitedText, Row, is_image_name
 from skactive.labelling._formats._entry import (

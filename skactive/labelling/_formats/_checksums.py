@@ -24,6 +24,10 @@ def as_checksum(cell: str) -> str:
     return text if _CHECKSUM.fullmatch(text) or is_short(text) else ""
 
 
+def checksum_of(n_bytes: int, digest: bytes) -> str:
+    return f"s{n_bytes}-{digest[:_DIGEST_BYTES].hex()}"
+
+
 def is_short(checksum: str) -> bool:
     return bool(_SHORT_CHECKSUM.fullmatch(checksum))
 
@@ -45,7 +49,7 @@ class Checksums:
         known_state, checksum = self.known.get(path, (None, ""))
         if state != known_state:
             try:
-                checksum = f"s{os.path.getsize(file)}-{file_digest(file)[:_DIGEST_BYTES].hex()}"
+                checksum = checksum_of(os.path.getsize(file), file_digest(file))
             except OSError:
                 return ""
             self.known[path] = state, checksum

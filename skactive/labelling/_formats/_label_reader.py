@@ -55,7 +55,7 @@ class LabelReader:
 
     def __init__(
         self,
-        folder: FilePath,
+        folder: FilePath | Matcher,
         *,
         classes: Iterable[str] | None = None,
         corrections: FilePath | Iterable[FilePath] = (),
@@ -73,7 +73,7 @@ class LabelReader:
             self.classes = check_classes(self.rename.get(name, name) for name in self._declared)
         self.corrections = as_paths(corrections)
         self.parser = FileParser(encoding, NamedColumns.of(path_column, label_column))
-        self.matcher = Matcher(Path(folder))
+        self.matcher = folder if isinstance(folder, Matcher) else Matcher(Path(folder))
 
     def read_all(self, label_files: Sequence[Path], audits: Sequence[Path] = ()) -> LabelRows:
         """Return the files' rows, renamed and corrected, with each label a class."""

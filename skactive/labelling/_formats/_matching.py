@@ -25,10 +25,18 @@ Matched = tuple[Entry, list[str]]
 class Matcher:
     """Matches names to the images of a folder."""
 
-    def __init__(self, folder: Path, checksums: Checksums | None = None) -> None:
+    needs_own_file = True
+    """Whether a live label file that is all about other pictures is refused."""
+
+    def __init__(
+        self,
+        folder: Path,
+        checksums: Checksums | None = None,
+        known_as: dict[str, str] | None = None,
+    ) -> None:
         self.folder = folder
         self.checksums = checksums or Checksums(folder)
-        self._known_as = images_by_path(folder)
+        self._known_as = known_as or images_by_path(folder)
         self.paths = [path for path, known_as in self._known_as.items() if path == known_as]
         self.outside: dict[str, None] = {}
         """Labelled images that are not in the folder, by their absolute paths."""
@@ -36,6 +44,9 @@ class Matcher:
             _loose(Path(os.path.abspath(folder)).name),
             _loose(folder.resolve().name),
         }
+
+    def listed_again(self) -> "Matcher":
+        return Matcher(self.folder, self.checksums)
 
     def match(self, file: Path, entries: Sequence[Entry]) -> list[list[str]]:
         """Return the images that each entry could mean: none, one, or several."""

@@ -14,8 +14,22 @@ from skactive.labelling._project._finishing import (
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._job import Job, open_job
 from skactive.labelling._project._labels import JobLabels
-from skactive.labelling._project._model import ClassWeight, has_model, labelled_blocks
-from skactive.labelling._project._model_file import NO_TRAINING, load_model, on_device, promise_of
+from skactive.labelling._project._model import (
+    ClassWeight,
+    Novelty,
+    WithTextClasses,
+    check_fits_onnx,
+    class_names,
+    has_model,
+)
+from skactive.labelling._project._model_file import (
+    NO_TRAINING,
+    load_model,
+    on_device,
+    promise_of,
+    takes_features,
+)
+from skactive.labelling._project._own_model import OwnModel
 from skactive.labelling._project._picks import (
     audit_picks,
     doubtful_picks,

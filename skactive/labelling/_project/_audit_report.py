@@ -115,7 +115,7 @@ def measure_model(job: Job, depth: int | None = None) -> AuditReport:
 
     history = []
     before: np.ndarray | None = None
-    for n_labels in _history_sizes(labels):
+    for n_labels in _history_sizes(labels) if job.model.is_quick else [len(labels)]:
         learner = job.model.fit(folder, labels.first(n_labels))
         if not has_model(learner):
             continue
@@ -178,7 +178,8 @@ class _Judged:
 def _held_out(job: Job, learner: ActiveLearner) -> tuple[list[str], list[str]]:
     """Return the held-out guesses and the labels of the folder's own labelled images."""
     n_own = job.folder.n_own - job.folder.n_left(job.labels.by_path)  # They come first.
-    return held_out_classes(learner)[:n_own].tolist(), learner.y_[:n_own].tolist()
+    guesses, labels = (each[:n_own].astype(str) for each in (held_out_classes(learner), learner.y_))
+    return guesses.tolist(), labels.tolist()
 
 
 def _history_sizes(labels: JobLabels) -> list[int]:

@@ -10,6 +10,7 @@ from skactive._utils.parts import in_parts
 from skactive.inspection import PART_ROWS, Estimate, Guessed, group_counts
 from skactive.labelling._project._audits import AuditSample
 from skactive.labelling._project._job import Job
+from skactive.labelling._project._model import class_names
 
 
 def subfolder_of(path: str, depth: int) -> str:
@@ -41,7 +42,7 @@ def _guesses(
     job: Job, learner: ActiveLearner, rows: np.ndarray, code_of: dict[str, int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows' guesses as codes, and the mean probabilities of those with each guess."""
-    codes = np.array([code_of[name] for name in learner.classes_])
+    codes = np.array([code_of[name] for name in class_names(learner)])
     totals = np.zeros((len(code_of), len(code_of)))
     guesses = []
     for part in in_parts(rows, PART_ROWS):

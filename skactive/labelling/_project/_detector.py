@@ -22,6 +22,7 @@ from skactive.inspection import (
 from skactive.labelling._project._audits import AuditSample, audit_sample
 from skactive.labelling._project._draws import audit_answers
 from skactive.labelling._project._job import Job
+from skactive.labelling._project._model import class_names
 from skactive.labelling._project._promise import RecallPromise
 
 _LEAST_PROBABILITY = 1e-300
@@ -33,7 +34,7 @@ def as_detector(job: Job, learner: ActiveLearner) -> tuple[Job, ActiveLearner]:
     The threshold becomes the background's class weight, so the likeliest class is the answer.
     """
     promise = job.promise
-    if promise is None or job.model.classes:
+    if promise is None or job.is_shipped:
         return job, learner
     promise.check_class(job.labels.by_path.values())  # Some images may have been unreadable.
     labelled, is_background = _labelled(learner, promise.background)
@@ -77,7 +78,7 @@ def _labelled(learner: ActiveLearner, background: str) -> tuple[Scored, np.ndarr
     scenes = labelled_scenes(learner)
     scores = _scores(held_out_probs(learner), learner, background)
     lumps = np.bincount(scenes)[scenes].astype(float)
-    return Scored(scores, np.ones(len(scores)), lumps), learner.y_ == background
+    return Scored(scores, np.ones(len(scores)), lumps), learner.y_.astype(str) == background
 
 
 def _audited(
@@ -102,14 +103,14 @@ def _suspected(job: Job, learner: ActiveLearner, background: str) -> Scored:
     for part in in_parts(rows, PART_ROWS):
         probs = learner.predict_proba(take(job.pool, part))
         scores.append(_scores(probs, learner, background))
-        weights.append(probs[:, learner.classes_ != background].sum(axis=1))
+        weights.append(probs[:, class_names(learner) != background].sum(axis=1))
     return Scored(np.concatenate(scores), np.concatenate(weights), np.ones(len(rows)))
 
 
 def _scores(probs: np.ndarray, learner: ActiveLearner, background: str) -> np.ndarray:
     """Return the log odds of the background against the likeliest other class."""
     logs = np.log(probs.astype(float).clip(min=_LEAST_PROBABILITY))
-    is_background = learner.classes_ == background
+    is_background = class_names(learner) == background
     return logs[:, is_background][:, 0] - logs[:, ~is_background].max(axis=1)
 
 

@@ -22,8 +22,8 @@ def evidence_map(
 ) -> np.ndarray:
     """Return how much each place of an image speaks for a class, from 0 to 1 at the most.
 
-    That is how far the class's log odds would fall, to first order, if the place's channels in
-    its favour were at the image's average. A model's own pooled output has no places, so it takes no part.
+    That is how far the class's log odds would fall, to first order, if the place's channels in its
+    favour were at the image's average. A model's own pooled output has no places, and no part.
     """
     if name not in learner.estimator_.classes_:
         raise ValueError(f"The model has not yet learnt the class {name!r}.")

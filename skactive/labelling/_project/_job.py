@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from skactive._learner import ActiveLearner
+from skactive._learner import ActiveLearner, parse_strategy
 from skactive._utils.files import FilePath
 from skactive._utils.messages import warn
 from skactive._utils.seeds import draw_seed
@@ -22,8 +22,14 @@ from skactive.labelling._formats import LabelReader
 from skactive.labelling._project._draws import warn_of_spent_audit
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._labels import JobLabels
-from skactive.labelling._project._model import ClassWeight, FolderModel, RidgeModel
-from skactive.labelling._project._model_file import NO_TRAINING, load_model, promise_of
+from skactive.labelling._project._model import ClassWeight, FolderModel, RidgeModel, class_names
+from skactive.labelling._project._model_file import (
+    NO_TRAINING,
+    load_model,
+    promise_of,
+    takes_features,
+)
+from skactive.labelling._project._own_model import OwnModel, ShippedOwnModel
 from skactive.labelling._project._promise import RecallPromise
 from skactive.labelling._project._shipped_model import ShippedModel
 from skactive.labelling._store import JournalReader
@@ -43,6 +49,10 @@ class Job:
     """How the images are seen, if that was chosen from them."""
     threshold_notes: list[str] = field(default_factory=list)
     """What the threshold of its `promise` rests on and costs, once that is set."""
+    is_shipped: bool = False
+    """Whether its model was trained elsewhere, with any threshold."""
+    querying: dict[str, Any] = field(default_factory=dict)
+    """A strategy and rescaler in place of the model's own."""
     pool: Any = None
     """While `prepared`, what the model's learners take for each of the folder's paths."""
 
@@ -63,7 +73,7 @@ class Job:
             yield self.fit()
 
     def fit(self, **querying: Any) -> ActiveLearner:
-        return self.model.fit(self.folder, self.labels, **querying)
+        return self.model.fit(self.folder, self.labels, **self.querying | querying)
 
     def export(self) -> Pipeline:
         model = self.model.export(self.folder, self.labels)
@@ -75,7 +85,7 @@ class Job:
         """Return the likeliest class and its probability, by default for the folder's images."""
         rows = np.arange(self.folder.n_own) if positions is None else np.asarray(positions)
         columns, confidences = top_classes(learner, self.pool, rows)
-        return learner.classes_[columns], confidences
+        return class_names(learner)[columns], confidences
 
     @property
     def classes(self) -> list[str]:
@@ -110,25 +120,21 @@ def open_job(
     random_state: int | None,
     audits: Sequence[Path] = (),
     *,
+    learner: ActiveLearner | None = None,
     model: FilePath | Pipeline | None = None,
+    strategy: str = "auto",
     background: str | None = None,
     recall: float | None = None,
     **reading: Any,
 ) -> Job:
     """List the images and read the labels. `reading` has the options of `read_labels`."""
     seed = draw_seed(random_state)
-    own: FolderModel
-    if model is None:
-        own = RidgeModel(class_weight, seed)
-        promise = RecallPromise.asked_for(background, recall)
-        backbone = backbone or Backbone(FOLDER_BACKBONES)
-    elif backbone or class_weight:
-        raise ValueError(NO_TRAINING)
-    else:
-        pipeline = load_model(model)
-        own = ShippedModel(pipeline, seed)
+    querying = {} if strategy == "auto" else parse_strategy(strategy)
+    pipeline = None if model is None else load_model(model)
+    own, backbone = _model_and_backbone(pipeline, learner, backbone, class_weight, seed)
+    promise = RecallPromise.asked_for(background, recall)
+    if pipeline is not None:
         promise = promise_of(pipeline, background, recall)
-        backbone = clone(pipeline[0]).set_params(cache=pipeline[0].cache or True)
     backbone._check_parameters()
     reader = JournalReader(root, **reading)
     rows = reader.read_all(label_files, audits)
@@ -139,12 +145,37 @@ def open_job(
     folder = Folder(Path(root), paths, outside, backbone._suited_to(files))
     labels = JobLabels.from_rows(rows, folder.positions, reader.classes)
     warn_of_spent_audit(rows)
-    job = Job(folder, labels, own, reader, seed, promise)
-    if backbone.image_size is None or folder.backbone.detail:
+    job = Job(
+        folder, labels, own, reader, seed, promise, is_shipped=model is not None, querying=querying
+    )
+    if isinstance(own, RidgeModel) and (backbone.image_size is None or folder.backbone.detail):
         job.notes.append(f"Images are seen {folder.backbone._sight()}.")
     if promise and labels:
         promise.check_class({*labels.by_path.values(), *own.classes})
     return job
+
+
+def _model_and_backbone(
+    shipped: Pipeline | None,
+    learner: ActiveLearner | None,
+    backbone: Backbone | None,
+    class_weight: ClassWeight,
+    seed: int,
+) -> tuple[FolderModel, Backbone]:
+    if shipped is None and learner is None:
+        return RidgeModel(class_weight, seed), backbone or Backbone(FOLDER_BACKBONES)
+    if shipped is not None and (backbone or class_weight or learner is not None):
+        raise ValueError(NO_TRAINING)
+    if backbone or class_weight:
+        raise ValueError(
+            "A learner replaces the backbone and class weights. Give one or the other."
+        )
+    if shipped is not None and takes_features(shipped):
+        seen_by = clone(shipped[0]).set_params(cache=shipped[0].cache or True)
+        return ShippedModel(shipped, seed), seen_by
+    given: Any = learner if shipped is None else shipped[-1]
+    own = OwnModel(given, seed) if shipped is None else ShippedOwnModel(given, seed)
+    return own, own.viewer()
 
 
 def _unused_weights(class_weight: ClassWeight, classes: Collection[str]) -> str | None:

@@ -1,7 +1,7 @@
 """The third part of a job: the model that its labels train."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -13,7 +13,6 @@ from skactive._pool import take
 from skactive._utils.files import naming_full_disk
 from skactive._utils.validation import check_class_weight
 from skactive.inspection import MAX_KEPT_ROWS, LabelledBlocks
-from skactive.labelling._backbones import pack
 from skactive.labelling._formats import tidy
 from skactive.labelling._project._evidence import evidence_map
 from skactive.labelling._project._folder import Folder
@@ -22,6 +21,8 @@ from skactive.labelling._project._model_file import on_device
 from skactive.models import BlockRidge
 
 ClassWeight = str | Mapping[str, float] | None
+Novelty = Callable[[ActiveLearner, list[str], Any], np.ndarray]
+"""Takes some images' paths, and their rows of the pool."""
 
 
 class FolderModel(Protocol):
@@ -30,12 +31,20 @@ class FolderModel(Protocol):
     class_weight: ClassWeight
     classes: Sequence[str]
     """Those that it knows without any label of this folder."""
+    is_quick: bool
+    """Whether a fit takes so little that a figure or a curve is worth several."""
 
     def prepare(self, folder: Folder, bar: Any) -> AbstractContextManager[Any]:
         """Read the images, and give the pool: a row for each that stays in ``folder.paths``."""
 
     def fit(self, folder: Folder, labels: JobLabels, **querying: Any) -> ActiveLearner:
         """Return a new learner that knows these labels, and takes rows of the pool."""
+
+    def publish(self, learner: ActiveLearner) -> bool:
+        """Note that the screen now goes by this learner. ``False`` asks for another fit first."""
+
+    def novelty(self, folder: Folder, labels: JobLabels) -> Novelty:
+        """Return what measures how unlike every label some images are."""
 
     def favouring(self, learner: ActiveLearner, name: str, factor: float) -> "FolderModel":
         """Return a model like that of `learner`, with one class's odds multiplied."""
@@ -51,6 +60,7 @@ class RidgeModel:
     """The built-in model: a `BlockRidge` head on the folder's features."""
 
     classes: Sequence[str] = ()
+    is_quick = True
 
     def __init__(self, class_weight: ClassWeight, seed: int) -> None:
         check_class_weight(class_weight)
@@ -67,7 +77,16 @@ class RidgeModel:
         learner = ActiveLearner(
             head, classes=labels.declared_classes, random_state=self.seed, **querying
         )
-        return learner.fit(*labelled_rows(folder, labels, folder.features)) if labels else learner
+        return learner.fit(*labelled_rows(folder, labels)) if labels else learner
+
+    def publish(self, learner: ActiveLearner) -> bool:
+        return True
+
+    def novelty(self, folder: Folder, labels: JobLabels) -> Novelty:
+        known = labelled_blocks(folder, labels)
+        return lambda learner, paths, rows: known.novelty(
+            folder.features.blocks(paths), learner, rows
+        )
 
     def favouring(self, learner: ActiveLearner, name: str, factor: float) -> FolderModel:
         head = learner.estimator_
@@ -77,8 +96,7 @@ class RidgeModel:
     def export(self, folder: Folder, labels: JobLabels) -> Pipeline:
         # Saving would only warn, and this model is no use without its weights.
         with naming_full_disk(tempfile.gettempdir()):
-            for source in folder.backbone._sources_of_weights():
-                pack(source)
+            folder.backbone._packed_weights()
         steps = [
             ("backbone", folder.backbone._with_weights().set_params(cache=False, verbose=0)),
             ("labelled", labelled_blocks(folder, labels)),
@@ -92,9 +110,9 @@ class RidgeModel:
         return evidence_map(folder.backbone, features, learner, folder.root / path, name)
 
 
-def labelled_rows(folder: Folder, labels: JobLabels, pool: Any) -> tuple[Any, np.ndarray]:
+def labelled_rows(folder: Folder, labels: JobLabels) -> tuple[Any, np.ndarray]:
     paths = labels.in_order_of(folder.positions)
-    X = take(pool, [folder.positions[path] for path in paths])
+    X = take(folder.rows, [folder.positions[path] for path in paths])
     return X, np.array([labels.by_path[path] for path in paths])
 
 
@@ -110,3 +128,19 @@ def labelled_blocks(folder: Folder, labels: JobLabels) -> LabelledBlocks:
 def has_model(learner: ActiveLearner) -> bool:
     """Whether a learner can predict, which takes labels of two classes."""
     return getattr(learner, "estimator_", None) is not None
+
+
+def class_names(learner: ActiveLearner) -> np.ndarray:
+    """Return its classes as label files have them. A user's own may be numbers."""
+    return np.asarray(learner.classes_).astype(str)
+
+
+class WithTextClasses:
+    def __init__(self, learner: ActiveLearner) -> None:
+        self.predict_proba = learner.predict_proba
+        self.classes_ = class_names(learner)
+
+
+def check_fits_onnx(model: FolderModel) -> None:
+    if not isinstance(model, RidgeModel):
+        raise ValueError("Only the built-in model can be written for ONNX. Write a .skactive file.")

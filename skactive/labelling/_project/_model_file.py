@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from sklearn.pipeline import Pipeline
 
@@ -20,11 +21,18 @@ def load_model(model: FilePath | Pipeline) -> Pipeline:
     name = str(model) if is_file else "`model`"
     if is_file and Path(name).suffix.lower() == ".onnx":
         raise ValueError(f"{name} is for ONNX Runtime. Give the .skactive file of the same model.")
-    whole = load(name) if is_file else model
+    whole: Any = load(name) if is_file else model
     steps = whole if isinstance(whole, Pipeline) else ()
-    if not any(isinstance(step, LabelledBlocks) for step in steps):
+    names = [*whole.named_steps] if steps else []
+    is_own = names in (["learner"], ["promise", "learner"])
+    if not (is_own or any(isinstance(step, LabelledBlocks) for step in steps)):
         raise ValueError(f"{name} is a learner, and not a model that `skactive train` wrote.")
     return whole
+
+
+def takes_features(model: Pipeline) -> bool:
+    """Whether it is the built-in model. A user's own learner takes the images' paths."""
+    return "backbone" in model.named_steps
 
 
 def promise_of(

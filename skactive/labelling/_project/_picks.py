@@ -12,7 +12,7 @@ from skactive.labelling._formats import Pick
 from skactive.labelling._project._draws import audit_answers
 from skactive.labelling._project._fairness import LabelHistory
 from skactive.labelling._project._job import Job
-from skactive.labelling._project._model import has_model
+from skactive.labelling._project._model import class_names, has_model
 
 
 def picks_at(job: Job, learner: ActiveLearner, positions: Any, scores: Any = None) -> list[Pick]:
@@ -27,7 +27,8 @@ def picks_at(job: Job, learner: ActiveLearner, positions: Any, scores: Any = Non
 
 def found_picks(job: Job, learner: ActiveLearner, name: str, n_instances: int) -> list[Pick]:
     """Return the images most likely to be of one class."""
-    positions = find_class(learner, job.pool, name, n_instances, exclude=job.taken())
+    label = dict(zip(class_names(learner), learner.classes_.tolist(), strict=True)).get(name, name)
+    positions = find_class(learner, job.pool, label, n_instances, exclude=job.taken())
     return picks_at(job, learner, positions)
 
 
@@ -35,10 +36,11 @@ def doubtful_picks(job: Job, learner: ActiveLearner, reviewed: Collection[str] =
     """Return the labelled images, the most likely to be wrong first."""
     labelled = job.labels.in_order_of(job.folder.positions)
     rows, guesses = suspect_labels(learner)
-    paths = [labelled[row] for row in rows]
+    is_own = rows < len(labelled)  # A notebook's learner may have other labels, which come last.
+    paths = [labelled[row] for row in rows[is_own]]
     return [
         Pick(path, guess, extras={"current": job.labels.by_path[path]})
-        for path, guess in zip(paths, guesses.tolist(), strict=True)
+        for path, guess in zip(paths, guesses[is_own].astype(str).tolist(), strict=True)
         if path not in reviewed
     ]
 

@@ -30,4 +30,4 @@ class ShippedModel(RidgeModel):
             return learner
         if not set(labels.classes) <= set(self.classes):
             learner.set_params(classes=None)
-        return learner.teach(*labelled_rows(folder, labels, folder.features))
+        return learner.teach(*labelled_rows(folder, labels))

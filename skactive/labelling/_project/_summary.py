@@ -47,6 +47,8 @@ class Report:
         The images in the output that could not be read, and so have no prediction.
     notes : list of str
         What was chosen for the user: the size that images are seen at, and any threshold.
+    is_built_in : bool
+        Whether the model is ours. If not, `balanced_accuracy` and `n_changed` are ``None``.
     """
 
     n_images: int
@@ -62,6 +64,7 @@ class Report:
     n_free: int = 0
     n_unreadable: int = 0
     notes: list[str] = field(default_factory=list)
+    is_built_in: bool = True
 
     def __str__(self) -> str:
         kinds = {"labelled": sum(self.counts.values()) - self.n_outside, **self.left_out}
@@ -79,7 +82,7 @@ class Report:
             width = max(map(len, self.counts))
             lines.append("Labels by class:")
             lines += [f"  {name:<{width}} {count:>5,}" for name, count in self.counts.items()]
-            lines.append(self._change_line())
+            lines += self._change_lines()
         lines += self.notes
         lines.append(self._output_line())
         return "\n".join(lines)
@@ -93,29 +96,32 @@ class Report:
         unreadable = f", {self.n_unreadable:,} unreadable" if self.n_unreadable else ""
         return f"{line} ({len(self.paths):,} {unit}{free}{unreadable})"
 
-    def _change_line(self) -> str:
+    def _change_lines(self) -> list[str]:
         start = "Predictions changed by the latest labels:"
         if self.n_changed is None:
-            return f"{start} not known until an earlier label file has two classes"
+            unknown = f"{start} not known until an earlier label file has two classes"
+            return [unknown] if self.is_built_in else []
         share = self.n_changed / self.n_images
-        return f"{start} {self.n_changed:,} of {self.n_images:,} ({share:.1%})"
+        return [f"{start} {self.n_changed:,} of {self.n_images:,} ({share:.1%})"]
 
 
 def summarise(job: Job, learner: ActiveLearner, paths: list[str], files: list[Path]) -> Report:
     """Work out the figures of a command that writes the images `paths` to `files`."""
     folder, labels = job.folder, job.labels
+    is_quick = job.model.is_quick  # Or else these two figures would cost several fits.
     counts = Counter(labels.by_path.values())
     return Report(
         n_images=folder.n_own,
         counts={name: counts[name] for name in labels.declared_classes or sorted(counts)},
         left_out={reason: len(images) for reason, images in labels.left_out.items() if images},
-        balanced_accuracy=_held_out_recall(learner) if has_model(learner) else None,
-        n_changed=_n_changed(job, learner),
+        balanced_accuracy=_held_out_recall(learner) if has_model(learner) and is_quick else None,
+        n_changed=_n_changed(job, learner) if is_quick else None,
         paths=paths,
         files=files,
         rows=labels.row_counts,
         n_outside=sum(folder.positions[path] >= folder.n_own for path in labels.by_path),
         n_spent=len(spent_audit(labels.rows)),
+        is_built_in=is_quick,
         notes=job.notes + job.threshold_notes,
     )
 

@@ -15,6 +15,8 @@ from skactive.labelling._project import (
     Folder,
     Job,
     KeptProof,
+    WithTextClasses,
+    has_model,
     picks_at,
     pictures_of,
     stamp,
@@ -88,9 +90,9 @@ class Finishing:
         self, job: Job, learner: ActiveLearner, standing: Standing, spread: list[Pick]
     ) -> Progress:
         finisher = self._finisher
-        if not len(job.labels):
+        if not (has_model(learner) or len({*job.labels.by_path.values()}) == 1):
             return Progress(spread)
-        opinion = Opinion.of(learner, job.pool, standing, finisher.proof)
+        opinion = Opinion.of(WithTextClasses(learner), job.pool, standing, finisher.proof)
         self._last = opinion, standing
         if finisher.is_done(standing):
             return Progress(n_left=0, bound=Bound.of(finisher, standing, finisher.guesses(opinion)))

@@ -14,7 +14,7 @@ from skactive._persistence import save
 from skactive._utils.messages import collecting_warnings, warn
 from skactive._utils.validation import check_count
 from skactive.labelling._formats import Pick
-from skactive.labelling._project import Job, audit_picks, has_model, measure_model
+from skactive.labelling._project import Job, audit_picks, check_fits_onnx, has_model, measure_model
 from skactive.labelling._server._finishing import Finishing
 from skactive.labelling._server._listing import Lister
 from skactive.labelling._server._round import TrainedRound
@@ -33,9 +33,11 @@ class GoneError(LookupError):
 class Session:
     """A job, the store that its labels are kept in, and the thread that trains on them."""
 
-    def __init__(self, job: Job, file: Path, finish: float | None = None) -> None:
+    def __init__(
+        self, job: Job, file: Path, finish: float | None = None, labeller: str | None = None
+    ) -> None:
         self.job = job
-        self.store = LabelStore(file, job.reader)
+        self.store = LabelStore(file, job.reader, labeller)
         self.finish = finish
         finishing = None if finish is None else Finishing(finish, job.seed, self.store)
         self.trainer = Trainer(job, self.store, finishing)
@@ -58,11 +60,11 @@ class Session:
             self.trainer.stop()
 
     @contextmanager
-    def reading(self, path: str, checksum: str | None) -> Iterator[Path]:
-        """Yield an image's file, if it holds that picture both before and after it is read."""
+    def reading(self, path: str, checksum: str | None) -> Iterator[None]:
+        """Check that an image is that picture, both before and after it is read."""
         self._check_image(path)
         self._check_picture(path, checksum)
-        yield self.job.folder.root / path
+        yield
         self._check_picture(path, checksum)
 
     def state(self) -> dict[str, Any]:
@@ -84,6 +86,8 @@ class Session:
             "modelVersion": trained.version if trained else None,
             "hasModel": trained is not None and has_model(trained.learner),
             "finishing": trained and trained.finishing and trained.finishing.as_state(),
+            "nLearnt": len(trained.job.labels) if trained else None,
+            "isSlow": not self.job.model.is_quick,
             "modelError": self.trainer.error,
             "fileError": problem,
             "notices": store.notices,
@@ -130,6 +134,9 @@ class Session:
         chosen = [*islice(still_there, view.size)]
         if view.keeps_tabs_apart:
             self._offered_to = of_others | {pick.path: tab for pick in chosen}
+        if view.tells_who:
+            said = self.store.who_said([pick.path for pick in chosen])
+            chosen = [replace(p, extras=p.extras | {"said": said[p.path]}) for p in chosen]
         return [replace(pick, label=now.known.audit.get(pick.path) or None) for pick in chosen]
 
     def answered(self, answer: Answer) -> Iterator[tuple[str, str]]:
@@ -171,6 +178,7 @@ class Session:
         with self.trainer.device.turn():
             model = job.export()
         if kind == "onnx":
+            check_fits_onnx(job.model)
             from skactive.labelling._project.onnx_export import to_onnx
 
             return to_onnx(model)
@@ -178,6 +186,10 @@ class Session:
             file = Path(folder, "model.skactive")
             save(model, file)
             return file.read_bytes()
+
+    def wait_for_model(self) -> None:
+        self.trainer.wait_for_first()
+        self.trainer.latest()
 
     def _refresh(self) -> str | None:
         """Follow the label file, and return what is wrong with it."""

@@ -1,5 +1,6 @@
 """The thread that reads the images, and then keeps a model in step with the labels."""
 
+import math
 import threading
 import warnings
 from collections import deque
@@ -10,6 +11,7 @@ from typing import Any
 
 from skactive._learner import ActiveLearner
 from skactive._utils.messages import collecting_warnings
+from skactive._utils.stopping import stopping_on
 from skactive.labelling._formats import Pick
 from skactive.labelling._project import Folder, Job, JobLabels, picks_at
 from skactive.labelling._server._finishing import Finishing
@@ -18,6 +20,7 @@ from skactive.labelling._server._turns import DeviceTurns
 from skactive.labelling._store import LabelStore
 
 FIRST_BATCH = 20  # The first picks spread over the folder, which fewer labels cannot improve on.
+STOP_SECONDS = 2
 N_OPEN_POOLS = 2  # A request may still be using the one before the latest.
 
 
@@ -38,7 +41,8 @@ class Trainer(threading.Thread):
         self._total_reads = len(job.folder.paths)
         self._wake = threading.Event()
         self._round_ended = threading.Condition()
-        self._is_stopped = False
+        self._stopping = threading.Event()
+        self._failed_version: float = -1
 
     @property
     def progress(self) -> float:
@@ -47,7 +51,7 @@ class Trainer(threading.Thread):
     def update(self) -> None:
         """Count an image as read, as a progress bar does."""
         self._n_reads += 1
-        if self._is_stopped:
+        if self._stopping.is_set():
             raise CancelledError
         self.device.give_way()  # Reading may take minutes, while the last round serves the page.
 
@@ -55,9 +59,16 @@ class Trainer(threading.Thread):
         self._wake.set()
 
     def stop(self) -> None:
-        self._is_stopped = True
+        self._stopping.set()
         self.wake()
-        self.join()
+        # Our own nets stop within a batch. Another library's fit can't be stopped, and is left.
+        self.join(None if self._job.model.is_quick else STOP_SECONDS)
+
+    def wait_for_first(self) -> None:
+        with self._round_ended:
+            self._round_ended.wait_for(
+                lambda: self.trained or self.error or self._stopping.is_set()
+            )
 
     def latest(self) -> TrainedRound:
         """Wait for the model that knows every label saved, and every image listed, so far."""
@@ -67,7 +78,7 @@ class Trainer(threading.Thread):
         self.wake()
         with self._round_ended:
             self._round_ended.wait_for(
-                lambda: self._knows(version) or self.error or self._is_stopped
+                lambda: self._knows(version) or self._has_failed(version) or self._stopping.is_set()
             )
         if not self._knows(version):
             raise ValueError(self.error or "The server is stopping.")
@@ -76,14 +87,16 @@ class Trainer(threading.Thread):
     def run(self) -> None:
         try:
             self._read(self._job.folder)
-            while not self._is_stopped:
+            while not self._stopping.is_set():
                 self._wake.clear()
-                self._catch_up()
+                with stopping_on(self._stopping):
+                    self._catch_up()
                 self._announce()
                 self._wake.wait()
         except CancelledError:
             pass
         except Exception as error:  # Labelling can go on, so the page must hear of any fault.
+            self._failed_version = math.inf
             self._fail(error)
         finally:
             self._close_pools(n_kept=0)
@@ -94,11 +107,17 @@ class Trainer(threading.Thread):
         """The folder's images. The store makes a new list whenever any of them has changed."""
         return self._job.reader.matcher.paths
 
+    def _has_failed(self, version: int) -> bool:
+        return bool(self.error) and self._failed_version >= version
+
     def _knows(self, version: int) -> bool:
         return self.trained is not None and self.trained.version >= version
 
     def _catch_up(self) -> None:
-        if self._knows(self._store.version):
+        version = self._store.version
+        # A slow fit that has failed would keep the machine busy, to fail again.
+        is_futile = version == self._failed_version and not self._job.model.is_quick
+        if self._knows(version) or is_futile:
             return
         try:
             version, rows, renames = self._store.rows()
@@ -111,6 +130,7 @@ class Trainer(threading.Thread):
         except CancelledError:
             raise
         except Exception as error:
+            self._failed_version = version
             self._fail(error)
 
     def _read(self, folder: Folder) -> None:
@@ -127,8 +147,7 @@ class Trainer(threading.Thread):
     def _read_again(self) -> None:
         """Follow a change of the images. Meanwhile the last round goes on serving the page."""
         listed = self._listing
-        folder = Folder(self._job.folder.root, listed, (), self._job.folder.backbone)
-        self._read(folder)
+        self._read(self._job.folder.again(listed))
         self._listed = listed
 
     def _close_pools(self, n_kept: int) -> None:
@@ -139,6 +158,8 @@ class Trainer(threading.Thread):
         job = replace(self._job, labels=labels)
         with self.device.turn():
             learner = job.fit()
+            while not job.model.publish(learner):
+                learner = job.fit()
             picks = self._next_picks(job, learner)
             progress = None
             if self._finishing:

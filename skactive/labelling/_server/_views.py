@@ -37,6 +37,8 @@ class View(NamedTuple):
     """Whether what a tab is sent comes last for the others, so that they label other images."""
     hides_guesses: bool = False
     """Whether it may offer the images that prove a finished folder's bound."""
+    tells_who: bool = False
+    """Whether each image comes with who has given it which class."""
 
 
 def _label(now: Situation) -> Iterator[Pick]:
@@ -100,6 +102,6 @@ VIEWS = {
     "finishGrid": View(_finish_in_a_grid, size=24),
     "grid": View(_grid, size=24),
     "find": View(_find),
-    "review": View(_review),
+    "review": View(_review, tells_who=True),
     "audit": View(_audit, hides_guesses=True),
 }

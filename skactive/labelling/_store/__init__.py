@@ -10,4 +10,4 @@ from skactive.labelling._store._edits import Answer, Edit, RefusedError
 from skactive.labelling._store._journal import read_finishing
 from skactive.labelling._store._known import Known
 from skactive.labelling._store._reading import JournalReader
-from skactive.labelling._store._store import LabelStore
+from skactive.labelling._store._store import LabelStore, check_label_file

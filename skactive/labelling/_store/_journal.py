@@ -15,7 +15,15 @@ from typing import NamedTuple
 from skactive._utils.messages import warn
 from skactive.labelling._formats import Checksums
 from skactive.labelling._store._classes import Classes
-from skactive.labelling._store._record import CHECKSUM, CLASS_COLUMNS, PATH, Cells, Record, values
+from skactive.labelling._store._record import (
+    CHECKSUM,
+    CLASS_COLUMNS,
+    LABEL,
+    PATH,
+    Cells,
+    Record,
+    values,
+)
 from skactive.labelling._store._side_files import journal_of, keep_copy, share
 
 FORMAT = 1
@@ -110,14 +118,14 @@ class Journal:
         """Return each path and checksum that have ever stood in one row."""
         return {*self._database.execute("SELECT DISTINCT path, checksum FROM answers")}
 
-    def record(self, changes: Iterable[Change], purpose: str) -> None:
+    def record(self, changes: Iterable[Change], purpose: str, who: str = "") -> None:
         gone: dict[tuple[str, str], Record] = {}
         kept: dict[tuple[str, str], Record] = {}
         for before, after in changes:
             gone |= {_name(row): [] for row in before}
             for row in after:
                 kept.setdefault(_name(row), []).append(row)
-        context = _user(), datetime.now(UTC).isoformat(timespec="seconds"), purpose
+        context = who or _user(), datetime.now(UTC).isoformat(timespec="seconds"), purpose
         version = self.new_version()
         self._database.executemany(
             "INSERT INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -126,6 +134,18 @@ class Journal:
                 for name, rows in (gone | kept).items()
             ),
         )
+
+    def who_said(self, path: str) -> dict[str, str]:
+        """Return who gave each of the classes that an image now has."""
+        query = "SELECT classes, who, purpose FROM answers WHERE path = ? ORDER BY id"
+        givers: dict[str, str] = {}
+        for classes, who, purpose in self._database.execute(query, (path,)):
+            names = json.loads(classes).get(LABEL, [])
+            if purpose == "rename":
+                givers = dict(zip(names, givers.values(), strict=False))
+            giver = "a file" if purpose in ("file", "import") else who
+            givers = {name: givers.get(name, giver) for name in names}
+        return givers
 
     def new_version(self) -> int:
         """Return the number of the version that this transaction makes."""
@@ -172,6 +192,7 @@ def changing_journal(file: Path) -> Iterator[Journal]:
         if _format(database, path) == 0:
             for table in _TABLES:
                 database.execute(f"CREATE TABLE {table}")
+            database.execute("CREATE INDEX answers_by_path ON answers (path)")
             database.execute("INSERT INTO state VALUES ('{}')")
             database.execute(f"PRAGMA user_version = {FORMAT}")
         journal = Journal(database)

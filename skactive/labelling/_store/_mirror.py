@@ -158,7 +158,7 @@ class Mirror:
         try:
             self.reader.match(self.file, entries)
         except ValueError as error:
-            if self._is_opening:
+            if self._is_opening and self.reader.matcher.needs_own_file:
                 raise ValueError(f"{error} Give this folder its own file, with --labels.") from None
         places: dict[str, str] = {}
         for entry in entries:

@@ -11,9 +11,9 @@ from skactive._utils.messages import collecting_warnings, warn
 from skactive.labelling._formats import (
     LabelReader,
     LabelRows,
-    Matcher,
     Pick,
     as_checksum,
+    tidy,
     without_audits,
 )
 from skactive.labelling._store._classes import check_names
@@ -60,8 +60,9 @@ class LabelStore:
         Each class's place among the keys, from 0, which it keeps for as long as it is in use.
     """
 
-    def __init__(self, file: Path, reader: LabelReader) -> None:
+    def __init__(self, file: Path, reader: LabelReader, labeller: str | None = None) -> None:
         self.file = file
+        self._labeller = tidy(labeller or "")
         self.known = Known()
         self.version = 0
         self._reader = reader
@@ -95,6 +96,15 @@ class LabelStore:
             self.refresh()
             own, draws = without_audits(self._mirror.pictures.matched(self._mirror.class_of))
             return self.version, LabelRows([own], draws, set()), self.renames
+
+    def who_said(self, paths: Iterable[str]) -> dict[str, str]:
+        """Return, for each image, its classes and who gave them, in words."""
+        with reading_journal(self.file) as journal:
+            givers = {path: journal.who_said(path) if journal else {} for path in paths}
+        return {
+            path: ", ".join(f"{who} said {name}" for name, who in found.items())
+            for path, found in givers.items()
+        }
 
     def finishing(self) -> str:
         return read_finishing(self.file)[0]
@@ -219,7 +229,7 @@ class LabelStore:
         before = pictures[key]
         pictures[key] = pictures.bound(key, record)
         change = before, pictures[key]
-        journal.record([change], purpose)
+        journal.record([change], purpose, self._labeller)
         self._touched.append(key)
         return change
 
@@ -277,10 +287,9 @@ class LabelStore:
         return file_state(os.path.join(self._reader.matcher.folder, path))
 
     def _list_images(self) -> None:
-        earlier = self._reader.matcher
         try:
             with collecting_warnings():
-                matcher = Matcher(earlier.folder, earlier.checksums)
+                matcher = self._reader.matcher.listed_again()
         except ValueError:  # Its disk is away, or it is being filled again.
             return
         states = {path: self._state_of(path) for path in matcher.paths}
@@ -289,6 +298,16 @@ class LabelStore:
                 self._image_states = states
                 self._reader.matcher = matcher
                 self._mirror.expire()
+
+
+def check_label_file(file: Path) -> None:
+    if file.suffix.lower() not in (".csv", ".tsv", ".txt") or file.is_dir():
+        raise ValueError(
+            f"The labels are kept in a CSV file, which {file} is not. To copy its labels into one, "
+            "give it as --start-from."
+        )
+    if not file.parent.is_dir():
+        raise ValueError(f"Cannot write {file}: the folder {file.parent} does not exist.")
 
 
 def _counts(declared: list[str] | None, known: Known) -> dict[str, int]:

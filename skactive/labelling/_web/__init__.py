@@ -14,8 +14,8 @@ from skactive.labelling._web._thumbnail import (
     PAGE_SIDE,
     TASK_SIDE,
     TILE_SIDE,
+    as_url,
     thumbnail,
-    thumbnail_url,
 )
 
 
@@ -45,6 +45,16 @@ def live_page(folder: Path, file: str, are_fixed: bool, finish: float | None) ->
     """Return the page of ``skactive label``, which asks its server for all the rest."""
     settings = _settings(folder, are_fixed) | {"file": file, "finish": finish}
     return render("live.html", name=folder.resolve().name, settings=settings)
+
+
+def notebook_page(folder: Path, file: str, are_fixed: bool) -> bytes:
+    """Return the same page for a notebook's frame, which asks the kernel instead."""
+    settings = _settings(folder, are_fixed) | {"file": file, "finish": None, "isInNotebook": True}
+    return render("live.html", name=file, settings=settings)
+
+
+def widget_script() -> str:
+    return _source("notebook/dom/widget.js")
 
 
 def as_item(pick: Pick) -> dict[str, Any]:

@@ -2,13 +2,9 @@
 
 import base64
 import io
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
-
-from skactive._vision.images import NO_CHOICES, open_image, quiet_pillow
-from skactive._vision.rendering import Rendering, UnreadableImageError
 
 PAGE_SIDE, TASK_SIDE, TILE_SIDE = 1280, 512, 320
 _SHADE = 0.35  # The brightness that is left to a place with no evidence.
@@ -16,14 +12,8 @@ _STRONG = 0.5  # Evidence that is fully lit, and outlined.
 _YELLOW = (255, 210, 0)
 
 
-def thumbnail(
-    path: Path, side: int, rendering: Rendering = NO_CHOICES, evidence: np.ndarray | None = None
-) -> bytes:
+def thumbnail(image: Image.Image, side: int, evidence: np.ndarray | None = None) -> bytes:
     """Return a JPEG of the image, of at most that side and with none of its metadata."""
-    try:
-        image = open_image(path, side, rendering)
-    except UnreadableImageError as error:
-        raise ValueError(f"Cannot show {path}: {error}.") from error
     is_small = max(image.size) <= 512  # The page enlarges it, and its compression marks with it.
     image.thumbnail((side, side))
     if evidence is not None:
@@ -32,10 +22,7 @@ def thumbnail(
     return jpeg.getvalue()
 
 
-def thumbnail_url(path: Path, side: int, rendering: Rendering = NO_CHOICES) -> str:
-    """Return the thumbnail as a ``data:`` URL."""
-    with quiet_pillow():
-        jpeg = thumbnail(path, side, rendering)
+def as_url(jpeg: bytes) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
 
 

@@ -3,10 +3,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from skactive._vision.images import open_image
 from skactive.labelling import read_labels
 from skactive.labelling._formats import Pick
 from skactive.labelling._web import batch_page
-from skactive.labelling._web._thumbnail import thumbnail_url
+from skactive.labelling._web._thumbnail import as_url, thumbnail
 from tests.labelling.running import rows
 from tests.labelling.web.actions import press, rename, seen, stop_clock, type_class
 
@@ -27,7 +28,7 @@ def open_batch(make_folder, visit):
 
     def open_batch(classes=CLASSES, paths=PATHS, extras=(), **options):
         picks = [Pick(path, "cat", 0.6, 1.0, dict(extras)) for path in paths]
-        urls = [thumbnail_url(photos / path, 512) for path in paths]
+        urls = [as_url(thumbnail(open_image(photos / path), 512)) for path in paths]
         file = Path("round1.html").absolute()
         file.write_bytes(batch_page(photos, "round1", picks, urls, classes, **options))
         return visit(file.as_uri())

@@ -16,6 +16,8 @@
  * @property {number | null} progress The share of the images read; null once they all are.
  * @property {number} version
  * @property {number | null} modelVersion
+ * @property {number | null} nLearnt The labels that the last finished model has seen.
+ * @property {boolean} isSlow Whether the model is the user's own, which may lag far behind.
  * @property {boolean} hasModel
  * @property {Finishing | null} finishing With --finish, once the images are read.
  * @property {string | null} modelError
@@ -58,13 +60,21 @@ export class Api {
    * @param {object} [body]
    */
   async fetch(url, body) {
-    const request = body && { method: "POST", body: JSON.stringify(body) };
-    const response = await fetch(url, request).catch(() => {
-      throw new Error("The server does not answer. Is `skactive label` still running?");
-    });
+    const response = await this.request(url, body);
     if (response.ok) return response;
     const message = await response.text();
     throw response.status === 400 ? new Refusal(message) : new Error(message);
+  }
+
+  /**
+   * @param {string} url
+   * @param {object} [body]
+   * @returns {Promise<Response>}
+   */
+  request(url, body) {
+    return fetch(url, body && { method: "POST", body: JSON.stringify(body) }).catch(() => {
+      throw new Error("The server does not answer. Is `skactive label` still running?");
+    });
   }
 
   /**

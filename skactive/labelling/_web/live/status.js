@@ -38,6 +38,7 @@ export function statusFor(view, state, { problem, unsaved }) {
   if (isAuditing) parts.push(`${state.nAudited} of ${state.nAudit} audited`);
   parts.push(`${counted(nLabels, "label")} saved`);
   if (unsaved.length) parts.push(`${unsaved.length} ${problem ? "not saved" : "saving…"}`);
+  if (state.isSlow) parts.push(`the model has seen ${state.nLearnt ?? 0}`);
   return parts.join(" · ");
 }
 

@@ -134,8 +134,11 @@ export function hasClass(view) {
 /** @param {Item} item */
 export function captionFor({ path, extras }) {
   if (extras.check) return `${path} · a random check, so there is no guess`;
-  if (!extras.disputed) return path;
-  return `${path} · labelled both ways: ${extras.disputed.replaceAll("\n", " or ")}?`;
+  const parts = [path];
+  if (extras.disputed)
+    parts.push(`labelled both ways: ${extras.disputed.replaceAll("\n", " or ")}?`);
+  if (extras.said) parts.push(extras.said);
+  return parts.join(" · ");
 }
 
 /** @param {State} state */

@@ -8,6 +8,7 @@ import { renderFinishing } from "#web/live/dom/finishing.js";
 import { renderForms, setUpModel, setUpNewAudit } from "#web/live/dom/forms.js";
 import { Gallery } from "#web/live/dom/gallery.js";
 import { advise, layOut, setUpTabs, showPanel } from "#web/live/dom/layout.js";
+import { NotebookApi } from "#web/live/dom/notebook.js";
 import { reloadPictures, shareToken } from "#web/live/dom/restarts.js";
 import { renderStatus } from "#web/live/dom/status-bar.js";
 import { drySpellIn } from "#web/live/dry-spell.js";
@@ -24,7 +25,14 @@ import { interrupt, retireNotice } from "#web/screen/dom/messages.js";
 import { Screen } from "#web/screen/dom/screen.js";
 import { Slot } from "#web/screen/dom/storage.js";
 
-/** @typedef {{ folderKey: string, areFixed: boolean, file: string, finish: number | null }} Settings */
+/**
+ * @typedef {object} Settings From `live_page` or `notebook_page`.
+ * @property {string} folderKey
+ * @property {boolean} areFixed
+ * @property {string} file
+ * @property {number | null} finish
+ * @property {boolean} [isInNotebook]
+ */
 
 const SYNC_MILLISECONDS = 1000;
 
@@ -33,9 +41,12 @@ const SYNC_MILLISECONDS = 1000;
  * @param {Settings} settings
  */
 export function start(settings) {
-  const api = new Api(new URLSearchParams(location.search).get("token") ?? "");
-  const name = `${settings.folderKey} ${settings.file}`;
-  shareToken(api, name);
+  const { folderKey, file, isInNotebook } = settings;
+  const token = new URLSearchParams(location.search).get("token") ?? "";
+  const api = isInNotebook ? new NotebookApi() : new Api(token);
+  // A notebook's pictures go with its frame, so a new frame has no use for the old one's memory.
+  const name = isInNotebook ? api.tab : `${folderKey} ${file}`;
+  if (!isInNotebook) shareToken(api, name);
   const memory = new Memory(new Slot(name, "sessionStorage"), api);
   const { server, screen } = new Page(api, memory, settings);
   addEventListener("beforeunload", (event) => {
@@ -144,6 +155,7 @@ class Page {
     const { state, api } = this.server;
     renderStatus(view, this.server, this.#file);
     if (!state) return;
+    document.body.classList.toggle("own-model", state.isSlow);
     const counts = this.server.classes();
     const names = [...counts.keys()];
     this.#navigation.chooseAmong(names);
