@@ -135,8 +135,9 @@ export function hasClass(view) {
 export function captionFor({ path, extras }) {
   if (extras.check) return `${path} · a random check, so there is no guess`;
   const parts = [path];
-  if (extras.disputed)
+  if (extras.disputed) {
     parts.push(`labelled both ways: ${extras.disputed.replaceAll("\n", " or ")}?`);
+  }
   if (extras.said) parts.push(extras.said);
   return parts.join(" · ");
 }
