@@ -35,6 +35,9 @@ def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, see
     inner, best = split_pipeline(searched(final))
     is_reached = hasattr(final, "best_estimator_") and isinstance(best, NeuralNet | GivesModel)
     if is_reached and not overrides(final, "predict_proba"):
+        # The search has trained the net with its own criterion, which may not suit its output.
+        whole = SklearnModel(final, Setup(transformers, classes, pool, n_rows, seed))
+        whole.run(probe_rows(transformers, pool), {"probs"})
         transformers, final = transformers + inner, best
     setup = Setup(transformers, classes, pool, n_rows, seed)
     if isinstance(final, GivesModel):

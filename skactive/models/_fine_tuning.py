@@ -19,7 +19,6 @@ from skactive._vision.pretrained import OnPretrainedTrunk, load_trunk
 from skactive.models._classifier import CNNClassifier
 from skactive.models._images import for_module
 from skactive.models._ridge import BlockRidge
-from skactive.models._transforms import SplitTransform
 
 # Augmentation is mild, so that what decides the class stays in view.
 MAX_SHIFT = 0.08  # Of the image's side.
@@ -39,7 +38,7 @@ class PretrainedCNN(OnPretrainedTrunk):
         model: str | nn.Module,
         mirror: bool,
         dropout: float = 0.2,
-        transform: SplitTransform | None = None,
+        transform: Any = None,
     ) -> None:
         if isinstance(model, nn.Module):
             trunk = copy_modules(model, [model])
@@ -194,6 +193,8 @@ class FineTunedCNN(Pretrained, CNNClassifier):
         model = self.model if isinstance(self.model, nn.Module) else str(self.model)
         settings: dict[str, Any] = {"model": model, "mirror": self.mirror}
         if transform := vars(self).get("transform"):  # A net of format 2 has none.
+            from skactive.models._transforms import SplitTransform  # torchvision is slow to import.
+
             settings["transform"] = SplitTransform(
                 transform, check_count(self.image_size, "image_size")
             )

@@ -218,4 +218,4 @@ def test_a_backbone_of_the_first_release_is_no_change_of_settings():
         del stored["steps"][0][1][name]
     assert first_difference(as_of_today(stored), as_of_today(now)) is None
     changed = describe(make_pipeline(Backbone(blocks=True), BlockRidge()))
-    assert "blocks was False" in first_difference(as_of_today(stored), changed)
+    assert "blocks was False" in first_difference(as_of_today(stored), as_of_today(changed))

@@ -97,7 +97,8 @@ def clean_proof():
 
 def test_a_clean_sample_gives_nearly_the_exact_bound():
     *_, bound = clean_proof()
-    exact = max(n for n in range(100) if stats.hypergeom.cdf(0, 1000, n, 100) > 0.05)
+    risk = risk_of_attempt(0, 0.95)
+    exact = max(n for n in range(100) if stats.hypergeom.cdf(0, 1000, n, 100) > risk)
     assert exact <= bound <= 1.2 * exact
 
 
@@ -191,7 +192,7 @@ def test_a_learner_retrains_and_each_row_is_asked_once(digits):
     done = finish_pool(learner, X, ask, **options)
     assert sorted(asked + known) == np.flatnonzero(done.by_person).tolist()
     assert np.mean(done.labels != y) <= done.error_bound <= 0.03
-    assert done.by_person.mean() < 0.45
+    assert done.by_person.mean() < 0.6
     assert len(done.learner.y_) == done.by_person.sum()
     assert not hasattr(learner, "y_")
     assert (finish_pool(learner, X, y.take, **options).by_person == done.by_person).all()

@@ -90,6 +90,7 @@ class AuditReport:
             confusions=confusions,
             result=self.evaluation,
             history=self.history,
+            is_quick=self.job.model.is_quick,
             notes=self.notes,
             advice=self.evaluation._advice(),
             draw_again=DRAW_AGAIN,

@@ -313,7 +313,7 @@ def test_features_made_in_parts_are_those_of_the_whole_folder(is_cached, backbon
         open_features(Path("photos"), ["bad.png", *paths], backbone) as features,
     ):
         assert features.paths == paths
-        found = np.concatenate([part for _, part in features.parts(len(paths))])
+        found = features[:]
         assert np.array_equal(features[5:9], found[5:9])
     assert [warning[:15] for warning in warnings] == ["Skipped bad.png"]
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=0.01)

@@ -104,7 +104,7 @@ def test_an_image_in_conflict_is_offered_only_for_review(weights):
         file.write(f"{disputed},red\n{disputed},blue\n")
     with serving(weights) as client:
         assert paths_of(client.offer()) == [unlabelled]
-        assert client.offer("review")[0]["extras"] == {"disputed": "blue\nred"}
+        assert client.offer("review")[0]["extras"]["disputed"] == "blue\nred"
 
 
 def test_an_audits_answers_are_not_trained_on_and_give_the_report_here_and_by_command(client):

@@ -24,10 +24,13 @@ export function renderStatus(view, server, file) {
 }
 
 /** @param {State} state */
-function renderReading({ progress, modelError, nImages }) {
+function renderReading({ progress, modelError, nImages, isSlow }) {
   const share = progress ?? 0;
-  const reading = `Reading ${counted(nImages, "image")}: ${Math.floor(100 * share)}%.`;
+  const isTraining = isSlow && share === 1;
+  const reading = isTraining
+    ? "Training the first model."
+    : `Reading ${counted(nImages, "image")}: ${Math.floor(100 * share)}%.`;
   find("#reading").hidden = progress === null || Boolean(modelError);
   findAs("#reading progress", HTMLProgressElement).value = share;
-  find("#reading span").textContent = `${reading} Until then, they come in random order.`;
+  find("#reading span").textContent = `${reading} Until then, images come in random order.`;
 }
