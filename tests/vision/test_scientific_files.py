@@ -149,14 +149,15 @@ def test_a_mask_is_transparency(tmp_path, name):
 @pytest.mark.parametrize("suffix", ["png", "tif", "jp2"])
 def test_colour_keeps_its_lower_bits(tmp_path, suffix):
     options = {"reversible": True} if suffix == "jp2" else {}
-    imagecodecs.imwrite(file := str(tmp_path / f"image.{suffix}"), deep(COLOUR), **options)
+    write = tifffile.imwrite if suffix == "tif" else imagecodecs.imwrite
+    write(file := str(tmp_path / f"image.{suffix}"), deep(COLOUR), **options)
     assert common_range([file]) == (0, 4096)
     assert_array_equal(seen(file, pixel_range=TWELVE_BITS), COLOUR)
 
 
 @pytest.mark.parametrize("mode", ["1", "P", "CMYK", "YCbCr"])
 def test_a_tiff_in_another_colour_space_is_a_picture(file, mode):
-    Image.fromarray(COLOUR).convert(mode).save(file)
+    Image.fromarray(COLOUR).convert(mode).save(file, compression="tiff_lzw")
     assert_array_equal(seen(file), Image.open(file).convert("RGB"))
 
 

@@ -43,6 +43,7 @@ def evidence_map(
         raise ValueError("This backbone does not show its layers, so it cannot say where.")
     slopes = torch.autograd.grad(log_odds, maps, materialize_grads=True)
     size = pixels.shape[:2]
+    slopes = tuple(each.detach() for each in slopes)
     evidence = torch.stack([_spread(*pair, size) for pair in zip(maps, slopes, strict=True)])
     in_favour = evidence.sum(dim=0)
     return (in_favour / in_favour.max().clamp(min=torch.finfo().tiny)).numpy()

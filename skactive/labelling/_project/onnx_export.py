@@ -74,8 +74,7 @@ def to_onnx(model: Pipeline) -> bytes:
         ) from error
     assert program is not None
     proto = program.model_proto
-    for node in proto.graph.node:
-        del node.metadata_props[:]  # Stack traces, with this machine's paths in them.
+    _drop_stack_traces(proto.graph)
     metadata = {
         "classes": json.dumps(model["learner"].classes_.tolist()),
         "image_size": str(side),
@@ -89,6 +88,14 @@ def to_onnx(model: Pipeline) -> bytes:
     metadata |= {name: json.dumps(value) for name, value in choices.items() if value}
     onnx.helper.set_model_props(proto, metadata)
     return proto.SerializeToString()
+
+
+def _drop_stack_traces(graph: onnx.GraphProto) -> None:
+    """They have this machine's paths in them."""
+    for node in graph.node:
+        del node.metadata_props[:]
+        for attribute in node.attribute:
+            _drop_stack_traces(attribute.g)  # The body of a loop or a branch, or else empty.
 
 
 @contextmanager

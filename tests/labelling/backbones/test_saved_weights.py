@@ -10,6 +10,7 @@ import pytest
 import transformers
 from numpy.testing import assert_allclose
 from PIL import Image
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
@@ -74,7 +75,9 @@ def test_backbones_of_format_2_give_what_they_gave_and_again_once_saved():
     save(learner, "again.skactive")
     assert not holds("again.skactive", b"private")
     for each in (learner, load("again.skactive")):
-        assert_allclose(each.predict_proba(each.X_), then["probabilities"], atol=1e-4)
+        backbone, head = each.estimator_  # An older scikit-learn can't run a newer one's head.
+        logits = backbone.transform(each.X_) @ head.coef_[0] + head.intercept_
+        assert_allclose(expit(logits), np.array(then["probabilities"])[:, 1], atol=1e-4)
         blocks = each.estimator[0].set_params(blocks=True).transform(each.X_[:1])
         assert list(blocks) == list(then["blocks of the first image"])
         for name, expected in then["blocks of the first image"].items():
