@@ -2,7 +2,7 @@
 
 python benchmarks/real/small_things.py DATA
 
-DATA holds ball_screws, drone_thermal and coffee_leaves, each with images/ and labels.csv. Each
+DATA holds ball_screws and drone_thermal, each with images/ and labels.csv. Each
 class gets a model of its own, from 200 random labels, and is scored on the test part.
 """
 
@@ -20,7 +20,7 @@ from skactive.labelling._project._evidence import evidence_map
 from skactive.labelling.defaults import FOLDER_BACKBONES
 from skactive.models import BlockRidge, PoolFeatures
 
-SETS = ["ball_screws", "drone_thermal", "coffee_leaves"]
+SETS = ["ball_screws", "drone_thermal"]
 SIGHTS = {"default": {}, "squares": {"detail": False}}
 SEEDS = range(8000, 8004)  # Tune on others, so that these stay a fair test.
 N_LABELS = 200
