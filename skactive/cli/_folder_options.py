@@ -12,6 +12,7 @@ FILES: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metav
 _PASSED_AS_GIVEN = (
     *("folder", "output", "force"),
     *("labels", "corrections", "encoding", "path_column", "label_column"),
+    *("multi_label", "blank_is_none"),
 )
 
 
@@ -85,6 +86,16 @@ def _add_reading_options(group: argparse._ArgumentGroup, folder: argparse.Action
         nargs="+",
         metavar="A,B,C",
         help="all the classes, seen or not; any other label is then an error",
+    )
+    add(
+        "--multi-label",
+        action="store_true",
+        help="an image may have several classes, written a|b, or none, written (none)",
+    )
+    add(
+        "--blank-is-none",
+        action="store_true",
+        help="with --multi-label, an image that a file lists with no annotation has no class",
     )
     add(
         "--path-column",

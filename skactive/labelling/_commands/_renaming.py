@@ -1,6 +1,7 @@
 """``skactive label --rename``, which unlike other commands' changes the label file for good."""
 
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,10 @@ def rename_classes(
     reader = LabelReader(folder, **unlisted)
     names = reader.rename
     _refuse_chains(names)
-    listed = check_classes(reading.get("classes")) or []
-    with collecting_warnings():  # They are read again, to be copied.
-        in_sources = {entry.label for source in sources for entry, _ in reader.read(source)} - {""}
+    listed = check_classes(reading.get("classes"), reader.multi_label) or []
     store = LabelStore(file, reader)
+    with collecting_warnings():  # They are read again, to be copied.
+        in_sources = reader.classes_in(chain(*reader.read_each(sources)))
     present = {*store.classes(), *listed, *in_sources}
     if unknown := names.keys() - present - {old for old, _ in store.renames}:
         raise ValueError(

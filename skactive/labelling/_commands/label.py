@@ -8,20 +8,17 @@ import webbrowser
 from collections.abc import Iterable
 from contextlib import suppress
 from copy import copy
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from skactive._learner import ActiveLearner
 from skactive._utils.files import FilePath, as_paths
-from skactive._utils.messages import warn
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._commands._output import check_writable
 from skactive.labelling._commands._renaming import rename_classes
-from skactive.labelling._formats import WHOLE_FOLDER, merge
 from skactive.labelling._project import ClassWeight, open_job, warn_of_spent_audit
 from skactive.labelling._server import Session
-from skactive.labelling._store import Answer, Edit, check_label_file
+from skactive.labelling._store import check_label_file, edits_to_import
 from skactive.labelling.defaults import LABEL_FILE, PORT
 
 TOKEN_BYTES = 18  # Too many to guess, and 24 letters in the address.
@@ -130,30 +127,12 @@ def _copy_labels(files: list[Path], new_names: dict[str, str], session: Session)
     reader = copy(session.job.reader)
     reader.rename = new_names
     rows = reader.read_all(files)
-    found = merge(rows)
     if reader.matcher.outside:
         raise ValueError(
             f"{min(reader.matcher.outside)} is not in {session.job.folder.root}, and the label "
             "file holds only that folder's images. Move the class folders into it."
         )
     warn_of_spent_audit(rows)
-    answers = session.store.known.answers
-    kept = [path for path, label in found.labels.items() if answers.get(path) not in (None, label)]
-    if kept:
-        own = session.store.file
-        warn(f"{len(kept)} images, such as {kept[0]}, keep their answers in {own}.")
-    given: dict[str, Answer] = {**dict.fromkeys(sorted(found.skipped), False), **found.labels}
-    # What `query` picked with no regard to an audit counts as the page's own picks do.
-    marked = {
-        path
-        for entry, images in chain(*rows.files)
-        for path in images
-        if entry.label and entry.picked_from == WHOLE_FOLDER
-    }
-    edits = [
-        Edit(path, answer, purpose="label" if path in marked else "import")
-        for path, answer in given.items()
-        if answers.get(path) is None
-    ]
-    if edits:
+    session.store.refresh()  # One of the files may have said that an image has several labels.
+    if edits := edits_to_import(rows, session.store):
         session.apply(edits)

@@ -17,6 +17,8 @@ def read_labels(
     encoding: str | None = None,
     path_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
+    multi_label: bool = False,
+    blank_is_none: bool = False,
 ) -> Labels:
     """Read tables, class folders and annotation tools' exports about a folder of images.
 
@@ -42,6 +44,12 @@ def read_labels(
         The column of images, in tables that have it. Several are joined into one path, in order.
     label_column : str, optional
         The column of labels, in tables that have it.
+    multi_label : bool, default=False
+        Whether an image may have several classes, or none. A file that has the column
+        ``asked_about`` says so itself.
+    blank_is_none : bool, default=False
+        With `multi_label`, whether an image that CVAT or COCO lists with no annotation, or whose
+        cell in your own table is empty, has no class. By default it has no label.
 
     Returns
     -------
@@ -62,5 +70,7 @@ def read_labels(
         encoding=encoding,
         path_column=path_column,
         label_column=label_column,
+        multi_label=multi_label,
+        blank_is_none=blank_is_none,
     )
     return merge(reader.read_all(as_paths(files)))

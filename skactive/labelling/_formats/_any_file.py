@@ -5,7 +5,7 @@ import io
 import json
 import re
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,13 @@ from skactive.labelling._formats._delimited import (
     decode,
     is_image_name,
 )
-from skactive.labelling._formats._entry import Entry, Naming, NotALabelFileError
+from skactive.labelling._formats._entry import (
+    Entry,
+    LabelMode,
+    Naming,
+    NotALabelFileError,
+    SaysMultiLabelError,
+)
 from skactive.labelling._formats._header import NamedColumns
 from skactive.labelling._formats._label_studio_exports import label_studio_entries
 from skactive.labelling._formats._table import RowSource, outside_any_table, table_entries
@@ -44,6 +50,8 @@ class FileParser:
 
     encoding: str | None = None
     columns: NamedColumns = field(default_factory=NamedColumns)
+    mode: LabelMode = field(default_factory=LabelMode)
+    """It turns to multi-label with the first file that says so."""
 
     def __post_init__(self) -> None:
         try:
@@ -53,15 +61,22 @@ class FileParser:
 
     def entries(self, file: Path, data: bytes, *, need_labels: bool = True) -> list[Entry]:
         """Return what a file says. Without `need_labels`, a page or a list of paths will do."""
+        try:
+            return self._entries(file, data, need_labels)
+        except SaysMultiLabelError:
+            self.mode = replace(self.mode, multi_label=True)
+            return self._entries(file, data, need_labels)
+
+    def _entries(self, file: Path, data: bytes, need_labels: bool) -> list[Entry]:
         if data.startswith(_OLD_EXCEL):
             raise ValueError(f"{file} is an old or encrypted Excel file. Save it as .xlsx or CSV.")
         if data.startswith(_ZIP):
             return self._from_zip(file, data, need_labels)
         text, _ = self.text(file, data)
         if _JSON_START.match(text):
-            return _from_json(file, text)
+            return _from_json(file, text, self._mode_for(need_labels), need_labels)
         if _XML_START.match(text):
-            return cvat_entries(file, data)
+            return cvat_entries(file, data, self._mode_for(need_labels))
         if page := _PAGE.search(text):
             return _from_page(file, page[1], need_labels)
         return self._from_table(file, text, need_labels)
@@ -78,9 +93,17 @@ class FileParser:
             )
         return text, encoding
 
+    def _mode_for(self, need_labels: bool) -> LabelMode:
+        if not self.mode.multi_label:
+            return LabelMode()
+        # Where only names matter, an image with no annotation is nothing to warn of.
+        return self.mode if need_labels else replace(self.mode, blank_is_none=True)
+
     def _from_table(self, file: Path, text: str, need_labels: bool) -> list[Entry]:
         table = DelimitedText(file, text)
-        entries = table_entries(table.rows, self.columns, need_labels=need_labels)
+        entries = table_entries(
+            table.rows, self.columns, self._mode_for(need_labels), need_labels=need_labels
+        )
         if entries is not None:
             return entries
         if need_labels:
@@ -96,11 +119,16 @@ class FileParser:
 
     def _from_zip(self, file: Path, data: bytes, need_labels: bool) -> list[Entry]:
         if (export := _cvat_export(file, data)) is not None:
-            return cvat_entries(file, export)
+            return cvat_entries(file, export, self._mode_for(need_labels))
         entries: list[Entry] = []
         has_header = False
         for rows in workbook_sheets(file, data):
-            found = table_entries(_already_split(rows), self.columns, need_labels=need_labels)
+            found = table_entries(
+                _already_split(rows),
+                self.columns,
+                self._mode_for(need_labels),
+                need_labels=need_labels,
+            )
             if found is None:
                 entries.extend(map(outside_any_table, rows))
             else:
@@ -120,9 +148,11 @@ class FileParser:
         if need_labels:
             label = repr(named.label) if named.label else "'label' (or class, species)"
             wanted += f" and {label}"
+        may_be_marks = need_labels and not self.mode.multi_label
+        hint = " One column of 0 and 1, named for its class, needs --multi-label."
         return NotALabelFileError(
             f"{file} has no header row that names {wanted}. Add one, or name its columns with "
-            "--path-column and --label-column."
+            f"--path-column and --label-column.{hint if may_be_marks else ''}"
         )
 
 
@@ -160,13 +190,13 @@ def _already_split(rows: list[Row]) -> RowSource:
     return lambda _is_header: rows
 
 
-def _from_json(file: Path, text: str) -> list[Entry]:
+def _from_json(file: Path, text: str, mode: LabelMode, need_labels: bool) -> list[Entry]:
     content = _parsed(file, text)
     if is_coco(content):
-        return coco_entries(file, content)
+        return coco_entries(file, content, mode)
     if isinstance(content, dict) and "accuracy" in content:
         raise NotALabelFileError(f"{file} is a report, which holds no labels.")
-    return label_studio_entries(file, content)
+    return label_studio_entries(file, content, mode.multi_label, need_labels=need_labels)
 
 
 def _parsed(file: Path, text: str) -> Any:

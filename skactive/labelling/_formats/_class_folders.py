@@ -4,14 +4,17 @@ import os
 from collections import defaultdict
 from collections.abc import Container
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from skactive._utils.files import file_digest
 from skactive._utils.messages import warn
 from skactive._vision.folder import images_by_path
 from skactive._vision.images import UnreadableImageError
+from skactive.labelling._formats._answers import doubting_guesses
+from skactive.labelling._formats._cells import tidy, tidy_cell
 from skactive.labelling._formats._copies import is_same_picture, look_alike
-from skactive.labelling._formats._entry import Entry, tidy
+from skactive.labelling._formats._entry import Entry
 from skactive.labelling._formats._exported import EXPORT_RECORD, MODEL, read_export
 from skactive.labelling._formats._matching import Matched, Matcher
 from skactive.labelling._formats._not_labels import GUESSED, means_unlabelled
@@ -20,7 +23,7 @@ _SPLITS = {"train", "test", "val", "valid", "validation", "pool"}
 
 
 def class_folder_rows(
-    sorted_folder: Path, matcher: Matcher, listed: Container[str]
+    sorted_folder: Path, matcher: Matcher, listed: Container[str], multi_label: bool
 ) -> list[Matched]:
     """Match each sorted image to itself or its original, or else adopt it as one from outside.
 
@@ -49,20 +52,28 @@ def class_folder_rows(
             f"{len(guessed):,} images in {sorted_folder} are where an export's model put them, and "
             f"are left out. To take them as labels, delete {sorted_folder / EXPORT_RECORD}."
         )
-    originals = _Originals(matcher)
-    rows: list[Matched] = []
+    originals = _Originals(matcher, multi_label)
+    as_label = tidy_cell if multi_label else tidy
+    entries = []
     for path in paths:
-        label, _, rest = path.partition("/")
-        place = str(sorted_folder / path)
-        if not rest or label in unlabelled:  # It is in no class's folder.
-            rows.append((Entry(place, path), []))
-            continue
-        if path in guessed:
-            rows.append((Entry(place, path, left_out=GUESSED), []))
-            continue
-        file = os.path.realpath(place)
-        image = originals.of(file, rest) or matcher.adopt(file)
-        rows.append((Entry(place, path, tidy(label)), [image]))
+        name, _, rest = path.partition("/")
+        label = as_label(name) if rest and name not in unlabelled else ""
+        sign = "an export's model put it there" if path in guessed else ""
+        entries.append(Entry(str(sorted_folder / path), path, label, guessed=sign, is_part=True))
+    if multi_label:
+        entries = doubting_guesses(entries, [path.partition("/")[2] for path in paths])
+    rows: list[Matched] = []
+    for entry in entries:
+        if not entry.label:  # It is in no class's folder.
+            rows.append((entry, []))
+        elif entry.guessed:
+            rows.append((replace(entry, label="", left_out=GUESSED), []))
+        else:
+            file = os.path.realpath(entry.place)
+            image = originals.of(file, entry.name.partition("/")[2]) or originals.adopt(file)
+            rows.append((entry, [image]))
+    if multi_label:
+        rows = originals.with_twins(rows)
     if originals.unproven:
         file, namesake = min(originals.unproven.items())
         warn(
@@ -79,11 +90,20 @@ def _sorted_by_model(sorted_folder: Path) -> set[str]:
     }
 
 
+def _contents(file: str) -> bytes | str:
+    """Return what a file's copies share with it."""
+    with suppress(OSError):
+        return file_digest(file)
+    return file
+
+
 class _Originals:
     """Finds the folder's image that a sorted file is, or is a copy of."""
 
-    def __init__(self, matcher: Matcher) -> None:
+    def __init__(self, matcher: Matcher, multi_label: bool) -> None:
         self.matcher = matcher
+        self.multi_label = multi_label
+        self.adopted: dict[bytes | str, str] = {}
         self.unproven: dict[str, Path] = {}
         """The sorted files that only look like a namesake, and those namesakes."""
         self.by_file: dict[str, str] = {}
@@ -108,6 +128,31 @@ class _Originals:
             if copies := self.by_digest.get(file_digest(file)):
                 return next((path for path in namesakes if path in copies), copies[0])
         return self._resaved_from(file, namesakes)
+
+    def adopt(self, file: str) -> str:
+        """Take in a file from outside. Its copies in other classes' folders are the same image."""
+        if self.multi_label:
+            file = self.adopted.setdefault(_contents(file), file)
+        return self.matcher.adopt(file)
+
+    def with_twins(self, rows: list[Matched]) -> list[Matched]:
+        """Where the sorted files are the folder's own, give each copy the classes of them all."""
+        own = {images[0] for entry, images in rows if images and self._is_own(entry, images[0])}
+        contents = {image: _contents(str(self.matcher.folder / image)) for image in sorted(own)}
+        twins = defaultdict[bytes | str, list[str]](list)
+        for image, content in contents.items():
+            twins[content].append(image)
+        return rows + [
+            (entry, [twin])
+            for entry, images in rows
+            if images and images[0] in own
+            for twin in twins[contents[images[0]]]
+            if twin != images[0]
+        ]
+
+    def _is_own(self, entry: Entry, image: str) -> bool:
+        """A link to an image is not that image's own file."""
+        return os.path.abspath(entry.place) == os.path.abspath(self.matcher.folder / image)
 
     def _resaved_from(self, file: str, namesakes: list[str]) -> str | None:
         """Return the namesake that a file was resized or saved again from, if only one fits."""

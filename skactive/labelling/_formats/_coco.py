@@ -4,15 +4,17 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from skactive.labelling._formats._entry import Entry, Naming, tidy
+from skactive.labelling._formats._cells import tidy
+from skactive.labelling._formats._entry import Entry, LabelMode, Naming
 from skactive.labelling._formats._label_studio_names import locate
+from skactive.labelling._formats._listed_images import as_parts
 
 
 def is_coco(content: Any) -> bool:
     return isinstance(content, dict) and "images" in content and "data" not in content
 
 
-def coco_entries(file: Path, content: dict[str, Any]) -> list[Entry]:
+def coco_entries(file: Path, content: dict[str, Any], mode: LabelMode) -> list[Entry]:
     """Return each image's categories. Several annotations of one category are one label."""
     try:
         names = _by_id(file, content["categories"], "name")
@@ -38,7 +40,7 @@ def coco_entries(file: Path, content: dict[str, Any]) -> list[Entry]:
         name, naming = locate(address, Naming.FREE)
         for label, guessed in labels.get(image, [("", "")]):
             entries.append(Entry(place, name, label, naming=naming, guessed=guessed))
-    return entries
+    return as_parts(file, entries, map(tidy, names.values()), mode) if mode.multi_label else entries
 
 
 def _sign_of_a_guess(annotation: dict[str, Any]) -> str:

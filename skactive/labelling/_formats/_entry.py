@@ -1,21 +1,24 @@
 """What every format is read into."""
 
-import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Any
+from typing import Any, Self
 
+from skactive._utils.class_sets import ClassSet, classes_in
+from skactive.labelling._formats._cells import asked_in
 from skactive.labelling._formats._checksums import as_checksum, is_short
 
 WHOLE_FOLDER = "all"
 UNNAMED_DRAW = "unnamed"
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff"))
-
 
 class NotALabelFileError(ValueError):
     """A file has not even the outline of a label file."""
+
+
+class SaysMultiLabelError(Exception):
+    """A file has our column ``asked_about``, so it must be read again as multi-label."""
 
 
 class Naming(Enum):
@@ -26,6 +29,14 @@ class Naming(Enum):
     UPLOADED = auto()  # Label Studio dropped its folders and punctuation.
 
 
+@dataclass(frozen=True)
+class LabelMode:
+    """What the user has said of how many classes an image has."""
+
+    multi_label: bool = False
+    blank_is_none: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     """One row or annotation of a label file."""
@@ -33,6 +44,7 @@ class Entry:
     place: str
     name: str
     label: str = ""
+    """A class; or with several labels an image, a cell as `as_cell` writes it."""
     skipped: bool = False
     naming: Naming = Naming.FREE
     weight: str = ""
@@ -50,6 +62,17 @@ class Entry:
     """The text of a row with no header above it, which may be a title."""
     left_out: str = ""
     """Why it gives no label, as the summary words it."""
+    asked: frozenset[str] | None = None
+    """The classes that a cell is the answer about; ``None`` for every class."""
+    is_part: bool = False
+    """Whether its file's entries about one image are together one answer, as boxes are."""
+
+    @property
+    def answer(self) -> ClassSet:
+        return ClassSet(frozenset(classes_in(self.label)), self.asked)
+
+    def with_answer(self, answer: ClassSet) -> Self:
+        return replace(self, label=answer.cell, asked=answer.asked)
 
     @property
     def has_short_checksum(self) -> bool:
@@ -68,11 +91,5 @@ def carried_fields(cell: Callable[[str], str]) -> dict[str, Any]:
         "checksum": as_checksum(cell("imagechecksum")) or as_checksum(cell("checksum")),
         "draw": cell("draw").strip(),
         "picked_from": cell("pickedfrom").strip(),
+        "asked": asked_in(cell("askedabout")),
     }
-
-
-def tidy(text: str) -> str:
-    """Remove the differences that a reader cannot see: stray spaces and the form of accents."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
-    return " ".join(text.split())

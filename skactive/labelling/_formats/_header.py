@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
+from skactive.labelling._formats._cells import tidy
 from skactive.labelling._formats._delimited import DELIMITERS, Row, is_image_name
-from skactive.labelling._formats._entry import Naming, tidy
+from skactive.labelling._formats._entry import Naming
 from skactive.labelling._formats._label_studio_exports import (
     choices_columns,
     is_flat_export,
@@ -41,8 +42,18 @@ _OUR_COLUMNS = (
     {"confidence"},
     {"skipped"},
     {"imagechecksum"},
+    {"askedabout"},
     {"path", "weight", "checksum"},
     {"path", "current", "predicted"},
+)
+# A table of boxes may have a confidence too, so it takes more to show a row to be a whole answer.
+_OUR_ANSWERS = (
+    {"askedabout"},
+    {"imagechecksum"},
+    {"path", "checksum", "weight"},
+    {"path", "predicted"},
+    {"path", "skipped"},
+    {"path", "source", "confidence"},
 )
 # Delimiters stay, or the unsplit line "image;path" would pass for one header.
 _NOT_IN_KEYS = re.compile(rf"[^\w{DELIMITERS}]|_")
@@ -62,6 +73,8 @@ class Header:
     path: int
     label: int | None = None
     class_columns: tuple[int, ...] = ()
+    writes_zeros: bool = False
+    """Whether its class columns have a mark for absent, so that an empty cell is not one."""
     folders: tuple[int, ...] = ()
     """The columns that go before `path`, where several are joined."""
 
@@ -73,6 +86,15 @@ class Header:
     def is_kept(self) -> bool:
         """Whether ``skactive label`` has kept its answers in this table."""
         return "editnumber" in self.keys or "auditweight" in self.keys
+
+    @cached_property
+    def says_multi_label(self) -> bool:
+        return "askedabout" in self.keys or "auditaskedabout" in self.keys
+
+    @cached_property
+    def has_answer_a_row(self) -> bool:
+        """Whether it is our batch or label file. Others' tables may list an image's classes."""
+        return self.is_kept or any(keys <= self.columns.keys() for keys in _OUR_ANSWERS)
 
     @cached_property
     def names(self) -> set[str]:
@@ -154,9 +176,9 @@ class NamedColumns:
             return None  # A data row's label may be "photo", but a header names no file.
         return self._with_path(row)
 
-    def wide_header(self, row: Row) -> Header | None:
+    def wide_header(self, row: Row, n_classes: int = 2) -> Header | None:
         """Return the row as a header if it has room for a column for each class."""
-        return self._with_path(row) if sum(map(bool, row.cells)) > 2 else None
+        return self._with_path(row) if sum(map(bool, row.cells)) > n_classes else None
 
     def header(self, row: Row) -> Header | None:
         """Return the row as a header if it names a column of paths and one of labels."""

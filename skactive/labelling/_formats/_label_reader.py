@@ -8,15 +8,27 @@ from itertools import chain
 from pathlib import Path
 
 from skactive._utils.files import FilePath, as_paths
-from skactive._utils.messages import warn
+from skactive._utils.messages import collecting_warnings, warn
+from skactive.labelling._formats._answers import (
+    classes_named,
+    correct,
+    doubting_guesses,
+    unite_parts,
+)
 from skactive.labelling._formats._any_file import FileParser, read_bytes
+from skactive.labelling._formats._cells import tidy
 from skactive.labelling._formats._class_folders import class_folder_rows
-from skactive.labelling._formats._class_names import check_classes, classes_of
+from skactive.labelling._formats._class_names import (
+    check_classes,
+    check_single_classes,
+    classes_in_entries,
+)
 from skactive.labelling._formats._delimited import DELIMITERS, is_image_name
-from skactive.labelling._formats._entry import Entry, tidy
+from skactive.labelling._formats._entry import Entry, LabelMode
 from skactive.labelling._formats._header import NamedColumns
 from skactive.labelling._formats._label_studio_names import as_uploads
 from skactive.labelling._formats._matching import Matched, Matcher
+from skactive.labelling._formats._new_names import NewNames, with_new_names
 from skactive.labelling._formats._not_labels import GUESSED
 from skactive.labelling._formats._table import HEADER_OR_TITLE, NO_HEADER
 
@@ -40,6 +52,7 @@ class LabelRows:
     files: list[list[Matched]]
     audits: list[list[Matched]]
     corrected: set[str]
+    multi_label: bool = False
 
     def counts(self) -> dict[str, int]:
         """Count the label files' rows by what became of them."""
@@ -63,36 +76,83 @@ class LabelReader:
         encoding: str | None = None,
         path_column: str | Sequence[str] | None = None,
         label_column: str | None = None,
+        multi_label: bool = False,
+        blank_is_none: bool = False,
     ) -> None:
         self.rename = {tidy(str(old)): tidy(str(new)) for old, new in (rename or {}).items()}
         if "" in (*self.rename, *self.rename.values()):
             raise ValueError(f"A class cannot be renamed from or to nothing: {rename}.")
-        self._declared = check_classes(classes)
+        self._declared = check_classes(classes, multi_label)
         self.classes = None
         if self._declared:
-            self.classes = check_classes(self.rename.get(name, name) for name in self._declared)
+            renamed = (self.rename.get(name, name) for name in self._declared)
+            self.classes = check_classes(renamed, multi_label)
         self.corrections = as_paths(corrections)
-        self.parser = FileParser(encoding, NamedColumns.of(path_column, label_column))
+        columns = NamedColumns.of(path_column, label_column)
+        self.parser = FileParser(encoding, columns, LabelMode(multi_label, blank_is_none))
+        self._piped: dict[Path, bytes] = {}
         self.matcher = folder if isinstance(folder, Matcher) else Matcher(Path(folder))
 
+    @property
+    def multi_label(self) -> bool:
+        """Whether an image may have several classes, as the user or one of our files has said."""
+        return self.parser.mode.multi_label
+
+    @multi_label.setter
+    def multi_label(self, multi_label: bool) -> None:
+        self.parser.mode = replace(self.parser.mode, multi_label=multi_label)
+
     def read_all(self, label_files: Sequence[Path], audits: Sequence[Path] = ()) -> LabelRows:
-        """Return the files' rows, renamed and corrected, with each label a class."""
-        files = [self.read(file) for file in (*label_files, *self.corrections)]
-        samples = [self.read(file) for file in audits]
+        """Return the files' rows, renamed and corrected, with each label a class or a cell."""
+        read = self.read_each([*label_files, *self.corrections, *audits])
+        files = read[: len(read) - len(audits)]
+        samples = read[len(files) :]
         if files:  # A job's first round has the same options, and no file yet.
             self.parser.columns.check_all_seen()
+            if self.parser.mode.blank_is_none and not self.multi_label:
+                raise ValueError("--blank-is-none needs --multi-label.")
         for rows in files:
             rows[:], draws = without_audits(rows)
             samples += draws
         self._rename([*files, *samples])
+        corrections = range(len(label_files), len(files))
         corrected = set[str]()
-        for number in range(len(label_files), len(files)):
-            answered = {images[0] for entry, images in files[number] if is_used(entry)}
+        for number in corrections:
+            used = [(entry, images[0]) for entry, images in files[number] if is_used(entry)]
+            whole = {image for entry, image in used if entry.asked is None or not entry.label}
             for rows in files[:number]:
-                _leave_out(rows, answered, "corrected")
-            corrected |= answered
+                _leave_out(rows, whole, "corrected")
+            corrected.update(image for _, image in used)
         self.settle_classes([*files, *samples])
-        return LabelRows(files, samples, corrected)
+        if self.multi_label:
+            for rows in (*files, *samples):
+                unite_parts(rows)
+            for number in corrections:
+                for rows in files[:number]:
+                    correct(rows, files[number])
+        return LabelRows(files, samples, corrected, self.multi_label)
+
+    def read_each(self, files: list[Path]) -> list[list[Matched]]:
+        """Read the files, all as multi-label if any of them says so, whatever their order."""
+        if self.multi_label or len(files) == 1:
+            return [self.read(file) for file in files]
+        read = []
+        errors = []
+        with collecting_warnings() as warnings:
+            for file in files:
+                try:
+                    read.append(self.read(file))
+                except ValueError as error:
+                    errors.append((error, len(warnings)))
+                if self.multi_label:
+                    break
+        if self.multi_label:
+            return self.read_each(files)
+        for message in warnings[: errors[0][1]] if errors else warnings:
+            warn(message)
+        if errors:
+            raise errors[0][0]
+        return read
 
     def listed_in(self, files: Sequence[Path]) -> list[Matched]:
         """Return every row of these files, labelled or not."""
@@ -101,8 +161,10 @@ class LabelReader:
     def read(self, file: Path, *, need_labels: bool = True) -> list[Matched]:
         if file.is_dir() and need_labels:
             listed = {*(self._declared or ()), *self.rename}
-            return class_folder_rows(file, self.matcher, listed)
+            return class_folder_rows(file, self.matcher, listed, self.multi_label)
         entries = as_uploads(self.entries(file, need_labels), self.matcher.namesakes)
+        if need_labels and self.multi_label:
+            entries = doubting_guesses(entries, [entry.name for entry in entries])
         if need_labels:
             entries = _without_guesses(entries)
         rows = self.match(file, entries, need_labels=need_labels)
@@ -112,7 +174,10 @@ class LabelReader:
         return rows
 
     def entries(self, file: Path, need_labels: bool) -> list[Entry]:
-        return self.parser.entries(file, read_bytes(file), need_labels=need_labels)
+        data = self._piped.get(file) or read_bytes(file)
+        if not file.is_file():  # A pipe can be read only once.
+            self._piped[file] = data
+        return self.parser.entries(file, data, need_labels=need_labels)
 
     def match(self, file: Path, entries: list[Entry], *, need_labels: bool = True) -> list[Matched]:
         """Match a file's entries to images, with a warning for each that fails."""
@@ -148,20 +213,30 @@ class LabelReader:
 
     def settle_classes(self, files: list[list[Matched]]) -> None:
         """Make each label a class, or leave its row out."""
-        places: dict[str, str] = {}
-        for entry, _ in chain(*files):
-            if entry.label and not entry.left_out:
-                places.setdefault(entry.label, entry.place)
-        _relabel(files, classes_of(places, self.classes))
+        used = (entry for entry, _ in chain(*files) if entry.label and not entry.left_out)
+        self._relabel(files, NewNames(classes_in_entries(used, self.classes, self.multi_label)))
+
+    def classes_in(self, rows: Iterable[Matched]) -> set[str]:
+        """Return the names that rows give as classes."""
+        entries = (entry for entry, _ in rows)
+        return classes_named(entries) if self.multi_label else {e.label for e in entries} - {""}
 
     def _rename(self, files: list[list[Matched]]) -> None:
-        present = {entry.label for entry, _ in chain(*files)}.union(self._declared or ()) - {""}
+        if not self.rename:
+            return
+        if self.multi_label:
+            check_single_classes(self.rename.values())
+        present = self.classes_in(chain(*files)).union(self._declared or ())
         if absent := self.rename.keys() - present:
             raise ValueError(
                 f"There is no class {min(absent)!r} to rename. The labels have: "
                 f"{', '.join(sorted(present)) or 'none'}."
             )
-        _relabel(files, self.rename)
+        self._relabel(files, NewNames(self.rename, present))
+
+    def _relabel(self, files: list[list[Matched]], names: NewNames) -> None:
+        for rows in files:
+            rows[:] = with_new_names(rows, names, self.multi_label)
 
     def _fault(self, entry: Entry, images: list[str], need_labels: bool) -> tuple[str, str]:
         """Return why an entry is left out, and what to tell the user; either may be nothing."""
@@ -250,14 +325,3 @@ def _leave_out(rows: list[Matched], images: set[str], reason: str) -> None:
     for index, (entry, found) in enumerate(rows):
         if is_used(entry) and found[0] in images:
             rows[index] = replace(entry, left_out=reason), found
-
-
-def _relabel(files: list[list[Matched]], names: Mapping[str, str]) -> None:
-    for rows in files:
-        for index, (entry, images) in enumerate(rows):
-            name = names.get(entry.label, entry.label)
-            if name != entry.label:
-                reason = entry.left_out
-                if not name and not reason:
-                    reason = "with no class"
-                rows[index] = replace(entry, label=name, left_out=reason), images

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from skactive._utils.messages import warn
 from skactive._vision.folder import images_by_path
+from skactive.labelling._formats._cells import tidy
 from skactive.labelling._formats._checksums import Checksums
-from skactive.labelling._formats._entry import Entry, Naming, tidy
+from skactive.labelling._formats._entry import Entry, Naming
 
 _ABSOLUTE = re.compile(r"/|~/|\.\./|[a-z]:/")
 _SLASH = re.compile("/")

@@ -5,7 +5,7 @@ from pathlib import Path
 from skactive._utils.messages import collecting_warnings
 from skactive.labelling._formats._any_file import FileParser, read_bytes
 from skactive.labelling._formats._delimited import DELIMITERS, DelimitedText, Row
-from skactive.labelling._formats._entry import NotALabelFileError
+from skactive.labelling._formats._entry import LabelMode, NotALabelFileError
 from skactive.labelling._formats._header import NamedColumns, key_of
 
 _PREDICTION_COLUMNS = {"path", "predicted", "confidence"}
@@ -13,7 +13,9 @@ _PREDICTION_COLUMNS = {"path", "predicted", "confidence"}
 
 def may_hold_labels(file: Path, encoding: str | None, columns: NamedColumns) -> bool:
     """Whether a file has labels, in the named columns or the usual ones, or cannot be told."""
-    parsers = (FileParser(encoding, columns), FileParser(encoding))
+    # Only as multi-label is an annotation with nothing ticked an answer.
+    as_multi_label = FileParser(encoding, columns, LabelMode(multi_label=True))
+    parsers = (FileParser(encoding, columns), FileParser(encoding), as_multi_label)
     with collecting_warnings():
         return any(_may_hold_labels(file, parser) for parser in parsers)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from skactive._utils.messages import collecting_warnings
-from skactive.labelling._formats import classes_of
+from skactive.labelling._formats import NewNames, check_single_classes, classes_of
 from skactive.labelling._store._edits import RefusedError
 from skactive.labelling._store._record import BETWEEN_CLASSES
 
@@ -18,15 +18,25 @@ class Classes:
     places: dict[str, int] = field(default_factory=dict)
     relisted: dict[str, list[str]] = field(default_factory=dict)
     """What each ``--classes`` has become, so that the same command line starts again."""
+    merges: list[int] = field(default_factory=list)
+    """With several labels an image, the numbers of the renamings that made two classes one."""
 
     def declared(self, listed: list[str] | None) -> list[str] | None:
         return listed and self.relisted.get(json.dumps(listed), listed)
 
-    def new_names(self, n_seen: int) -> dict[str, str]:
+    def new_names(self, n_seen: int) -> NewNames:
         """Return what the classes that were renamed after the first `n_seen` times are called."""
-        return names_after(self.renames[n_seen:])
+        before = set[str]()
+        made = set[str]()
+        for number, (old, new) in enumerate(self.renames[n_seen:], start=n_seen):
+            before |= ({old, new} if number in self.merges else {old}) - made
+            if number not in self.merges:
+                made.add(new)
+        return NewNames(names_after(self.renames[n_seen:]), before)
 
-    def rename(self, old: str, new: str, listed: list[str] | None) -> None:
+    def rename(self, old: str, new: str, listed: list[str] | None, *, is_merge: bool) -> None:
+        if is_merge:
+            self.merges.append(len(self.renames))
         self.renames.append([old, new])
         if old in self.places:
             self.places.setdefault(new, self.places.pop(old))
@@ -59,7 +69,7 @@ def names_after(renames: list[list[str]]) -> dict[str, str]:
 
 
 def check_names(
-    names: Collection[str], in_use: Collection[str], declared: list[str] | None
+    names: Collection[str], in_use: Collection[str], declared: list[str] | None, multi_label: bool
 ) -> None:
     """Refuse a new name that a command would refuse, or would not read as it is."""
     new = [name for name in names if name not in in_use]
@@ -70,7 +80,8 @@ def check_names(
     places = dict.fromkeys(in_use, "An earlier label") | dict.fromkeys(new, "The new label")
     try:
         with collecting_warnings() as warnings:
-            classes = classes_of(places, declared)
+            check_single_classes(new if multi_label else ())
+            classes = classes_of(places, declared, multi_label)
     except ValueError as error:
         raise RefusedError(str(error)) from None
     for name, found in classes.items():

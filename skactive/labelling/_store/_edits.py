@@ -1,10 +1,10 @@
 """What an answer, an audit's draw or an undoing makes of a picture's record."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from skactive.labelling._formats import UNNAMED_DRAW, WHOLE_FOLDER
+from skactive.labelling._formats import UNNAMED_DRAW, WHOLE_FOLDER, NewNames
 from skactive.labelling._store._record import (
     AUDIT_DRAW,
     AUDIT_LABEL,
@@ -24,6 +24,7 @@ from skactive.labelling._store._record import (
     columns_of,
     first,
     gist,
+    once_each,
     ruled_out,
     values,
     with_cells,
@@ -32,7 +33,8 @@ from skactive.labelling._store._record import (
 from skactive.labelling._store._three_way import merged
 
 Answer = str | Literal[False] | None
-"""A class; ``False`` for a skipped image; ``None`` for no answer, or for answers that disagree."""
+"""A class, or with several labels an image a cell of them; ``False`` for a skipped image; ``None``
+for no answer, or for answers that disagree."""
 
 PURPOSES = ("label", "review", "audit", "not", "import")
 
@@ -52,13 +54,38 @@ class Edit:
     """One of `PURPOSES`. With "not", `answer` is a class that the picture is not of."""
     checksum: str = ""
     """Of the picture that its author saw; by default, of the one that is at `path` now."""
+    asked: Sequence[str] | None = None
+    """With several labels an image, the classes that it answers or clears; by default, all."""
+    was_asked: Sequence[str] | None = None
+    """The classes that `was` answered; by default, all."""
 
     def __post_init__(self) -> None:
         if self.purpose not in PURPOSES:
             raise RefusedError(f"{self.purpose!r} is not the purpose of an answer.")
+        for names in (self.asked or (), self.was_asked or ()):
+            if not isinstance(names, list | tuple | set | frozenset) or not all(
+                isinstance(n, str) for n in names
+            ):
+                raise RefusedError(f"{names!r} is not a list of classes.")
 
-    def with_names(self, names: Mapping[str, str]) -> Self:
-        answer, was = (each and names.get(each, each) for each in (self.answer, self.was))
+    @property
+    def column(self) -> str:
+        return AUDIT_LABEL if self.purpose == "audit" else LABEL
+
+    def settles(self, n_answers: int) -> bool:
+        """Whether it is the verdict on a conflict, and not one more opinion."""
+        return self.purpose in ("review", "audit") and n_answers > 1 and bool(self.answer)
+
+    def meanwhile(self, other: str) -> str:
+        """Tell its author of an answer that they had not seen."""
+        given = f"{self.path} was labelled {other!r} meanwhile."
+        if not self.answer:
+            return f"{given} That label stays."
+        view = "Audit" if self.purpose == "audit" else "Review"
+        return f"{given} Both that and {self.answer!r} are kept, for you to settle under {view}."
+
+    def with_names(self, names: NewNames) -> Self:
+        answer, was = (each and names.of(each) for each in (self.answer, self.was))
         return replace(self, answer=answer, was=was)
 
 
@@ -69,25 +96,22 @@ def answered(record: Record, edit: Edit, number: int) -> tuple[Record, str]:
         names = dict.fromkeys([*ruled_out(record), edit.answer or ""])
         cell = BETWEEN_CLASSES.join(name for name in names if name and name != edit.was)
         return [with_cells(row, {RULED_OUT: cell} | stamp) for row in record], ""
-    column = AUDIT_LABEL if edit.purpose == "audit" else LABEL
-    cells = _cells(record, edit) | stamp
+    column = edit.column
+    cells = {column: edit.answer or ""} | marks_of(record, edit) | stamp
     labels = values(record, column)
     others = [name for name in labels if name not in (edit.was, edit.answer)]
-    settles = edit.purpose in ("review", "audit") and len(labels) > 1 and bool(edit.answer)
-    if settles or not others:
-        return _once_each([with_cells(row, cells) for row in record]), ""
+    if edit.settles(len(labels)) or not others:
+        return once_each([with_cells(row, cells) for row in record]), ""
     own = edit.was if edit.was in labels else edit.answer
     if own in labels:  # Of two answers, this changes only its author's.
         rows = [with_cells(row, cells) if row.get(column) == own else row for row in record]
-        return _once_each(rows), ""
-    meanwhile = f"{edit.path} was labelled {min(others)!r} meanwhile."
+        return once_each(rows), ""
+    notice = edit.meanwhile(min(others))
     if not edit.answer:
-        return record, f"{meanwhile} That label stays."
+        return record, notice
     second = bare_row(record)
     if column == AUDIT_LABEL:
         second |= {name: first(record, name) for name in (AUDIT_WEIGHT, AUDIT_DRAW)}
-    view = "Audit" if column == AUDIT_LABEL else "Review"
-    notice = f"{meanwhile} Both that and {edit.answer!r} are kept, for you to settle under {view}."
     return [*record, with_cells(second, cells)], notice
 
 
@@ -111,27 +135,18 @@ def undone(record: Record, before: Record, after: Record) -> Record | None:
     return [row for row in rows if columns_of([row])] or before
 
 
-def _cells(record: Record, edit: Edit) -> dict[str, str]:
-    answer = edit.answer or ""
+def marks_of(record: Record, edit: Edit) -> dict[str, str]:
+    """Return the cells that go with an edit's answer."""
     skipped = YES if edit.answer is False else ""
     if edit.purpose == "audit":
         if not values(record, AUDIT_WEIGHT):
             raise RefusedError(f"{edit.path} is not in the audit.")
-        return {AUDIT_LABEL: answer, AUDIT_SKIPPED: skipped}
-    cells = {LABEL: answer, SKIPPED: skipped}
+        return {AUDIT_SKIPPED: skipped}
+    cells = {SKIPPED: skipped}
     if edit.purpose == "review":
         cells[REVIEWED] = YES
-    if not answer:
+    if not edit.answer:
         cells |= {PICKED_FROM: "", REVIEWED: ""}
     elif edit.purpose == "label" and not values(record, LABEL):
         cells[PICKED_FROM] = WHOLE_FOLDER  # The page picks as if there were no audit.
     return cells
-
-
-def _once_each(record: Record) -> Record:
-    """Drop a row that has come to say nothing that an earlier one doesn't."""
-    rows: Record = []
-    for row in record:
-        if not any(row.items() <= earlier.items() for earlier in rows):
-            rows.append(row)
-    return rows

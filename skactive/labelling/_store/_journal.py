@@ -73,6 +73,14 @@ class State:
     """The version that the file holds in full, if it does."""
     is_file_ours: bool = False
     """Whether it may be replaced with no copy kept."""
+    multi_label: bool = False
+
+    def as_json(self) -> str:
+        """A journal of one label an image stays as earlier releases read it."""
+        fields = asdict(self)
+        if not self.multi_label:
+            del fields["multi_label"], fields["classes"]["merges"]
+        return json.dumps(fields)
 
 
 def digest(data: bytes) -> str:
@@ -136,7 +144,7 @@ class Journal:
         )
 
     def who_said(self, path: str) -> dict[str, str]:
-        """Return who gave each of the classes that an image now has."""
+        """Return who gave each of the labels that an image now has."""
         query = "SELECT classes, who, purpose FROM answers WHERE path = ? ORDER BY id"
         givers: dict[str, str] = {}
         for classes, who, purpose in self._database.execute(query, (path,)):
@@ -197,7 +205,7 @@ def changing_journal(file: Path) -> Iterator[Journal]:
             database.execute(f"PRAGMA user_version = {FORMAT}")
         journal = Journal(database)
         yield journal
-        state = json.dumps(asdict(journal.state))
+        state = journal.state.as_json()
         database.execute("UPDATE state SET json = :new WHERE json != :new", {"new": state})
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skactive._utils.files import atomic_write
 from skactive._utils.messages import collecting_warnings, warn
-from skactive.labelling._formats import LabelReader, classes_of
+from skactive.labelling._formats import LabelReader, classes_in_entries
 from skactive.labelling._store._journal import Journal, changing_journal, digest
 from skactive.labelling._store._outside_saves import Joined, Saved, join
 from skactive.labelling._store._pictures import Pictures
@@ -55,7 +55,14 @@ class Mirror:
 
     @property
     def is_behind(self) -> bool:
-        return self.has_save or self._version is None or not self._is_written
+        if self.has_save or self._version is None:
+            return True
+        return not self._is_written or self._has_turned
+
+    @property
+    def _has_turned(self) -> bool:
+        """Whether some other file has since shown that an image may have several labels."""
+        return self.reader.multi_label and not self.pictures.sheet.multi_label
 
     def pause(self) -> None:
         if self.has_save:
@@ -93,6 +100,9 @@ class Mirror:
             self.write_problem = str(error)
 
     def _catch_up(self, journal: Journal) -> None:
+        self.reader.multi_label |= journal.state.multi_label
+        if self._version is not None and self._has_turned:
+            self.expire()
         if self.has_save and self._read_file(journal):
             self._watched.mark_taken()
         if self._version != journal.state.version and not (self._is_opening and self.has_save):
@@ -160,16 +170,18 @@ class Mirror:
         except ValueError as error:
             if self._is_opening and self.reader.matcher.needs_own_file:
                 raise ValueError(f"{error} Give this folder its own file, with --labels.") from None
-        places: dict[str, str] = {}
-        for entry in entries:
-            if entry.label and entry.label not in self.reader.rename:  # Renaming will mend those.
-                places.setdefault(entry.label, entry.place)
-        return classes_of(places, journal.state.classes.declared(self.reader.classes))
+        labelled = (entry for entry in entries if entry.label)
+        declared = journal.state.classes.declared(self.reader.classes)
+        multi_label = joined.pictures.sheet.multi_label
+        # Renaming will mend the names that it is about to change.
+        return classes_in_entries(labelled, declared, multi_label, but=self.reader.rename)
 
     def _adopt(self, journal: Journal, joined: Joined, class_of: dict[str, str]) -> None:
         if joined.changes:
             journal.record(joined.changes, "file")
         journal.state.headings = joined.pictures.sheet.headings
+        if joined.pictures.sheet.multi_label:
+            journal.state.multi_label = self.reader.multi_label = True
         self.pictures = joined.pictures
         self.class_of = class_of
         self._version = journal.state.version

@@ -1,25 +1,36 @@
 """Joining the journal with a label file that another program may have saved."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from skactive.labelling._formats import FileParser, LabelReader, Matcher, NamedColumns, is_used
+from skactive.labelling._formats import (
+    FileParser,
+    LabelMode,
+    LabelReader,
+    Matcher,
+    NamedColumns,
+    NewNames,
+    is_used,
+    possible_classes,
+)
 from skactive.labelling._store._journal import Change, Journal
 from skactive.labelling._store._pictures import Key, Pictures, by_picture, is_present, keys_of
 from skactive.labelling._store._record import (
     CHECKSUM,
     CLASS_COLUMNS,
+    LABEL,
+    NAMING_CLASSES,
     PATH,
     Cells,
     Record,
     gist,
-    renamed,
     values,
     with_cells,
 )
+from skactive.labelling._store._row_answers import names_in, renamed, with_asked
 from skactive.labelling._store._sheet import ADVICE, Sheet
 from skactive.labelling._store._side_files import journal_of
 from skactive.labelling._store._three_way import is_alike, merged
@@ -61,7 +72,8 @@ def parser_for(reader: LabelReader, journal: Journal) -> FileParser:
     # Columns to be joined are another file's: the store keeps a path in one.
     path = named.path if len(named.path) == 1 else kept.path or named.path
     columns = NamedColumns(path, named.label or kept.label, named.seen)
-    return FileParser(reader.parser.encoding, columns)
+    mode = LabelMode(reader.multi_label or journal.state.multi_label)
+    return FileParser(reader.parser.encoding, columns, mode)
 
 
 def join(
@@ -80,6 +92,7 @@ def join(
     matcher = reader.matcher
     sheet = Sheet(file, data, parser_for(reader, journal))
     had_checksums = sheet.has_checksums
+    is_plain = any(entry.is_part for entry, *_ in sheet.entries.values())
     if is_new:
         _check_whole_paths(sheet, matcher)
         _mend_checksums(sheet, journal, matcher)
@@ -88,12 +101,24 @@ def join(
     saved = Saved(sheet.version, [row for record in in_file.values() for row in record])
     joined = Joined(pictures, saved, is_as_saved=had_checksums)
     ours = in_file if journal.is_in(data) else by_picture(journal.rows(), matcher)
-    save = _Save(saved.version, held, journal, matcher, ours) if is_new else None
+    in_journal: frozenset[str] | None = None
+    in_save = None
+    if sheet.multi_label:
+        if is_plain:
+            _refuse_lists(pictures)
+        # A class that only this start has listed is new, unless the journal is too.
+        known = [*journal.state.classes.places] or reader.classes or []
+        is_older = journal.find_version(saved.version)[0] and saved.version != journal.state.version
+        in_journal = _every_class(ours, known)
+        in_save = _every_class(in_file, [] if is_older else known)
+    spelt = {key: with_asked(record, in_journal) for key, record in ours.items()}
+    save = _Save(saved.version, held, journal, matcher, spelt, in_save) if is_new else None
 
     for key in in_file | ours:
         before = ours.get(key, [])
         theirs = in_file.get(key, [])
-        record = pictures.bound(key, save.merged(key, before, theirs) if save else before)
+        record = spelt.get(key, [])
+        record = pictures.bound(key, save.merged(key, record, theirs) if save else record)
         if record != theirs:
             pictures[key] = record
             joined.is_as_saved = False
@@ -110,6 +135,7 @@ class _Save:
     """Another program's save, as changes to the version that it opened.
 
     A file that names none of our versions has no base, so it can only add to the journal.
+    With several labels an image, `classes` are those that an empty ``asked_about`` stands for.
     """
 
     def __init__(
@@ -119,7 +145,9 @@ class _Save:
         journal: Journal,
         matcher: Matcher,
         ours: dict[Key, Record],
+        classes: frozenset[str] | None,
     ) -> None:
+        self._classes = classes
         number, n_renames = journal.find_version(version)
         if held and held.version == version:  # The program has had it open all along.
             self._base = by_picture(held.rows, matcher)
@@ -127,34 +155,50 @@ class _Save:
         else:
             self._base = by_picture(journal.rows(number), matcher)
             self._since = by_picture(journal.rows_since(number), matcher)
-        in_use = _classes(ours.values())
+        in_use = self._names(ours.values())
         self._new_names = journal.state.classes.new_names(n_renames)
         if not number:  # It may be younger than a class that has taken an old name.
-            self._new_names = {a: b for a, b in self._new_names.items() if a not in in_use}
-        self._known = {*in_use, *self._new_names, *_classes(self._base.values())}
+            names = {old: new for old, new in self._new_names.names.items() if old not in in_use}
+            self._new_names = NewNames(names, classes or ())
+        self._known = {*in_use, *self._new_names.names, *self._names(self._base.values())}
         self._by_gist = {gist(name): name for name in sorted(self._known)}
 
     def merged(self, key: Key, ours: Record, theirs: Record) -> Record:
-        base = renamed(self._base.get(key, []), self._new_names)
+        base = renamed(with_asked(self._base.get(key, []), self._classes), self._new_names)
         since = renamed(self._since.get(key, []), self._new_names)
         return merged(base, ours, renamed(self.as_meant(key, theirs), self._new_names), since)
 
     def as_meant(self, key: Key, theirs: Record) -> Record:
         """Return the record with its classes spelt as they were: a spreadsheet turns 007 into 7."""
-        own = _classes([self._base.get(key, [])])
+        theirs = with_asked(theirs, self._classes)
+        own = self._names([self._base.get(key, [])], CLASS_COLUMNS)
         names = {}
-        for name in _classes([theirs]):
+        for name in self._names([theirs]):
             twins = [each for each in own if gist(each) == gist(name)]
             if twins and name not in twins:
                 names[name] = twins[0]
             elif name not in self._known:
                 names[name] = self._by_gist.get(gist(name), name)
-        return renamed(theirs, names)
+        return renamed(theirs, NewNames(names))
+
+    def _names(
+        self, records: Iterable[Record], columns: Sequence[str] = NAMING_CLASSES
+    ) -> list[str]:
+        return names_in(records, columns, multi_label=self._classes is not None)
 
 
-def _classes(records: Iterable[Record]) -> list[str]:
-    found = (name for record in records for c in CLASS_COLUMNS for name in values(record, c))
-    return [*dict.fromkeys(found)]
+def _every_class(records: dict[Key, Record], known: list[str]) -> frozenset[str]:
+    return possible_classes({*known, *names_in(records.values(), NAMING_CLASSES, multi_label=True)})
+
+
+def _refuse_lists(pictures: Pictures) -> None:
+    """In a user's table an image's rows are one answer, but in ours each row is one."""
+    for key in pictures:
+        if len(values(pictures[key], LABEL)) > 1:
+            raise ValueError(
+                f"{pictures.entries(key)[0].place} is one of several rows for one image, and "
+                f"labels cannot be added to such a table. {ADVICE}"
+            )
 
 
 def _check_whole_paths(sheet: Sheet, matcher: Matcher) -> None:

@@ -2,12 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
 from skactive._utils.messages import collecting_warnings
-from skactive.labelling._formats import Entry, Matched, Matcher, Naming, as_checksum, locate
+from skactive.labelling._formats import (
+    Entry,
+    Matched,
+    Matcher,
+    Naming,
+    NewNames,
+    as_checksum,
+    locate,
+    with_new_names,
+)
 from skactive.labelling._store._record import (
     ANSWERS,
     CHECKSUM,
@@ -86,12 +94,9 @@ class Pictures:
 
     def matched(self, class_of: dict[str, str]) -> list[Matched]:
         """Return the entries of the pictures that are in the folder, each label as its class."""
-        found = []
-        for key in filter(is_present, self._rows_of):
-            for entry in self.entries(key):
-                name = class_of.get(entry.label, entry.label)
-                found.append((entry if name == entry.label else replace(entry, label=name), [key]))
-        return found
+        keys = filter(is_present, self._rows_of)
+        found = [(entry, [key]) for key in keys for entry in self.entries(key)]
+        return with_new_names(found, NewNames(class_of), self.sheet.multi_label)
 
     def bound(self, key: Key, record: Record) -> Record:
         """Return the record with its picture's path of today, and once answered its checksum."""

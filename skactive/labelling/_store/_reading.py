@@ -42,7 +42,11 @@ class JournalReader(LabelReader):
                 if joined is None:
                     return None
                 data = joined
-            return parser_for(self, journal).entries(file, data, need_labels=need_labels)
+            parser = parser_for(self, journal)
+            entries = parser.entries(file, data, need_labels=need_labels)
+            if need_labels:
+                self.multi_label = parser.mode.multi_label
+            return entries
 
     def _joined(self, watched: WatchedFile, data: bytes, journal: Journal) -> bytes | None:
         is_new = digest(data) != journal.state.file_digest

@@ -17,6 +17,8 @@ REVIEWED = "label_reviewed"
 RULED_OUT = "not_label"
 PICKED_FROM = "picked_from"
 EDIT_NUMBER = "edit_number"
+ASKED = "asked_about"
+AUDIT_ASKED = "audit_asked_about"
 AUDIT_LABEL = "audit_label"
 AUDIT_SKIPPED = "audit_skipped"
 AUDIT_WEIGHT = "audit_weight"
@@ -24,8 +26,14 @@ AUDIT_DRAW = "audit_draw"
 
 IDENTITY = (PATH, CHECKSUM)
 CLASS_COLUMNS = (LABEL, AUDIT_LABEL)
+ASKED_OF = {LABEL: ASKED, AUDIT_LABEL: AUDIT_ASKED}
+"""With several labels an image, each column of classes has one that says which were asked about."""
+NAMING_CLASSES = (*CLASS_COLUMNS, *ASKED_OF.values())
 ANSWERS = (*CLASS_COLUMNS, SKIPPED, RULED_OUT, AUDIT_WEIGHT)
-OUR_COLUMNS = (*IDENTITY, *ANSWERS, REVIEWED, PICKED_FROM, EDIT_NUMBER, AUDIT_SKIPPED, AUDIT_DRAW)
+OUR_COLUMNS = (
+    *(*IDENTITY, *ANSWERS, *ASKED_OF.values()),
+    *(REVIEWED, PICKED_FROM, EDIT_NUMBER, AUDIT_SKIPPED, AUDIT_DRAW),
+)
 YES = "yes"
 BETWEEN_CLASSES = " | "  # In `RULED_OUT`.
 
@@ -72,15 +80,12 @@ def ruled_out(record: Record) -> list[str]:
     return [name for cell in values(record, RULED_OUT) for name in cell.split(BETWEEN_CLASSES)]
 
 
-def renamed(record: Record, names: Mapping[str, str]) -> Record:
-    """Return the record with its classes under new names."""
-    if not names:
-        return record
-    rows = []
+def once_each(record: Record) -> Record:
+    """Drop a row that has come to say nothing that an earlier one doesn't."""
+    rows: Record = []
     for row in record:
-        cells = {name: names.get(row[name], row[name]) for name in CLASS_COLUMNS if name in row}
-        others = dict.fromkeys(names.get(name, name) for name in ruled_out([row]))
-        rows.append(with_cells(row, cells | {RULED_OUT: BETWEEN_CLASSES.join(others)}))
+        if not any(row.items() <= earlier.items() for earlier in rows):
+            rows.append(row)
     return rows
 
 

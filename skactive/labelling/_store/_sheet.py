@@ -11,18 +11,21 @@ from skactive.labelling._formats import (
     DelimitedText,
     Entry,
     FileParser,
+    LabelMode,
     Row,
     is_image_name,
     key_of,
     protect,
     row_entries,
     tidy,
+    tidy_cell,
     unprotect,
 )
 from skactive.labelling._store._record import (
+    ASKED,
     CHECKSUM,
-    CLASS_COLUMNS,
     LABEL,
+    NAMING_CLASSES,
     OUR_COLUMNS,
     PATH,
     SKIPPED,
@@ -48,7 +51,8 @@ class Sheet:
             self._encoding = "ascii"
         if not text.strip():
             path = parser.columns.path[0] if len(parser.columns.path) == 1 else PATH
-            names = [path, parser.columns.label or LABEL, SKIPPED]
+            asked = [ASKED] if parser.mode.multi_label else []
+            names = [path, parser.columns.label or LABEL, *asked, SKIPPED]
             text = _line(names, ",", "\r\n")
         self._rows = [*DelimitedText(file, text).rows(parser.columns.header)]
         headers = [*filter(None, map(parser.columns.header, self._rows))]
@@ -64,12 +68,14 @@ class Sheet:
                 f"{file} has its paths in several columns, so labels cannot be added to it. "
                 f"{ADVICE}"
             )
+        self.multi_label = parser.mode.multi_label or self._header.says_multi_label
+        self._mode = LabelMode(self.multi_label)
         self._top = self._rows.index(self._header.row)
         self._newline = "\r\n" if self._header.row.text.endswith("\r\n") else "\n"
         self._name_columns()
         self._cells: dict[int, Cells] = {}
         self.entries: dict[int, list[Entry]] = {
-            number: [*row_entries(row, self._header)]
+            number: [*row_entries(row, self._header, self._mode)]
             for number, row in enumerate(self._rows)
             if self._is_in_table(number)
         }
@@ -88,7 +94,8 @@ class Sheet:
     def cells(self, number: int) -> Cells:
         if number not in self._cells:
             texts = zip(self._columns, self._rows[number].cells, strict=False)
-            cells = {column: _read(column, text) for column, text in texts if text.strip()}
+            read = ((column, self._read(column, text)) for column, text in texts if text.strip())
+            cells = {column: text for column, text in read if text}
             cells.pop(self.version, None)
             self._cells[number] = cells
         return self._cells[number]
@@ -108,7 +115,7 @@ class Sheet:
             text = cells.get(column, "")
             texts[self._columns[column]] = protect(text) if column in OUR_COLUMNS else text
         self._set(number, texts)
-        self.entries[number] = [*row_entries(self._rows[number], self._header)]
+        self.entries[number] = [*row_entries(self._rows[number], self._header, self._mode)]
 
     def add_row(self) -> int:
         place = f"{self.file}, row {len(self._rows) + 1}"
@@ -121,6 +128,8 @@ class Sheet:
         self._cells.pop(number, None)
 
     def to_bytes(self, version: str) -> bytes:
+        if self.multi_label and ASKED not in self._columns:  # It is how the file says so.
+            self._add_column(ASKED)
         if not self.version:
             self._add_column(version)
         headings = [*self._header.row.cells]
@@ -132,6 +141,12 @@ class Sheet:
             return text.encode(self._encoding)
         except UnicodeError:
             return text.encode("utf-8-sig")  # Excel needs the mark to read accents.
+
+    def _read(self, column: str, text: str) -> str:
+        """A user's own cells stay exactly as they are."""
+        if column in NAMING_CLASSES:
+            return tidy_cell(text) if self.multi_label else unprotect(tidy(text))
+        return unprotect(text) if column in OUR_COLUMNS else text
 
     def _refuse_guesses(self) -> None:
         """Once answers were added, nothing would tell them from a machine's."""
@@ -181,13 +196,6 @@ class Sheet:
         text = _line(cells, row.delimiter, self._newline)
         self._rows[number] = row._replace(cells=cells, text=text)
         self._cells.pop(number, None)
-
-
-def _read(column: str, text: str) -> str:
-    """A user's own cells stay exactly as they are."""
-    if column in CLASS_COLUMNS:
-        return unprotect(tidy(text))
-    return unprotect(text) if column in OUR_COLUMNS else text
 
 
 def _line(cells: list[str], delimiter: str, newline: str) -> str:

@@ -11,11 +11,13 @@ from skactive._utils.messages import collecting_warnings, warn
 from skactive.labelling._formats import (
     LabelReader,
     LabelRows,
+    NewNames,
     Pick,
     as_checksum,
     tidy,
     without_audits,
 )
+from skactive.labelling._store._class_edits import answered_by_class, spelt_out
 from skactive.labelling._store._classes import check_names
 from skactive.labelling._store._edits import Edit, RefusedError, answered, drawn, undone
 from skactive.labelling._store._journal import (
@@ -32,11 +34,12 @@ from skactive.labelling._store._outside_saves import join
 from skactive.labelling._store._pictures import Key, Pictures, is_present, keys_of
 from skactive.labelling._store._record import (
     CHECKSUM,
+    NAMING_CLASSES,
     PATH,
     Cells,
     Record,
-    renamed,
 )
+from skactive.labelling._store._row_answers import names_in, renamed, with_asked
 from skactive.labelling._store._side_files import journal_of, keep_copy
 
 
@@ -78,6 +81,11 @@ class LabelStore:
             pass
 
     @property
+    def multi_label(self) -> bool:
+        """Whether an image may have several labels. Once it may, the store remembers that."""
+        return self.known.multi_label
+
+    @property
     def problem(self) -> str | None:
         """Why the file cannot be written just now. The journal takes answers all the same."""
         return self._mirror.read_problem or self._mirror.write_problem
@@ -95,7 +103,7 @@ class LabelStore:
         with self._mutex:
             self.refresh()
             own, draws = without_audits(self._mirror.pictures.matched(self._mirror.class_of))
-            return self.version, LabelRows([own], draws, set()), self.renames
+            return self.version, LabelRows([own], draws, set(), self.multi_label), self.renames
 
     def who_said(self, paths: Iterable[str]) -> dict[str, str]:
         """Return, for each image, its classes and who gave them, in words."""
@@ -143,15 +151,14 @@ class LabelStore:
         with self._changing_pictures(edits) as (journal, places):
             if journal.step(step):
                 return
-            if n_renames_seen is not None:
-                names = journal.state.classes.new_names(n_renames_seen)
-                edits = [edit.with_names(names) for edit in edits]
-            check_names({e.answer for e in edits if e.answer}, self.classes(), self.declared)
+            classes = journal.state.classes
+            n_seen = len(classes.renames) if n_renames_seen is None else n_renames_seen
+            edits = self._checked(edits, classes.new_names(n_seen))
             changes = []
             for edit, (key, new_row) in zip(edits, places, strict=True):
                 journal.state.last_edit += 1
                 before = self._mirror.pictures[key] or [new_row]
-                record, notice = answered(before, edit, journal.state.last_edit)
+                record, notice = self._answered(before, edit, journal.state.last_edit)
                 changes.append(self._set(journal, key, record, edit.purpose))
                 if notice:
                     self.notices.append(notice)
@@ -188,13 +195,29 @@ class LabelStore:
             later = classes.new_names(done.n_renames)
             if done.kind == "rename":
                 old, new = classes.renames[done.n_renames - 1]
-                self._rename(journal, later.get(new, new), old)
+                self._rename(journal, later.of(new), old)
             elif done.kind == "merge":
                 classes.unmerge(done.n_renames - 1, self._reader.classes)
                 journal.new_version()
             self._undo_changes(journal, [change for change in done.changes if change[1]], later)
 
-    def _undo_changes(self, journal: Journal, changes: list[Change], names: dict[str, str]) -> None:
+    def _checked(self, edits: Sequence[Edit], names: NewNames) -> list[Edit]:
+        """Return the edits under today's names, unless one would add a class that cannot be."""
+        if self.multi_label:
+            edits = [*spelt_out(edits, names, self.classes())]
+            given = {name for edit in edits if edit.answer for name in edit.asked or ()}
+        else:
+            edits = [edit.with_names(names) for edit in edits]
+            given = {edit.answer for edit in edits if edit.answer}
+        check_names(given, self.classes(), self.declared, self.multi_label)
+        return edits
+
+    def _answered(self, record: Record, edit: Edit, number: int) -> tuple[Record, str]:
+        if self.multi_label and edit.purpose != "not":
+            return answered_by_class(record, edit, number, self._mirror.class_of)
+        return answered(record, edit, number)
+
+    def _undo_changes(self, journal: Journal, changes: list[Change], names: NewNames) -> None:
         keys = keys_of([after[0] for _, after in changes], self._reader.matcher)
         for key, (before, after) in reversed([*zip(keys, changes, strict=True)]):
             if before == after:
@@ -204,18 +227,24 @@ class LabelStore:
             )
             if record is None:
                 self.notices.append(f"{after[0][PATH]} has a later answer, which stays.")
-            else:
-                self._set(journal, key, record, "undo")
+                continue
+            if self.multi_label:  # The step may be from when an image had one label.
+                named = names_in(
+                    [self._mirror.pictures[key], record], NAMING_CLASSES, multi_label=True
+                )
+                record = with_asked(record, frozenset(named))
+            self._set(journal, key, record, "undo")
 
     def _rename(self, journal: Journal, old: str, new: str) -> list[Change]:
         others = [name for name in self.classes() if name != old]
         if old not in self.classes():
             raise RefusedError(f"There is no class {old!r}. It may have been renamed meanwhile.")
-        check_names([new], others, self.declared and [*others, new])
-        journal.state.classes.rename(old, new, self._reader.classes)
+        check_names([new], others, self.declared and [*others, new], self.multi_label)
+        is_merge = self.multi_label and new in others
+        journal.state.classes.rename(old, new, self._reader.classes, is_merge=is_merge)
         journal.new_version()
         spellings = [label for label, name in self._mirror.class_of.items() if name == old]
-        names = dict.fromkeys([old, *spellings], new)
+        names = NewNames(dict.fromkeys([old, *spellings], new), [old, *others])
         changes = []
         for key in self._mirror.pictures:
             record = self._mirror.pictures[key]
