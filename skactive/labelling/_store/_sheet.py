@@ -130,17 +130,21 @@ class Sheet:
     def to_bytes(self, version: str) -> bytes:
         if self.multi_label and ASKED not in self._columns:  # It is how the file says so.
             self._add_column(ASKED)
-        if not self.version:
-            self._add_column(version)
-        headings = [*self._header.row.cells]
-        headings[self._columns[self.version]] = version
-        self._set_header(headings)
+        if version:  # A journal has none until it has a row.
+            self._name_version(version)
         lines = (row.text for row in self._rows if row.text)
         text = "".join(line if line[-1] in "\r\n" else line + self._newline for line in lines)
         try:
             return text.encode(self._encoding)
         except UnicodeError:
             return text.encode("utf-8-sig")  # Excel needs the mark to read accents.
+
+    def _name_version(self, version: str) -> None:
+        if not self.version:
+            self._add_column(version)
+        headings = [*self._header.row.cells]
+        headings[self._columns[self.version]] = version
+        self._set_header(headings)
 
     def _read(self, column: str, text: str) -> str:
         """A user's own cells stay exactly as they are."""

@@ -276,3 +276,10 @@ def test_an_image_may_be_in_several_draws_with_one_answer():
             [("first", "a.png", "", True), ("first", "b.png", "dog", False)],
             [("second", "b.png", "dog", False), ("second", "c.png", "", False)],
         ]
+
+
+def test_a_file_with_no_rows_can_be_read_beside_its_new_journal():
+    FILE.write_text("path,label\n")
+    opened()
+    with pytest.warns(UserWarning, match="holds no labels"):
+        assert on_disk() == {}
