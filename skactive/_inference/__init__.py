@@ -7,10 +7,17 @@ from skactive._inference._declarations import (
     GivesModel,
     Pretrained,
     SelfPreparingNet,
+    TakesUnknown,
 )
-from skactive._inference._factory import frozen_classes, make_model
+from skactive._inference._factory import frozen_classes, frozen_width, make_model
 from skactive._inference._label_codes import EncodedLabels, holds_xgboost
 from skactive._inference._model import LastLayer, Model, Need, Outputs, Setup, as_matrix, probe_rows
+from skactive._inference._multi_label import (
+    has_flat_loss,
+    learnt_a_matrix,
+    most_probable,
+    yes_probabilities,
+)
 from skactive._inference._overrides import overrides
 from skactive._inference._parts import (
     Portable,
@@ -24,6 +31,7 @@ from skactive._inference._parts import (
     split_template,
     transform_rows,
 )
+from skactive._inference._per_class import NO_AND_YES, OnePerClass
 from skactive._inference._placement import (
     device_of,
     holds_net,

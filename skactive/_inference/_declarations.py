@@ -29,6 +29,15 @@ class GivesHeldOut:
     """What each class's probabilities have been multiplied by."""
 
 
+class TakesUnknown:
+    """It learns a matrix of several labels a row at once, even with NaN or a single column."""
+
+    def _fit_matrix(
+        self, X: Batch, y: np.ndarray, classes: np.ndarray, weights: np.ndarray | None
+    ) -> Self:
+        raise NotImplementedError
+
+
 class Committee(GivesModel):
     """It trains clones of an `estimator`, and so takes the rows and weights which that takes."""
 

@@ -1,6 +1,7 @@
 """From a trained estimator to the model that reads it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from skorch import NeuralNet
 
 from skactive._inference._declarations import GivesModel, SelfPreparingNet
 from skactive._inference._model import Model, Setup, probe_positions, probe_rows
+from skactive._inference._multi_label import has_binary_loss, has_flat_loss, learnt_a_matrix
 from skactive._inference._net import NetModel
 from skactive._inference._overrides import overrides
 from skactive._inference._parts import is_frozen, searched, split_pipeline
@@ -22,24 +24,32 @@ from skactive._pool import Pool, naming_bad_rows
 from skactive._utils.seeds import seeded
 
 
-def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, seed: int) -> Model:
+def make_model(
+    estimator: Any,
+    classes: np.ndarray,
+    pool: Pool,
+    n_rows: int,
+    seed: int,
+    is_multi_label: bool = False,
+) -> Model:
     """Set up a trained `estimator` for `n_rows` like those of `pool`, with `classes` as columns."""
     transformers, final = split_pipeline(estimator)
+    setup = Setup(transformers, classes, pool, n_rows, seed, is_multi_label)
     if final is not estimator and overrides(estimator, "predict_proba", "predict"):
-        if not np.isin(final.classes_, classes).all():
+        if not (is_multi_label or np.isin(final.classes_, classes).all()):
             raise ValueError(
                 f"{type(estimator).__name__} has its own way to predict, so its net's outputs must "
                 "be the classes. Number those from 0 and list all in classes, or use CNNClassifier."
             )
-        return SklearnModel(estimator, Setup([], classes, pool, n_rows, seed))
+        return SklearnModel(estimator, replace(setup, transformers=[]))
     inner, best = split_pipeline(searched(final))
     is_reached = hasattr(final, "best_estimator_") and isinstance(best, NeuralNet | GivesModel)
     if is_reached and not overrides(final, "predict_proba"):
         # The search has trained the net with its own criterion, which may not suit its output.
-        whole = SklearnModel(final, Setup(transformers, classes, pool, n_rows, seed))
+        whole = SklearnModel(final, setup)
         whole.run(probe_rows(transformers, pool), {"probs"})
-        transformers, final = transformers + inner, best
-    setup = Setup(transformers, classes, pool, n_rows, seed)
+        setup = replace(setup, transformers=transformers + inner)
+        final = best
     if isinstance(final, GivesModel):
         return final._as_model(setup)
     if isinstance(final, NeuralNet):
@@ -49,7 +59,10 @@ def make_model(estimator: Any, classes: np.ndarray, pool: Pool, n_rows: int, see
 
 def _net_model(estimator: Any, net: NeuralNet, setup: Setup) -> NetModel:
     outputs_for: Callable[[int], np.ndarray]
-    if isinstance(net, SelfPreparingNet):
+    if setup.is_multi_label:
+        own_classes = setup.classes
+        outputs_for = np.arange
+    elif isinstance(net, SelfPreparingNet):
         own_classes = net.classes_
         outputs_for = partial(output_numbers, own_classes)
     elif is_frozen(estimator, wholly=False):
@@ -63,9 +76,7 @@ def _net_model(estimator: Any, net: NeuralNet, setup: Setup) -> NetModel:
         return NetModel(net, own_classes, outputs_for, probe, setup)
 
 
-def frozen_classes(estimator: Any, pool: Pool, *, is_new: bool = False) -> np.ndarray:
-    """Return what each column of a trained estimator stands for. A net that `is_new` is tried."""
-    transformers, final = split_pipeline(estimator)
+def _check_trained(final: Any) -> None:
     try:
         check_is_fitted(final)
     except NotFittedError as error:
@@ -73,6 +84,29 @@ def frozen_classes(estimator: Any, pool: Pool, *, is_new: bool = False) -> np.nd
             f"The {type(final).__name__} inside FrozenEstimator is not trained. Fit it (or "
             "initialize() a skorch net with trained weights), or pass it without FrozenEstimator."
         ) from error
+
+
+def frozen_width(estimator: Any, pool: Pool, *, is_expected: bool) -> int:
+    """Count the classes of a trained estimator that gives several labels a row; else return 0.
+
+    A plain net does if it has several outputs, and either a binary loss or it `is_expected` to.
+    """
+    transformers, final = split_pipeline(estimator)
+    _check_trained(final)
+    if not isinstance(final, NeuralNet) or isinstance(final, SelfPreparingNet):
+        return len(final.classes_) if learnt_a_matrix(final) else 0
+    is_able = learnt_a_matrix(final) or has_binary_loss(final)
+    if not (is_able or (is_expected and not has_flat_loss(final))):
+        return 0
+    with seeded(0):
+        reader = NetReader(inference_copy(final), probe_rows(transformers, pool))
+    return 0 if reader.is_binary else reader.width
+
+
+def frozen_classes(estimator: Any, pool: Pool, *, is_new: bool = False) -> np.ndarray:
+    """Return what each column of a trained estimator stands for. A net that `is_new` is tried."""
+    transformers, final = split_pipeline(estimator)
+    _check_trained(final)
     known = getattr(final, "classes_", None)
     if not isinstance(final, NeuralNet) or isinstance(final, SelfPreparingNet):
         return np.asarray(known)

@@ -14,6 +14,7 @@ from skactive._inference._parts import transform_rows
 from skactive._inference._trace import PROBE_ROWS
 from skactive._pool import Batch, Pool, is_table, naming_bad_rows, numeric_columns, to_host
 from skactive._utils.devices import is_on_gpu, to_device
+from skactive._utils.label_matrix import EVEN_ODDS
 from skactive._utils.validation import encode
 
 MAX_SPARSE_COLUMNS = 2**15
@@ -29,7 +30,10 @@ Outputs = dict[Need, Any]
 
 @dataclass
 class LastLayer:
-    """A linear layer on the embeddings. With a single output, that is the second class's logit."""
+    """A linear layer on the embeddings. With a single output, that is the second class's logit.
+
+    With several labels a row, each output is one class's log odds.
+    """
 
     weight: Tensor
     bias: Tensor | None
@@ -47,6 +51,7 @@ class Setup:
     pool: Pool
     n_rows: int
     seed: int
+    is_multi_label: bool = False
 
 
 def probe_positions(pool: Pool) -> np.ndarray:
@@ -67,12 +72,17 @@ class Model(ABC):
     device = torch.device("cpu")
     tolerance = 1e-4
     """The relative error that rounding can explain."""
+    embeds_input = False
+    """Whether its embeddings are just its input, whatever it has learnt."""
 
     def __init__(self, name: str, own_classes: np.ndarray, setup: Setup) -> None:
         self.name = name
         self.transformers = setup.transformers
-        self.columns = encode(own_classes, setup.classes)
+        self.is_multi_label = setup.is_multi_label
         self.n_classes = len(setup.classes)
+        self.columns = np.arange(self.n_classes)
+        if not self.is_multi_label:
+            self.columns = encode(own_classes, setup.classes)
 
     def features(self, rows: Batch) -> Batch:
         """Pass rows through the pipeline's transformers."""
@@ -86,6 +96,10 @@ class Model(ABC):
     def run(self, features: Batch, needs: Set[Need]) -> Outputs:
         """Compute everything in `needs`."""
 
+    def decide(self, probs: Tensor) -> Tensor:
+        """Return each row's likeliest class; or with several labels a row, the mask of those."""
+        return probs > EVEN_ODDS if self.is_multi_label else probs.argmax(dim=-1)
+
     def last_layer(self) -> LastLayer:
         raise self.no_last_layer_error()
 
@@ -96,7 +110,7 @@ class Model(ABC):
         )
 
     def perturbed(self, features: Batch, seeds: list[int], sigmas: np.ndarray) -> Iterator[Tensor]:
-        """Yield the predicted positions, with Gaussian noise on every weight, for each seed."""
+        """Yield what it would `decide`, with Gaussian noise on every weight, for each seed."""
         raise ValueError(
             f'layers="all" needs a torch net, but the model is {self.name}. Use layers="last".'
         )

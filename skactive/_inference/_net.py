@@ -68,7 +68,7 @@ class NetModel(Model):
     ) -> None:
         """`outputs_for(width)` gives the net's outputs that stand for `own_classes`."""
         with seeded(setup.seed):
-            self.reader = NetReader(inference_copy(net), probe)
+            self.reader = NetReader(inference_copy(net), probe, is_multi_label=setup.is_multi_label)
         super().__init__(type(self.reader.net.module_).__name__, own_classes, setup)
         self.device = self.reader.device
         self.seed = setup.seed
@@ -237,9 +237,14 @@ class NetModel(Model):
             raise ValueError(
                 f"{type(self.reader.net).__name__}.predict_proba gave negative values."
             )
-        return self.spread(
-            to_device(probs / probs.sum(axis=1, keepdims=True), self.device, torch.float32)
-        )
+        if not self.is_multi_label:
+            probs = probs / probs.sum(axis=1, keepdims=True)
+        elif probs.shape[1:] != (self.n_classes,):
+            raise ValueError(
+                f"{type(self.reader.net).__name__}.predict_proba gave the shape {probs.shape}, "
+                "not (rows, classes)."
+            )
+        return self.spread(to_device(probs, self.device, torch.float32))
 
     def _batch_rows(self, n_passes: int) -> int:
         trunk, head = self.row_bytes
@@ -277,9 +282,11 @@ class NetModel(Model):
         return outputs
 
     def own_predictions(self, features: Batch) -> np.ndarray:
-        """Return the positions in ``classes_`` that the net's own ``predict`` chooses."""
+        """Return the positions in ``classes_``, or the matrix, that its own ``predict`` gives."""
         with self._running(), DropoutPass():
             chosen = self.reader.net.predict(to_host(self.reader.as_array(features)))
+        if self.is_multi_label:
+            return chosen
         if not np.isin(chosen, self.outputs).all():
             raise ValueError(
                 f"{type(self.reader.net).__name__}.predict gave {np.unique(chosen)}, but only the "
@@ -318,7 +325,7 @@ class NetModel(Model):
                     noisy.copy_(weights + sigma * noise)
                 # A copy each time, as the module may work in place.
                 output = torch.cat([reader.output(copy.deepcopy(inputs)) for inputs in batches])
-            yield self.spread(reader.probabilities(output, self.outputs)).argmax(dim=1)
+            yield self.decide(self.spread(reader.probabilities(output, self.outputs)))
 
     def identical_members_error(self, n_passes: int) -> ValueError:
         return ValueError(

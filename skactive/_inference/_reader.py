@@ -107,9 +107,17 @@ def output_numbers(classes: np.ndarray, width: int, names: Any = None) -> np.nda
 class NetReader:
     """Feeds rows to an initialised net in the dtype that it takes, and reads its probabilities."""
 
-    def __init__(self, net: NeuralNet, probe: Batch, *, as_trained: bool = False) -> None:
+    def __init__(
+        self,
+        net: NeuralNet,
+        probe: Batch,
+        *,
+        as_trained: bool = False,
+        is_multi_label: bool = False,
+    ) -> None:
         """Try the net on the rows of `probe`. `as_trained` reads the output that the loss sees."""
         self.net = net
+        self.is_multi_label = is_multi_label
         self.nonlinearity = None if as_trained else net.predict_nonlinearity
         self.parameter = next(net.module_.parameters(), torch.empty(0, device="cpu"))
         self.device = torch.device(self.parameter.device if net.device is None else net.device)
@@ -122,11 +130,14 @@ class NetReader:
                 "(rows, classes). Check the shape of X and the module's last layer."
             )
         self.output_ndim = output.ndim
-        self.is_binary = output.ndim == 1 or output.shape[1] == 1
-        self.width = 2 if self.is_binary else output.shape[1]
+        n_outputs = output.shape[1] if output.ndim == 2 else 1
+        self.is_binary = n_outputs == 1 and not is_multi_label
+        self.width = 2 if self.is_binary else n_outputs
         kind = self._kind(probe, training=as_trained)
+        if is_multi_label and kind == "softmax":
+            raise ValueError("A softmax gives a row one class, not several. Remove the module's.")
         # Cross-entropy takes several sigmoids for logits, and so must we.
-        is_squashed = self.is_binary or isinstance(net.criterion_, nn.BCELoss)
+        is_squashed = self.is_binary or is_multi_label or isinstance(net.criterion_, nn.BCELoss)
         self.returns_probabilities = kind == "softmax" or (kind == "sigmoid" and is_squashed)
 
     def _find_layout(self, probe: Batch) -> Tensor:
@@ -162,7 +173,8 @@ class NetReader:
         for buffer, before in buffers:  # Batch norm must not learn from a probe.
             buffer.detach().copy_(before)
         expects = isinstance(self.net.criterion_, nn.BCELoss) or callable(self.nonlinearity)
-        return kinds.of(output, is_binary=self.is_binary, expects_probabilities=expects)
+        is_binary = self.is_binary or self.is_multi_label
+        return kinds.of(output, is_binary=is_binary, expects_probabilities=expects)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"net": Portable(self.net)}
@@ -215,6 +227,8 @@ class NetReader:
     def probabilities(self, output: Tensor, outputs: np.ndarray) -> Tensor:
         """Turn what the module returned into probabilities over the chosen `outputs`."""
         output = output if output.dtype == torch.float64 else output.float()
+        if self.is_multi_label:
+            return output if self.returns_probabilities else output.sigmoid()
         if self.is_binary:
             output = output.squeeze(-1) if self.output_ndim == 2 else output
             other = 1 - output if self.returns_probabilities else torch.zeros_like(output)

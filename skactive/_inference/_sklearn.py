@@ -26,6 +26,7 @@ from skactive._inference._model import (
     as_matrix,
     features_as_embeddings,
 )
+from skactive._inference._multi_label import yes_probabilities
 from skactive._inference._placement import holds_net
 from skactive._pool import Batch, n_rows, to_host
 from skactive._utils.devices import to_device
@@ -45,6 +46,7 @@ class SklearnModel(Model):
     def __init__(self, estimator: Any, setup: Setup) -> None:
         super().__init__(type(estimator).__name__, estimator.classes_, setup)
         self.estimator = estimator
+        self.embeds_input = not isinstance(estimator, MLPClassifier)
         self._saw_sparse = False
         self._holds_net = holds_net(estimator)
 
@@ -61,7 +63,7 @@ class SklearnModel(Model):
             if need == "probs":
                 outputs[need] = probs()
             elif need == "embeddings":
-                hidden = isinstance(self.estimator, MLPClassifier)
+                hidden = not self.embeds_input
                 outputs[need] = self._hidden(X) if hidden else features_as_embeddings(X, probs)
             else:
                 probs()  # The members would not check the rows as the committee does.
@@ -71,6 +73,8 @@ class SklearnModel(Model):
 
     def _probabilities(self, estimator: Any, X: Batch) -> np.ndarray:
         """Return what ``predict_proba`` gives, unless that is something else, such as logits."""
+        if self.is_multi_label:
+            return yes_probabilities(estimator.predict_proba(X), self.estimator.classes_)
         probs = np.array(estimator.predict_proba(X))
         is_wrong = probs.min(axis=1) < 0
         if self._holds_net:  # Others' sums can be off by rounding, as naive Bayes's are.
@@ -104,7 +108,9 @@ class SklearnModel(Model):
         # All these members were trained on positions in the committee's classes.
         for member, rows in zip(committee.estimators_, inputs, strict=True):
             probs = np.zeros((n_rows(X), len(self.columns)))
-            if hasattr(member, "predict_proba"):
+            if self.is_multi_label:
+                probs = self._probabilities(member, rows)
+            elif hasattr(member, "predict_proba"):
                 probs[:, member.classes_.astype(int)] = self._probabilities(member, rows)
             else:
                 probs[np.arange(len(probs)), member.predict(rows).astype(int)] = 1
@@ -118,7 +124,8 @@ class SklearnModel(Model):
             weight, bias = as_matrix(estimator.coef_), estimator.intercept_
         else:
             return super().last_layer()
-        if len(weight) != (1 if len(self.columns) == 2 else len(self.columns)):
+        is_binary = len(self.columns) == 2 and not self.is_multi_label
+        if len(weight) != (1 if is_binary else len(self.columns)):
             return super().last_layer()  # One-against-one, whose rows are not classes.
         if weight.shape[1] > MAX_SPARSE_COLUMNS and self._saw_sparse:
             raise ValueError(

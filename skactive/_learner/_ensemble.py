@@ -17,7 +17,9 @@ from skactive._inference import (
     check_classifier,
     device_of,
     inherit_tags,
+    learnt_a_matrix,
     map_final,
+    most_probable,
     open_pool,
     overrides,
     predict_probs,
@@ -25,6 +27,7 @@ from skactive._inference import (
 from skactive._learner._ensemble_model import EnsembleModel
 from skactive._pool import Batch, check_same_rows, holds_images, rows_of
 from skactive._training import check_takes_weights, fit_clone
+from skactive._utils.label_matrix import check_matrix, is_matrix
 from skactive._utils.seeds import derive, draw_seed
 from skactive._utils.validation import check_count, check_labels, check_weights, record_features
 from skactive._utils.workers import run_jobs
@@ -81,8 +84,8 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee, BaseEstimator):
         ----------
         X : pool
             The rows.
-        y : array-like of shape (rows,)
-            Their labels.
+        y : array-like of shape (rows,) or (rows, classes)
+            Their labels, as :meth:`ActiveLearner.fit` takes them.
         sample_weight : array-like of shape (rows,), default=None
             How much each row counts.
 
@@ -91,11 +94,12 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee, BaseEstimator):
         self
         """
         pool = open_pool(X, "X", self)
-        labels = check_labels(y, len(pool))
+        labels = (check_matrix if is_matrix(y) else check_labels)(y, len(pool))
+        classes = np.unique(labels) if labels.ndim == 1 else np.arange(labels.shape[1])
         weights = check_weights(sample_weight, len(pool))
         if weights is not None:
             check_takes_weights(self, weights)
-        return self._fit_members(pool.read_all(), labels, np.unique(labels), weights, verbose=0)
+        return self._fit_members(pool.read_all(), labels, classes, weights, verbose=0)
 
     def _fit_members(
         self, X: Batch, y: np.ndarray, classes: np.ndarray, weights: np.ndarray | None, verbose: int
@@ -111,6 +115,7 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee, BaseEstimator):
         members = run_jobs(call, jobs, self.n_jobs, device_of(self.estimator))
         self.estimators_ = [map_final(member, lambda step: step.estimator) for member in members]
         self.classes_ = classes
+        self.multilabel_ = y.ndim == 2
         self._first_row = rows_of(X, np.arange(1))
         if holds_images(X):  # All that matters is that they are objects.
             self._first_row = np.array([None])
@@ -132,7 +137,7 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee, BaseEstimator):
         check_is_fitted(self)
         pool = open_pool(X, "X", self, self._first_row)
         check_same_rows(pool.first_row, self._first_row, "X", "Ensemble")
-        setup = Setup([], self.classes_, pool, len(pool), seed=0)
+        setup = Setup([], self.classes_, pool, len(pool), 0, learnt_a_matrix(self))
         return predict_probs(EnsembleModel(self, setup), pool)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -145,10 +150,9 @@ class Ensemble(ClassifierMixin, MetaEstimatorMixin, Committee, BaseEstimator):
 
         Returns
         -------
-        ndarray of shape (rows,)
+        ndarray of shape (rows,) or (rows, classes)
         """
-        positions = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[positions]
+        return most_probable(self, self.predict_proba(X))
 
     def _as_model(self, setup: Setup) -> EnsembleModel:
         combine = self.predict_proba if overrides(self, "predict_proba") else None

@@ -18,7 +18,9 @@ class EnsembleModel(Model):
         if setup.transformers:
             features = Pool(probe_rows(setup.transformers, setup.pool), setup.pool.name)
         self.members = [
-            make_model(member, ensemble.classes_, features, setup.n_rows, setup.seed)
+            make_model(
+                member, ensemble.classes_, features, setup.n_rows, setup.seed, setup.is_multi_label
+            )
             for member in ensemble.estimators_
         ]
         super().__init__(f"the Ensemble of {self.members[0].name}", ensemble.classes_, setup)

@@ -8,6 +8,7 @@ import numpy as np
 
 from skactive._inference import SelfPreparingNet, split_template
 from skactive._pool import Batch, check_same_rows, concatenate, rows_of, to_host
+from skactive._utils.label_matrix import check_matrix, has_both_answers, n_columns
 from skactive._utils.validation import (
     check_labels,
     check_positions,
@@ -15,6 +16,8 @@ from skactive._utils.validation import (
     flat_labels,
     is_gap,
 )
+
+MIN_ROWS_TO_LOOK_ONE_HOT = 10  # Fewer may well have one class each by chance.
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,23 @@ class LabelledSet:
     y: np.ndarray
     weights: np.ndarray | None = None
 
-    def counted_classes(self) -> np.ndarray:
-        """Return the classes of the rows that have some weight."""
-        return np.unique(self.y if self.weights is None else self.y[self.weights > 0])
+    @property
+    def counted(self) -> np.ndarray:
+        """The labels of the rows that have some weight."""
+        return self.y if self.weights is None else self.y[self.weights > 0]
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether there is anything to tell apart."""
+        if self.y.ndim == 2:
+            return bool(has_both_answers(self.counted).any())
+        return len(np.unique(self.counted)) > 1
 
     def extended(self, new: Self, estimator: Any) -> Self:
         """Return these rows followed by the `new` ones, if `estimator` would read them alike."""
         if len(self.y) == 0 or len(new.y) == 0:
             return new if len(new.y) else replace(self)
-        check_same_kind(new.y, self.y, "the earlier labels")
+        _check_same_form(new.y, self.y)
         check_like(estimator, new.X, self.X, "X", joining=True)
         weights = None
         if self.weights is not None or new.weights is not None:
@@ -49,13 +60,17 @@ class LabelledSet:
     def relabelled(self, positions: Any, y: Any, missing_label: Any) -> Self:
         """Return a set with new labels at `positions`, less the rows whose new one is missing."""
         positions = self._positions(positions)
-        y = flat_labels([y] * len(positions) if np.isscalar(y) or is_gap(y) else y)
+        if self.y.ndim == 2:
+            y = y if n_columns(y) else [y] * len(positions)
+            y = check_matrix(y, missing_label=missing_label)
+        else:
+            y = flat_labels([y] * len(positions) if np.isscalar(y) or is_gap(y) else y)
         if len(y) != len(positions):
             raise ValueError(f"There are {len(positions)} positions but y has {len(y)} labels.")
         if len(np.unique(positions)) < len(positions):
             raise ValueError(f"Position {np.bincount(positions).argmax()} is given more than once.")
-        rows, labels = known_labels(y, len(y), missing_label)
-        check_same_kind(labels, self.y, "the earlier labels")
+        rows, labels = known_labels(y, len(y), missing_label, y.ndim == 2)
+        _check_same_form(labels, self.y)
         # A longer name must not be cut to the width of the earlier ones.
         changed = self.y.astype(np.result_type(self.y, labels if len(labels) else self.y))
         changed[positions[rows]] = labels
@@ -65,8 +80,26 @@ class LabelledSet:
         return check_positions(positions, len(self.y), "positions", "the labelled set")
 
 
-def known_labels(y: Any, n_rows: int, missing_label: Any) -> tuple[np.ndarray, np.ndarray]:
+def _check_same_form(labels: np.ndarray, earlier: np.ndarray) -> None:
+    def form(y: np.ndarray) -> str:
+        return "one label a row" if y.ndim == 1 else f"a matrix of {y.shape[1]} classes"
+
+    if form(labels) != form(earlier):
+        raise ValueError(
+            f"y is {form(labels)}, but the earlier labels are {form(earlier)}. Use one form "
+            "throughout. To add a class to a matrix, fit again, with NaN for the earlier rows."
+        )
+    check_same_kind(labels, earlier, "the earlier labels")
+
+
+def known_labels(
+    y: Any, n_rows: int, missing_label: Any, is_multi_label: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the positions and the labels of the rows whose label is not `missing_label`."""
+    if is_multi_label:
+        matrix = check_matrix(y, n_rows, missing_label)
+        known = np.flatnonzero(~np.isnan(matrix).all(axis=1))
+        return known, matrix[known]
     labels = flat_labels(y, n_rows)
     missing = are_missing(labels, missing_label)
     known = np.flatnonzero(~missing)
@@ -93,8 +126,16 @@ def are_missing(labels: np.ndarray, missing_label: Any) -> np.ndarray:
     return np.fromiter(map(is_missing, labels.tolist()), bool, len(labels))
 
 
-def warn_of_minus_one(labels: np.ndarray) -> None:
-    if 2 * are_missing(labels, -1).sum() > len(labels):
+def warn_if_misread(labels: np.ndarray) -> None:
+    """Warn of labels that may well mean something else than they are taken to."""
+    if labels.ndim == 2:
+        if len(labels) >= MIN_ROWS_TO_LOOK_ONE_HOT and (labels.sum(axis=1) == 1).all():
+            warnings.warn(
+                "Every row of y has exactly one 1, but a matrix means that a row may have any "
+                "number of classes. If it has one, pass y.argmax(axis=1); if not, pass classes.",
+                stacklevel=4,
+            )
+    elif 2 * are_missing(labels, -1).sum() > len(labels):
         warnings.warn(
             "Most rows have the label -1, which is trained on like any class. If it marks "
             "unlabelled rows, pass missing_label=-1; if it is a class, list it in classes.",

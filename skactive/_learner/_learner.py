@@ -13,7 +13,6 @@ from skactive._inference import (
     check_classifier,
     inherit_tags,
     is_frozen,
-    make_model,
     open_pool,
     overrides,
     predict_labels,
@@ -24,13 +23,20 @@ from skactive._learner._labelled import (
     are_missing,
     check_like,
     known_labels,
-    warn_of_minus_one,
+    warn_if_misread,
 )
 from skactive._learner._learnt import HoldsLearnt, LastQuery, Learnt, carrying
-from skactive._learner._teaching import columns_of_frozen, train
+from skactive._learner._teaching import classes_of_matrix, train, with_frozen
 from skactive._pool import Pool, Selection
 from skactive._query import Query, at_random, select_rows, spread_over
 from skactive._rescaling import EVTRescaler
+from skactive._utils.label_matrix import (
+    are_right,
+    class_shares,
+    is_matrix,
+    n_columns,
+    predicted_matrix,
+)
 from skactive._utils.seeds import derive, draw_seed
 from skactive._utils.validation import (
     NonFiniteRowError,
@@ -58,6 +64,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         Corrects the scores for class size before they are ranked.
     classes : array-like, default=None
         All classes, including ones not yet seen. With ``None``, new ones may arrive in ``teach``.
+        With :doc:`several labels a row </multi_label>`, the names of the columns of ``y``.
     missing_label : scalar, default=None
         Rows with this label, such as ``-1``, ``np.nan`` or ``""``, are unlabelled and left out.
     subsample : int, default=None
@@ -76,7 +83,9 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
     strategy_ : Strategy
         The strategy, with whatever it carries from round to round.
     classes_ : ndarray
-        The classes: sorted, except that a frozen model keeps its own order.
+        The classes: sorted, except that a frozen model or a matrix keeps its own order.
+    multilabel_ : bool
+        Whether a row may have several labels.
     X_, y_ : array-like
         Copies of the labelled rows and their labels.
     sample_weight_ : ndarray or None
@@ -128,8 +137,9 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         ----------
         X : pool
             The labelled rows. A ``Dataset``'s items are read once.
-        y : array-like of shape (rows,)
-            Their labels.
+        y : array-like of shape (rows,) or (rows, classes)
+            Their labels. A matrix has 1 for each class that a row holds, 0 for each that it does
+            not, and NaN where that is not known.
         sample_weight : array-like of shape (rows,), default=None
             How much each row counts in training; by default 1. A row of weight 0 is left out.
 
@@ -151,8 +161,8 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         ----------
         X : pool
             The newly labelled rows; see :func:`take`.
-        y : array-like of shape (rows,)
-            Their labels.
+        y : array-like of shape (rows,) or (rows, classes)
+            Their labels, in the form of the earlier ones.
         sample_weight : array-like of shape (rows,), default=None
             How much each row counts in training; by default 1. A row of weight 0 is left out.
 
@@ -171,7 +181,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         ----------
         positions : positions or mask
             Positions in ``y_``, not in a pool.
-        y : array-like of shape (positions,), or one label
+        y : array-like of shape (positions,) or (positions, classes), or one label for all
             The right labels. A row whose label is `missing_label` is forgotten.
 
         Returns
@@ -234,6 +244,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         pool = open_pool(X_pool, "X_pool", self.estimator, learnt.rows)
         selection = select_rows(pool, n_instances, exclude, self.subsample, seed)
         learnt = self._ready_for(learnt, pool)
+        self._check_suits(strategy, learnt)
         if learnt.estimator is not None:
             result = self._query(learnt, strategy, pool, selection).pick(n_instances, self.rescaler)
         elif isinstance(strategy, RandomSampling):
@@ -274,8 +285,8 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         """
         learnt, pool = self._fitted_for(X, "X")
         if learnt.estimator is None:
-            return np.tile(learnt.classes == self._only_class(learnt), (len(pool), 1)).astype(float)
-        return predict_probs(make_model(learnt.estimator, learnt.classes, pool, len(pool), 0), pool)
+            return np.tile(self._constant_probs(learnt), (len(pool), 1))
+        return predict_probs(learnt.model_for(pool, len(pool), 0), pool)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable label, or that which the estimator's own rule gives.
@@ -287,12 +298,16 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
 
         Returns
         -------
-        ndarray of shape (rows,)
+        ndarray of shape (rows,) or (rows, classes)
+            With several labels a row, 1 for each class that is likelier than not.
         """
         learnt, pool = self._fitted_for(X, "X")
-        if learnt.estimator is None or overrides(self, "predict_proba"):
-            return learnt.classes[self.predict_proba(X).argmax(axis=1)]
-        return predict_labels(learnt.estimator, learnt.classes, pool)
+        if learnt.estimator is not None and not overrides(self, "predict_proba"):
+            return predict_labels(learnt.estimator, learnt.classes, pool, learnt.is_multi_label)
+        probs = self.predict_proba(X)
+        if learnt.is_multi_label:
+            return predicted_matrix(probs)
+        return learnt.classes[probs.argmax(axis=1)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the rows that have a label.
@@ -301,23 +316,28 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         ----------
         X : pool
             The rows.
-        y : array-like of shape (rows,)
-            Their labels.
+        y : array-like of shape (rows,) or (rows, classes)
+            Their labels. A row of a matrix is right if all that is known of it is.
         sample_weight : array-like of shape (rows,), default=None
             How much each row counts.
         """
         predicted = self.predict(X)
-        rows, labels = known_labels(y, len(predicted), self.missing_label)
+        rows, labels = known_labels(
+            y, len(predicted), self.missing_label, predicted.ndim == 2 and n_columns(y) > 0
+        )
         weights = check_weights(sample_weight, len(predicted))
         if weights is not None:
             weights = weights[rows]
+        if predicted.ndim == 2:
+            return float(np.average(are_right(labels, predicted[rows]), weights=weights))
         return accuracy_score(labels, predicted[rows], sample_weight=weights)
 
     def _with_labels(self, learnt: Learnt, X: Any, y: Any, sample_weight: Any) -> Learnt:
         """Return the round that follows `learnt`, with these labels added."""
         self._check_parameters()
         pool = open_pool(X, "X", self.estimator, learnt.rows)
-        rows, labels = known_labels(y, len(pool), self.missing_label)
+        is_multi_label = is_matrix(y, self.classes)
+        rows, labels = known_labels(y, len(pool), self.missing_label, is_multi_label)
         weights = check_weights(sample_weight, len(pool))
         if weights is not None:
             weights = weights[rows]
@@ -325,7 +345,9 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         if learnt.labelled is not None:
             labelled = learnt.labelled.extended(labelled, self.estimator)
         if self.missing_label is None and self.classes is None:
-            warn_of_minus_one(labelled.y)
+            warn_if_misread(labelled.y)
+        if is_multi_label and labelled.y.ndim == 2:
+            learnt = replace(learnt, classes=classes_of_matrix(y, self.classes, learnt))
         try:
             return self._next_round(learnt, labelled, restart=False)
         except NonFiniteRowError as error:
@@ -341,12 +363,21 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         number = learnt.round + 1
         seed = derive(self._seed(learnt), "training", number)
         earlier = Learnt() if restart else learnt
-        estimator, classes = train(
-            self.estimator, labelled, self.classes, earlier, seed, self.verbose
-        )
+        is_multi_label = labelled.y.ndim == 2
+        declared = learnt.classes if is_multi_label else self.classes
+        estimator, classes = train(self.estimator, labelled, declared, earlier, seed, self.verbose)
         strategy = carrying(self._strategy(), learnt.strategy)
         features = feature_attributes(labelled.X)
-        return Learnt(learnt.drawn_seed, strategy, labelled, classes, estimator, number, features)
+        return Learnt(
+            learnt.drawn_seed,
+            strategy,
+            labelled,
+            classes,
+            estimator,
+            number,
+            features,
+            is_multi_label,
+        )
 
     def _strategy(self) -> str | Strategy:
         return for_rescaler(self.strategy, self.rescaler)
@@ -357,32 +388,47 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
             raise NotFittedError("This ActiveLearner has no labels yet. Call fit or teach first.")
         return labelled
 
-    def _only_class(self, learnt: Learnt) -> Any:
+    def _constant_probs(self, learnt: Learnt) -> np.ndarray:
         """Return what is predicted with no model, if the labels leave no doubt."""
-        classes = (learnt.labelled or self._labelled()).counted_classes()
-        if len(classes) != 1:
+        labelled = learnt.labelled or self._labelled()
+        if labelled.is_varied or not len(labelled.counted):
             raise NotFittedError("There is no model yet, as the labels are too few. Teach more.")
-        return classes.item(0)
+        if learnt.is_multi_label:
+            return class_shares(labelled.counted)
+        return (learnt.classes == labelled.counted[0]).astype(float)
+
+    def _check_suits(self, strategy: Strategy, learnt: Learnt) -> None:
+        if learnt.is_multi_label and not strategy.plan_query().multi_label:
+            raise ValueError(
+                f"The strategy {self.strategy!r} ({type(strategy).__name__}) has no form for "
+                'several labels a row. Use "auto", "entropy", "bald", "variation_ratio" or "lpdr".'
+            )
 
     def _score_table(self, X_pool: Any, *, with_labels: bool) -> dict[str, np.ndarray]:
         learnt, pool = self._fitted_for(X_pool, "X_pool")
         if learnt.estimator is None:
+            only = learnt.classes.item(self._constant_probs(learnt).argmax())
+            cause = f"the only class labelled is {only!r}"
+            if learnt.is_multi_label:
+                cause = "no class has both a 0 and a 1"
             raise NotFittedError(
-                f"There are no scores yet: the only class labelled is {self._only_class(learnt)!r},"
-                " so nothing is trained. Use query to find another class, and teach it."
+                f"There are no scores yet: {cause}, so nothing is trained. Use query to find "
+                "another class, and teach it."
             )
         strategy = carrying(self._strategy(), learnt.strategy)
+        self._check_suits(strategy, learnt)
         everything = Selection(range(len(pool)))
         return self._query(learnt, strategy, pool, everything).score_all(with_labels=with_labels)
 
     def _query(self, learnt: Learnt, strategy: Strategy, pool: Pool, selection: Selection) -> Query:
         seed = self._query_seed(learnt)
         labelled = pool  # None of its rows is read while there are no labels.
-        labels = np.empty(0, dtype=np.int64)
+        labels = np.empty((0, len(learnt.classes)) if learnt.is_multi_label else 0, np.int64)
         if learnt.labelled is not None and len(learnt.labelled.y):
             labelled = Pool(learnt.labelled.X, "the labelled set")
-            labels = encode(learnt.labelled.y, learnt.classes)
-        model = make_model(learnt.estimator, learnt.classes, pool, len(selection), seed)
+            y = learnt.labelled.y
+            labels = y if learnt.is_multi_label else encode(y, learnt.classes)
+        model = learnt.model_for(pool, len(selection), seed)
         workers = self.n_jobs, self.verbose
         return Query(model, strategy, pool, selection, labelled, labels, seed, *workers)
 
@@ -400,8 +446,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         if learnt.rows is not None:
             check_like(self.estimator, pool.first_row, learnt.rows, pool.name, joining=False)
         elif is_frozen(self.estimator):
-            classes = columns_of_frozen(self.estimator, self.classes, None, pool)
-            return replace(learnt, classes=classes, estimator=self.estimator)
+            return with_frozen(learnt, self.estimator, self.classes, pool)
         return learnt
 
     def _with_seed(self, learnt: Learnt) -> Learnt:

@@ -8,7 +8,9 @@ from weakref import WeakKeyDictionary
 
 from sklearn.base import BaseEstimator
 
+from skactive._inference import Model, make_model
 from skactive._learner._labelled import LabelledSet
+from skactive._pool import Pool
 from skactive._rescaling import EVTRescaler
 from skactive.strategies import Strategy, get_strategy
 
@@ -28,11 +30,15 @@ class Learnt:
     round: int = -1
     features: dict[str, Any] = field(default_factory=dict)
     """scikit-learn's ``n_features_in_`` and ``feature_names_in_``."""
+    is_multi_label: bool = False
 
     @property
     def rows(self) -> Any:
         """The labelled rows, or ``None`` if there are none."""
         return self.labelled.X if self.labelled and len(self.labelled.y) else None
+
+    def model_for(self, pool: Pool, n_rows: int, seed: int) -> Model:
+        return make_model(self.estimator, self.classes, pool, n_rows, seed, self.is_multi_label)
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,7 @@ class HoldsLearnt(BaseEstimator):
     y_ = _Fitted()
     sample_weight_ = _Fitted()
     classes_ = _Fitted()
+    multilabel_ = _Fitted()
     estimator_ = _Fitted()
     strategy_ = _Fitted()
     rescaler_ = _Fitted()
@@ -156,4 +163,5 @@ def fitted_attributes(learnt: Learnt, last: LastQuery) -> dict[str, Any]:
         found |= {"X_": labelled.X, "y_": labelled.y, "sample_weight_": labelled.weights}
     if learnt.classes is not None:
         found |= {"classes_": learnt.classes, "estimator_": learnt.estimator}
+        found["multilabel_"] = learnt.is_multi_label
     return found | learnt.features

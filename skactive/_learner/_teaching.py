@@ -1,6 +1,7 @@
 """Training for one round: the classes, and a model of them if the labels allow one."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,11 @@ from skactive._inference import (
     SelfPreparingNet,
     check_finite_rows,
     comes_trained,
+    final_step,
     frozen_classes,
+    frozen_width,
     is_frozen,
+    learnt_a_matrix,
     make_model,
     predict_probs,
     split_template,
@@ -22,6 +26,7 @@ from skactive._learner._labelled import LabelledSet
 from skactive._learner._learnt import Learnt
 from skactive._pool import Pool
 from skactive._training import check_takes_weights, fit_clone, needs_more_labels
+from skactive._utils.label_matrix import column_names, n_columns
 from skactive._utils.validation import (
     TooFewLabelsError,
     check_classes,
@@ -43,8 +48,8 @@ def train(
     `earlier` is the round that this one only adds labels to; else an empty record.
     """
     X, y, weights = labelled.X, labelled.y, labelled.weights
-    classes = _classes(estimator, declared, y)
-    n_counted = len(labelled.counted_classes())
+    is_multi_label = y.ndim == 2
+    classes = declared if is_multi_label else _classes(estimator, declared, y)
     if weights is not None:
         check_takes_weights(estimator, weights)
     if len(y) == 0:
@@ -53,9 +58,10 @@ def train(
     keeps_columns = is_frozen(estimator, wholly=False)
     if is_frozen(estimator):
         classes = columns_of_frozen(estimator, declared, y, pool)
-        predict_probs(make_model(estimator, classes, pool, len(y), 0), pool)  # Refuses bad rows.
+        model = make_model(estimator, classes, pool, len(y), 0, is_multi_label)
+        predict_probs(model, pool)  # Refuses bad rows.
         return estimator, classes
-    if n_counted < 2 and not (keeps_columns or comes_trained(split_template(estimator)[1])):
+    if not (labelled.is_varied or keeps_columns or comes_trained(split_template(estimator)[1])):
         # Nothing is trained, so nothing else would notice a row that later rounds choke on.
         check_finite_rows(estimator, X, "the labelled set", np.arange(len(y)))
         return None, classes
@@ -87,7 +93,7 @@ def _are_too_few(error: ValueError, estimator: Any, labelled: LabelledSet, earli
     if isinstance(error, TooFewLabelsError):
         return True
     before = None if earlier.estimator is None else earlier.labelled
-    if before is not None and np.isin(labelled.y, before.y).all():
+    if before is not None and before.y.ndim == 1 and np.isin(labelled.y, before.y).all():
         return False  # Fewer labels of the same classes were enough.
     return needs_more_labels(estimator, labelled.X, labelled.y, labelled.weights)
 
@@ -118,10 +124,45 @@ def _classes(estimator: Any, declared: Any, labels: np.ndarray) -> np.ndarray:
     return np.union1d(classes, known) if keeps_known and set(known) & set(classes) else classes
 
 
+def with_frozen(learnt: Learnt, frozen: Any, declared: Any, pool: Pool) -> Learnt:
+    """Return the records of a learner that has a frozen model, and no labels."""
+    if width := frozen_width(frozen, pool, is_expected=learnt.is_multi_label):
+        own = getattr(final_step(frozen), "classes_", None) if learnt_a_matrix(frozen) else None
+        if declared is None and isinstance(own, np.ndarray):
+            declared = own
+        classes = column_names(declared, width)
+    else:
+        classes = columns_of_frozen(frozen, declared, None, pool)
+    return replace(learnt, classes=classes, estimator=frozen, is_multi_label=bool(width))
+
+
+def classes_of_matrix(y: Any, declared: Any, earlier: Learnt) -> np.ndarray:
+    """Return what the columns of `y` stand for. A table's own names must be those so far."""
+    width = n_columns(y)
+    names = [*getattr(y, "columns", ())]
+    if not all(isinstance(name, str) for name in names):
+        names = []
+    if declared is None and earlier.is_multi_label and len(earlier.classes) == width:
+        declared = earlier.classes
+    classes = column_names((names or None) if declared is None else declared, width)
+    if names and classes.dtype.kind == "U" and names != classes.tolist():
+        raise ValueError(f"y has the columns {names}, but the classes are {classes.tolist()}.")
+    return classes
+
+
 def columns_of_frozen(
     trained: Any, declared: Any, labels: np.ndarray | None, pool: Pool
 ) -> np.ndarray:
     """Return a frozen model's own classes, followed by any others declared or labelled."""
+    if labels is not None and labels.ndim == 2:
+        if frozen_width(trained, pool, is_expected=True) != labels.shape[1]:
+            raise ValueError(
+                f"y is a matrix of {labels.shape[1]} classes, but the frozen model was not trained "
+                "on such a matrix."
+            )
+        return declared
+    if labels is not None and learnt_a_matrix(trained):
+        raise ValueError("The frozen model gives several labels a row, so y must be a matrix.")
     own = frozen_classes(trained, pool, is_new=True)
     others = [
         check_labels(list(each)) for each in (declared, labels) if each is not None and len(each)

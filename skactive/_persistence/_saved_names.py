@@ -28,6 +28,7 @@ HOMES = {
     "skactive.LabelledSet": "skactive._learner._labelled:LabelledSet",
     "skactive.LastQuery": "skactive._learner._learnt:LastQuery",
     "skactive.Learnt": "skactive._learner._learnt:Learnt",
+    "skactive.OnePerClass": "skactive._inference._per_class:OnePerClass",
     "skactive.inspection.LabelledBlocks": "skactive.inspection._novelty:LabelledBlocks",
     "skactive.labelling.Favouring": "skactive.labelling._project._own_model:Favouring",
     "skactive.labelling.Packed": "skactive.labelling._backbones._packed:Packed",

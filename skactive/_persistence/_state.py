@@ -25,6 +25,8 @@ def state_of(learner: ActiveLearner) -> State:
     state = {name.removesuffix("_"): value for name, value in attributes.items()}
     state["round"] = learnt.round
     state["drawn_seed"] = learnt.drawn_seed
+    if not learnt.is_multi_label:
+        state.pop("multilabel", None)
     if "strategy" in state:
         state["strategy_state"] = state["strategy"].carried_state()
     if pending := last.strategy_after(learnt):
@@ -52,6 +54,7 @@ def restore(learner: ActiveLearner, state: State) -> None:
         estimator=state.get("estimator"),
         round=state.get("round", -1),
         features={f"{name}_": state[name] for name in _FEATURES if name in state},
+        is_multi_label=state.get("multilabel", False),
     )
     last = LastQuery(learnt.round, state.get("query_info"), state.get("rescaler"), next_strategy)
     set_records(learner, learnt, last)

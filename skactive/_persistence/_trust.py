@@ -39,6 +39,7 @@ _LISTED = {
     "numpy.random.bit_generator.SeedSequence",
     "numpy.random.bit_generator.__pyx_unpickle_SeedSequence",
     "sklearn.metrics._dist_metrics.newObj",
+    "sklearn.metrics._scorer._PassthroughScorer",  # A search's, which calls the estimator's score.
     "sklearn.utils._bunch.Bunch",
     "skorch.dataset.Dataset",
     "skorch.dataset.ValidSplit",

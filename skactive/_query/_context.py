@@ -6,7 +6,7 @@ import numpy as np
 
 from skactive._inference import OutputStore
 from skactive._pool import Selection
-from skactive._query._hypotheses import AllLayers, Hypotheses, OnlyLastLayer
+from skactive._query._hypotheses import AllLayers, Hypotheses, LastLayerOfSets, OnlyLastLayer
 from skactive._query._rows import Rows
 from skactive._utils.seeds import derive
 
@@ -23,7 +23,9 @@ class Context:
     labelled : Rows
         The labelled set. With a frozen model it may be empty.
     labels : ndarray
-        Its labels, as positions in ``classes_``.
+        Its labels, as positions in ``classes_``; or a matrix of 1, 0 and NaN for not known.
+    counts : ndarray of shape (classes,)
+        How many of the labelled rows have each class.
     n_classes : int
         The number of classes.
     n_instances : int or None
@@ -51,6 +53,10 @@ class Context:
         self.labelled = labelled
         self.labels = labels
         self.n_classes = store.model.n_classes
+        if labels.ndim == 1:
+            self.counts = np.bincount(labels, minlength=self.n_classes)
+        else:
+            self.counts = np.sum(labels == 1, axis=0)
         self.n_instances = n_instances
         self.n_pool = len(selection)
         self.n_shortlist = n_shortlist
@@ -89,4 +95,5 @@ class Context:
             return AllLayers(model, seed)
         if layers != "last":
             raise ValueError(f'layers must be "last" or "all", not {layers!r}.')
-        return OnlyLastLayer(model, seed, self.sample(max([MIN_TRIAL_ROWS, *self._samples])))
+        kind = LastLayerOfSets if model.is_multi_label else OnlyLastLayer
+        return kind(model, seed, self.sample(max([MIN_TRIAL_ROWS, *self._samples])))

@@ -38,6 +38,8 @@ class Hypotheses(ABC):
     def predict(self, rows: Rows, indices: Indices, sigmas: ArrayLike) -> Tensor:
         """Return the predicted positions in ``classes_``, as (hypotheses, rows).
 
+        With several labels a row, it is the mask of those predicted: (hypotheses, rows, classes).
+
         Parameters
         ----------
         rows : Rows
@@ -92,11 +94,12 @@ class AllLayers(Hypotheses):
         )
 
     def disagreement(self, rows: Rows, n_hypotheses: int) -> Disagreement:
-        trained = rows.probs.argmax(dim=1)
+        trained = self.model.decide(rows.probs)
 
         def rho(indices: Indices, sigma: float) -> float:
             votes = self.predict(rows, indices, sigma)
-            return int((votes != trained).sum()) / votes.numel()
+            is_changed = (votes != trained).reshape(len(votes), len(rows), -1).any(dim=2)
+            return int(is_changed.sum()) / is_changed.numel()
 
         return rho
 
@@ -110,11 +113,7 @@ class OnlyLastLayer(Hypotheses):
         width = sample.embeddings.shape[1]
         self.layer = model.last_layer()
         # The last linear layer to run need not be what decides, so check that it is.
-        if width != self.layer.weight.shape[1]:
-            raise model.no_last_layer_error()
-        chosen = self.layer.columns[self._logits(sample).argmax(dim=0)]
-        shortfall = sample.probs.amax(dim=1) - sample.probs.gather(1, chosen[:, None])[:, 0]
-        if (shortfall > model.tolerance).any():
+        if width != self.layer.weight.shape[1] or (self._shortfall(sample) > model.tolerance).any():
             raise model.no_last_layer_error()
 
     def predict(self, rows: Rows, indices: Indices, sigmas: ArrayLike) -> Tensor:
@@ -155,6 +154,11 @@ class OnlyLastLayer(Hypotheses):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kept": {}}  # Quicker to draw again than to send.
 
+    def _shortfall(self, rows: Rows) -> Tensor:
+        """Return how much less probable the layer's choices are than the model's."""
+        chosen = self.layer.columns[self._logits(rows).argmax(dim=0)]
+        return rows.probs.amax(dim=1) - rows.probs.gather(1, chosen[:, None])[:, 0]
+
     def _inputs(self, rows: Rows) -> Tensor:
         embeddings = rows.embeddings
         return embeddings if self.layer.bias is None else F.pad(embeddings, (0, 1), value=1)
@@ -164,7 +168,7 @@ class OnlyLastLayer(Hypotheses):
         embeddings = rows.embeddings
         bias = self.layer.bias
         logits = self.layer.weight.to(embeddings.dtype) @ embeddings.T
-        return _both_classes(logits if bias is None else logits + bias.to(logits.dtype)[:, None])
+        return self._by_class(logits if bias is None else logits + bias.to(logits.dtype)[:, None])
 
     def _shifts(self, inputs: Tensor, indices: Indices) -> Iterator[tuple[slice, Tensor]]:
         """Yield what noise of σ = 1 adds to the logits, as (hypotheses, classes, rows)."""
@@ -172,7 +176,7 @@ class OnlyLastLayer(Hypotheses):
         size = max(1, budget // (len(self.layer.weight) * max(inputs.shape)))
         for start in range(0, len(indices), size):
             block = slice(start, start + size)
-            yield block, _both_classes(self._noise(indices[block], inputs) @ inputs.T)
+            yield block, self._by_class(self._noise(indices[block], inputs) @ inputs.T)
 
     def _noise(self, indices: Indices, inputs: Tensor) -> Tensor:
         """Return noise drawn on the CPU, so that every device has the same. Keep what fits."""
@@ -187,10 +191,36 @@ class OnlyLastLayer(Hypotheses):
                 self._kept |= found
         return torch.stack([found[index] for index in indices])
 
+    def _by_class(self, logits: Tensor) -> Tensor:
+        """A single logit is the second class's, against zero for the first."""
+        return F.pad(logits, (0, 0, 1, 0)) if logits.shape[-2] == 1 else logits
 
-def _both_classes(logits: Tensor) -> Tensor:
-    """A single logit is the second class's, against zero for the first."""
-    return F.pad(logits, (0, 0, 1, 0)) if logits.shape[-2] == 1 else logits
+
+class LastLayerOfSets(OnlyLastLayer):
+    """With several labels a row, a prediction changes when any class's logit changes its sign."""
+
+    def predict(self, rows: Rows, indices: Indices, sigmas: ArrayLike) -> Tensor:
+        logits = self._logits(rows)
+        scales = to_device(np.broadcast_to(sigmas, len(indices)), logits.device, logits.dtype)
+        votes = logits.new_empty(len(indices), *logits.shape, dtype=torch.bool)
+        for block, shifts in self._shifts(self._inputs(rows), indices):
+            votes[block] = shifts.mul_(scales[block, None, None]).add_(logits) > 0
+        return votes.mT
+
+    def flip_sigmas(self, rows: Rows, indices: Indices) -> np.ndarray:
+        logits = self._logits(rows)
+        sigmas = logits.new_empty(len(indices), len(rows))
+        for block, shifts in self._shifts(self._inputs(rows), indices):
+            at_zero = -logits / shifts
+            sigmas[block] = at_zero.where(at_zero >= 0, torch.inf).amin(dim=1)
+        return sigmas.numpy(force=True)
+
+    def _shortfall(self, rows: Rows) -> Tensor:
+        lead_of_yes = 2 * rows.probs - 1
+        return -lead_of_yes * self._logits(rows).T.sign()
+
+    def _by_class(self, logits: Tensor) -> Tensor:
+        return logits
 
 
 def _argmax_of_classes(logits: Tensor) -> Tensor:

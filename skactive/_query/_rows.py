@@ -54,6 +54,11 @@ class Rows:
         return self._get("probs")
 
     @property
+    def is_multi_label(self) -> bool:
+        """Whether a row may have any number of classes, each with a probability of its own."""
+        return self._store.model.is_multi_label
+
+    @property
     def embeddings(self) -> Tensor:
         """The last linear layer's input, else the features themselves, as (rows, width)."""
         return self._get("embeddings")

@@ -37,7 +37,8 @@ class Scan:
     plan: Plan
     collector: ScoreCollector
     seed: int
-    with_labels: bool
+    pseudo_labels: Callable[[Tensor], Tensor] | None
+    """What makes them of probabilities, if they are wanted."""
 
     def run(self, n_jobs: int | None, verbose: int) -> None:
         """Score every row, running the model only on those that it has not seen."""
@@ -70,8 +71,8 @@ class Scan:
             "position": chunk.positions,
             "score": self._per_row("score", self.strategy.score, chunk),
         }
-        if self.with_labels:
-            columns["label"] = chunk.probs.argmax(dim=1)
+        if self.pseudo_labels:
+            columns["label"] = self.pseudo_labels(chunk.probs)
         if self.plan.tiebreak:
             columns["tie"] = self._per_row("tie", self.plan.tiebreak, chunk)
         if self.plan.group:
@@ -82,7 +83,7 @@ class Scan:
 
     @property
     def _runs_model(self) -> bool:
-        return bool(self.plan.score or self.plan.skip_copies or self.with_labels)
+        return bool(self.plan.score or self.plan.skip_copies or self.pseudo_labels)
 
     def _stream(self, keep: bool, advance: Callable[[int], Any]) -> None:
         size = self.store.pool.block_rows if self._runs_model else 2**16

@@ -1,11 +1,14 @@
 """From a model and a pool to picks, or to every row's score."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from skactive._inference import TRIAL_ROWS, Model, Need, OutputStore
 from skactive._pool import Pool, Selection, rows_of, to_host
@@ -16,11 +19,12 @@ from skactive._query._scan import Scan
 from skactive._query._shortlist import has_own_methods, shortlist
 from skactive._query._strategy import Plan, Strategy
 from skactive._query._top_k import Table, TopK, are_copies, join
-from skactive._rescaling import EVTRescaler
+from skactive._rescaling import EVTRescaler, rarest_class
 from skactive._utils.devices import full_precision
 from skactive._utils.seeds import derive
 from skactive._utils.validation import check_count, check_positions
 
+SIZE_SAMPLE_ROWS = 1024
 MEMBER_TRIAL_ROWS = 64
 MEMBER_ROUNDING = 1e-5  # Of a probability. Members that differ by less are identical.
 
@@ -98,11 +102,15 @@ class Query:
         collector = ScoreCollector(TopK(size, derive(self.seed, "ties")))
         upper = None
         if rescaler is not None:
-            upper = rescaler._bound(self.strategy.upper(self.model.n_classes))
+            n_answers = n_groups = self.model.n_classes
+            if self.model.is_multi_label:
+                n_answers = 2
+                n_groups += 1  # For the rows of no class.
+            upper = rescaler._bound(self.strategy.upper(n_answers))
             if has_own_methods(rescaler):
                 collector.top.size = len(self.selection)  # Its methods may look at any row.
             else:
-                collector.rescaling = Rescaling(self.model.n_classes, rescaler.distribution, upper)
+                collector.rescaling = Rescaling(n_groups, rescaler.distribution, upper)
         store, context = self._scan(plan, collector, n_instances, size, rescaler is not None)
         table, rescaler = shortlist(collector, size, bool(plan.group), rescaler, upper)
         self._warn_if_in_vain(plan, context, collector, rescaler)
@@ -138,7 +146,8 @@ class Query:
         self.strategy.prepare(context)
         if plan.skip_copies:
             collector.top.labelled = to_host(labelled._get("fingerprints"))
-        scan = Scan(store, self.selection, self.strategy, plan, collector, self.seed, with_labels)
+        pseudo_labels = _pseudo_labels(context) if with_labels else None
+        scan = Scan(store, self.selection, self.strategy, plan, collector, self.seed, pseudo_labels)
         # A few rows go first, so that a fault or an undeclared need shows before the long run.
         trial = Rows(
             store, self.selection.at(np.arange(min(TRIAL_ROWS, context.n_pool))), self.seed
@@ -188,6 +197,16 @@ def check_picks(picks: Any, method: Any, n_instances: int, n_candidates: int) ->
             f"distinct indices into the {n_candidates} candidates, not {chosen}."
         )
     return chosen
+
+
+def _pseudo_labels(context: Context) -> Callable[[Tensor], Tensor]:
+    """Return what puts each row in one group, for the rescaler."""
+    if not context.labelled.is_multi_label:
+        return partial(torch.argmax, dim=1)
+    sizes = context.counts
+    if not len(context.labels):
+        sizes = to_host(context.sample(SIZE_SAMPLE_ROWS).probs.sum(dim=0))
+    return partial(rarest_class, sizes=sizes)
 
 
 def _needs(plan: Plan) -> set[Need]:

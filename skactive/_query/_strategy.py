@@ -40,6 +40,8 @@ class Plan:
         Maps a chunk to numbers that rank rows of equal score, highest first. Chance ranks the rest.
     skip_copies : bool, default=False
         Whether exact copies of a labelled or better row give way to all other rows.
+    multi_label : bool, default=False
+        Whether the strategy is sound with several labels a row. If not, it is refused there.
     """
 
     score: Collection[str] = ("probs",)
@@ -50,6 +52,7 @@ class Plan:
     group: Callable[[Rows], Tensor | ArrayLike] | None = None
     tiebreak: Callable[[Rows], Tensor | ArrayLike] | None = None
     skip_copies: bool = False
+    multi_label: bool = False
 
 
 class Strategy(BaseEstimator, ABC):
@@ -152,7 +155,7 @@ class Strategy(BaseEstimator, ABC):
         Parameters
         ----------
         n_classes : int
-            The number of classes.
+            The number of classes. With several labels a row it is 2, as each is a yes or a no.
         """
         return None
 

@@ -8,15 +8,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
-from skorch import NeuralNet
+from skorch import NeuralNet, NeuralNetBinaryClassifier
 from torch import nn
 
 from skactive._inference import (
+    NO_AND_YES,
     Committee,
     EncodedLabels,
     NetReader,
     Portable,
     SelfPreparingNet,
+    TakesUnknown,
     check_steady,
     comes_trained,
     device_of,
@@ -29,6 +31,7 @@ from skactive._inference import (
 from skactive._pool import Batch, naming_bad_rows, rows_of
 from skactive._training._hold_out import has_default_hold_out
 from skactive._training._interrupts import interruptible
+from skactive._training._multi_label import fit_per_class, takes_whole_matrix
 from skactive._training._net import PROBE_ROWS, fit_net
 from skactive._utils.copying import copy_modules
 from skactive._utils.seeds import derive, seeded
@@ -65,6 +68,12 @@ def fit_clone(
         if isinstance(final, Committee) and not overrides(final, "fit"):
             final.estimator = template.estimator  # A clone would have lost any training.
             return final._fit_members(X, y, classes, weights, verbose)
+        if y.ndim == 2 and not _is_for_a_matrix(final, y):
+            if isinstance(final, TakesUnknown) and not overrides(final, "fit"):
+                return final._fit_matrix(X, y, classes, weights)
+            if not takes_whole_matrix(final, y):
+                return fit_per_class(final, X, y, weights, fit_binary)
+            y = y.astype(int)
         if not isinstance(final, NeuralNet):
             return _fit_classifier(final, X, y, weights)
         start = template if previous is None else final_step(previous)
@@ -72,9 +81,12 @@ def fit_clone(
             final = _resumed(start, final, y)
         fit_net(final, X, y, classes, weights=weights, drop_hold_out=drop_hold_out, verbose=verbose)
         if not isinstance(final, SelfPreparingNet):  # Which checks itself.
-            reader = NetReader(final, rows_of(X, slice(PROBE_ROWS)))
+            reader = NetReader(final, rows_of(X, slice(PROBE_ROWS)), is_multi_label=y.ndim == 2)
             check_steady(reader.predict_proba, X, device_of(final))
         return final
+
+    def fit_binary(binary: Any, X: Batch, y: np.ndarray, weights: np.ndarray | None) -> Any:
+        return fit_clone(binary, X, y, NO_AND_YES, seed, weights=weights, verbose=verbose)
 
     def fit() -> Any:
         fresh = _clone(estimator)
@@ -93,6 +105,12 @@ def fit_clone(
                 raise
         drop_hold_out = False  # A callback of the user's may have looked for it.
         return fit()
+
+
+def _is_for_a_matrix(final: Any, y: np.ndarray) -> bool:
+    """Whether it is frozen, or a net that may have an output for each of several classes."""
+    is_net = isinstance(final, NeuralNet) and not isinstance(final, NeuralNetBinaryClassifier)
+    return isinstance(final, FrozenEstimator) or (is_net and y.shape[1] > 1)
 
 
 def _fit_classifier(final: Any, X: Batch, y: np.ndarray, weights: np.ndarray | None) -> Any:
@@ -128,7 +146,7 @@ def _clone(estimator: Any) -> Any:
 def _resumed(trained: NeuralNet, fresh: NeuralNet, y: np.ndarray) -> NeuralNet:
     """Return a copy of `trained` that is set to go on as `fresh` says."""
     known = getattr(trained, "classes_", y) if isinstance(trained, SelfPreparingNet) else y
-    if new := set(y.tolist()) - set(known.tolist()):
+    if y.ndim == 1 and (new := set(y.tolist()) - set(known.tolist())):
         warnings.warn(
             f"The trained {type(trained).__name__} has no output for {sorted(new)}, so it starts "
             "again. To keep its training, give it all the classes when you first train it.",

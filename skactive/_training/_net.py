@@ -25,6 +25,7 @@ from skactive._inference import (
 from skactive._pool import Batch, rows_of
 from skactive._training._batches import get_iterator
 from skactive._training._hold_out import labels_of, numbered_rows, reads_hold_out, split_labels
+from skactive._training._multi_label import prepare_net, without_unknown
 from skactive._training._sample_weights import WeightedLoss
 from skactive._utils.devices import autocast_dtype, full_precision
 from skactive._utils.stopping import check_not_stopped
@@ -32,7 +33,8 @@ from skactive._utils.validation import NonFiniteRowError, encode
 
 PROBE_ROWS = 8
 
-Steps = list[tuple[str, Callable[..., Any]]]
+Step = tuple[str, Callable[..., Any]]
+Steps = list[Step]
 """Functions that wrap a net's methods, by name. Each is given the method as its first argument."""
 
 
@@ -56,11 +58,15 @@ def fit_net(
     if isinstance(net, SelfPreparingNet):
         net.classes = classes
     else:
-        X, y, read_validation = _prepare(net, X, y, classes)
+        if y.ndim == 2:
+            X, y, own_step = _prepare_for_matrix(net, X, y)
+        else:
+            X, y, read_validation = _prepare(net, X, y, classes)
+            own_step = "get_split_datasets", partial(split_labels, net, read_validation)
         net.warm_start = True  # It is initialised now, and `fit` must not do so again.
         if drop_hold_out and not any(reads_hold_out(*named) for named in net.callbacks_):
             net.train_split = None
-        steps += [("get_split_datasets", partial(split_labels, net, read_validation))]
+        steps.insert(0, own_step)
         if not overrides(net, "get_loss"):
             steps.append(("infer", _infer))
     if weights is not None and np.ptp(weights) > 0:
@@ -79,19 +85,41 @@ def fit_net(
     _check_converged(net)
 
 
-def _prepare(
-    net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray
-) -> tuple[Any, Any, Callable]:
-    """Initialise a user's net. Return the data as it takes them, and a validation set's reader."""
-    names = getattr(net, "classes", None) if net.initialized_ else None
+def _initialised(net: NeuralNet, X: Batch, y: np.ndarray) -> NetReader:
     if not net.initialized_:
         net.initialize()
         for _, callback in net.callbacks_:
             if isinstance(callback, InputShapeSetter):  # The probe needs the module at its size.
                 callback.on_train_begin(net, X, y)
-    reader = NetReader(net, rows_of(X, slice(PROBE_ROWS)), as_trained=True)
+    probe = rows_of(X, slice(PROBE_ROWS))
+    reader = NetReader(net, probe, as_trained=True, is_multi_label=y.ndim == 2)
     if (row := reader.first_refused_row(X)) is not None:
         raise NonFiniteRowError(row, "the labelled set")
+    return reader
+
+
+def _prepare_for_matrix(net: NeuralNet, X: Batch, y: np.ndarray) -> tuple[Any, Any, Step]:
+    """Initialise a user's net. Return the data as it takes them, and the step of its loss."""
+    reader = _initialised(net, X, y)
+    prepare_net(net, reader, y.shape[1])
+    get_loss = partial(_loss_of_known, reader.returns_probabilities)
+    return reader.as_array(X), y.astype(np.float32), ("get_loss", get_loss)
+
+
+def _loss_of_known(
+    are_probabilities: bool, inner: Callable, output: Any, y: Any, /, *args: Any, **kwargs: Any
+) -> Any:
+    first, *others = output if isinstance(output, tuple) else [output]
+    first, y = without_unknown(first, y, are_probabilities)
+    return inner((first, *others) if others else first, y, *args, **kwargs)
+
+
+def _prepare(
+    net: NeuralNet, X: Batch, y: np.ndarray, classes: np.ndarray
+) -> tuple[Any, Any, Callable]:
+    """Initialise a user's net. Return the data as it takes them, and a validation set's reader."""
+    names = getattr(net, "classes", None) if net.initialized_ else None
+    reader = _initialised(net, X, y)
     if reader.is_binary:
         _check_binary_criterion(net, reader.returns_probabilities)
     else:

@@ -5,6 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from skactive._utils.label_matrix import label_codes
+
 # Of the median squared distance between rows. On real photos it takes in most second shots
 # that are reframed by a tenth, and few pairs of distinct things.
 COPY_DISTANCE = 0.25
@@ -66,8 +68,10 @@ def share_of_scene(scenes: np.ndarray) -> np.ndarray:
 def in_lone_scenes(scenes: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Return the mask of rows whose scene has most of some class's labels, as a lone label's has.
 
-    With such a scene left out, the class is as good as unknown.
+    With such a scene left out, the class is as good as unknown. `codes` may be a matrix of labels.
     """
+    if codes.ndim == 2:
+        return np.any([in_lone_scenes(scenes, (each == 1).astype(int)) for each in codes.T], axis=0)
     pairs = scenes * (codes.max() + 1) + codes
     _, pair_of_row, pair_sizes = np.unique(pairs, return_inverse=True, return_counts=True)
     has_most = pair_sizes[pair_of_row] > np.bincount(codes)[codes] / 2
@@ -84,9 +88,9 @@ def split_lone_scenes(scenes: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return np.unique(np.where(in_lone_scenes(scenes, codes), apart, scenes), return_inverse=True)[1]
 
 
-def scenes_to_judge_by(points: Tensor, codes: np.ndarray) -> np.ndarray:
+def scenes_to_judge_by(points: Tensor, y: np.ndarray) -> np.ndarray:
     """Return the scenes whose rows must not vouch for each other, in a review or as familiar."""
-    return split_lone_scenes(find_scenes(points, codes), codes)
+    return split_lone_scenes(find_scenes(points, label_codes(y)), y)
 
 
 def _copy_distance(centred: Tensor) -> float:

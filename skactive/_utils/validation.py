@@ -62,8 +62,8 @@ def flat_labels(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarra
     has_columns = math.prod(labels.shape[1:]) > 1
     if has_columns or (labels.dtype == object and any(map(_is_several, labels.flat))):
         raise ValueError(
-            f"{name} has several labels for one row, and multi-label classification is not "
-            "supported. Give each row one class; from one-hot rows, that is y.argmax(axis=1)."
+            f"{name} has several labels for one row, where one is needed. A learner takes several "
+            "as a matrix of 0 and 1, which MultiLabelBinarizer makes of lists."
         )
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)

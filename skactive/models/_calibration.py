@@ -1,10 +1,10 @@
-"""From held-out scores to true probabilities: one sharpness, and an offset for each class."""
+"""From held-out scores to true probabilities, by a sharpness and an offset for each class."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import expit, log_expit, log_softmax
 
 from skactive._utils.scenes import in_lone_scenes, share_of_scene
 
@@ -21,6 +21,12 @@ NOISE_PRIOR_SCORES = 2  # How many scores `USUAL_NOISE` counts as.
 NORMAL_KURTOSIS = 3
 
 MAX_SPREADS = 15  # Of the sharpness from its prior. Else a long step may overflow.
+
+# With several labels a row, the priors of each class's own sigmoid, on scores of unit spread.
+USUAL_SLOPE = 2.0
+LOG_SLOPE_SPREAD = 0.4
+LOG_ODDS_SPREAD = 4.0
+LEAST_SPREAD = 1e-6
 
 
 class Calibration(NamedTuple):
@@ -61,6 +67,30 @@ def calibrate(
     # The regression evens out the classes. That shows less, the closer it can fit each label.
     commonness = rigidity**2 * (np.log(counts) - np.log(counts).mean())
     return most_probable(scores, codes, evidence, commonness, expected_sharpness(held_out, codes))
+
+
+def calibrate_class(
+    held_out: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> tuple[float, float]:
+    """Return the slope and offset that best turn one class's scores into its log odds."""
+    evidence = weights * weights.sum() / np.square(weights).sum()
+    unit = max(np.sqrt(np.average(np.square(held_out), weights=weights)), LEAST_SPREAD)
+    signs = 2 * y - 1
+
+    def calibration(z: np.ndarray) -> tuple[float, float]:
+        """Each of `z` is standard normal under the prior."""
+        return USUAL_SLOPE * np.exp(LOG_SLOPE_SPREAD * z[0]) / unit, LOG_ODDS_SPREAD * z[1]
+
+    def loss_and_gradient(z: np.ndarray) -> tuple[float, np.ndarray]:
+        slope, offset = calibration(z)
+        log_odds = slope * held_out + offset
+        errors = evidence * (expit(log_odds) - y)
+        gradient = LOG_SLOPE_SPREAD * slope * errors @ held_out, LOG_ODDS_SPREAD * errors.sum()
+        return z @ z / 2 - evidence @ log_expit(signs * log_odds), z + gradient
+
+    bounds = [(-MAX_SPREADS, MAX_SPREADS), (None, None)]
+    found = minimize(loss_and_gradient, np.zeros(2), jac=True, method="L-BFGS-B", bounds=bounds)
+    return calibration(found.x)
 
 
 def expected_sharpness(scores: np.ndarray, codes: np.ndarray) -> float:

@@ -14,12 +14,16 @@ from skorch.utils import is_dataset, to_tensor
 from torch import nn
 
 from skactive._inference import (
+    NetReader,
     SelfPreparingNet,
     check_steady,
     device_of,
+    has_flat_loss,
     has_plain_batches,
     infer_in_bfloat16,
+    learnt_a_matrix,
     logits_of,
+    most_probable,
     move_to_present_devices,
     output_numbers,
     to_array,
@@ -36,11 +40,14 @@ from skactive._pool import (
 from skactive._training import (
     labels_of,
     numbered_rows,
+    prepare_net,
     reads_hold_out,
     should_drop_last,
     split_labels,
+    without_unknown,
 )
 from skactive._utils.devices import resolve_device, takes_channels_last, to_device
+from skactive._utils.label_matrix import check_matrix, column_names, is_matrix, weights_of_yes
 from skactive._utils.validation import (
     NonFiniteRowError,
     check_classes,
@@ -105,6 +112,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
 
     labels_: np.ndarray
     outputs_: np.ndarray
+    multilabel_: bool
 
     def __init__(
         self,
@@ -161,8 +169,8 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         ----------
         X : pool
             The images.
-        y : array-like of shape (n,)
-            Their labels; ``None`` takes them from a ``Dataset``'s items.
+        y : array-like of shape (n,) or (n, classes)
+            Their labels, or a matrix of 1, 0 and NaN. ``None`` takes those of a ``Dataset``.
         **fit_params
             Passed to the module.
         """
@@ -177,7 +185,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         ----------
         X : pool
             The images.
-        y : array-like of shape (n,)
+        y : array-like of shape (n,) or (n, classes)
             Their labels.
         classes : array-like, default=None
             All classes, if the first call's labels lack some.
@@ -189,17 +197,14 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         pool = self._open(X)
         if y is None and (is_dataset(X) or are_pairs(X)):
             y = [X[index][1] for index in range(len(pool))]
-        labels = check_labels(y, len(pool))
+        labels = (check_matrix if is_matrix(y) else check_labels)(y, len(pool))
         rows = pool.read_all()
         if (row := first_non_finite(rows)) is not None:
             raise NonFiniteRowError(row, "X")
         if not (self.initialized_ and hasattr(self, "labels_")):
-            self._size_from(
-                rows, check_classes(self.classes if classes is None else classes, labels)
-            )
-        check_classes(self.labels_, labels)
-        self._weigh_classes(labels)
+            self._size_from(rows, labels, self.classes if classes is None else classes)
         targets = self._targets(labels)
+        self._weigh_classes(labels)
         names = self.labels_
         outputs = self.outputs_
         # Scoring callbacks compare predictions with targets, so for now classes are output numbers.
@@ -247,7 +252,9 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         sources = as_sources(to_host(rows), type(self).__name__)
         return read_all_pixels(sources, side, Rendering(getattr(self, "pixel_range_", None)))
 
-    def _size_from(self, rows: Batch, classes: np.ndarray) -> None:
+    def _size_from(self, rows: Batch, y: np.ndarray, declared: Any) -> None:
+        self.multilabel_ = y.ndim == 2
+        classes = column_names(declared, y.shape[1]) if y.ndim == 2 else check_classes(declared, y)
         record_features(self, rows)
         rows = to_array(rows, np.float32 if holds_objects(rows) else None)
         if rows.ndim == 1:
@@ -265,6 +272,9 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
                 "A callback monitors a validation set, but CNNClassifier holds none out. Pass a "
                 'train_split, or monitor "train_loss".'
             )
+        if self.multilabel_:
+            self._prepare_for_matrix(rows[:2])
+            return
         output = self.evaluation_step((to_device(self._as_array(rows[:2]), "cpu"), None))
         output = output[0] if isinstance(output, tuple) else output
         if isinstance(self.criterion_, nn.CrossEntropyLoss) and _are_probabilities(output):
@@ -272,12 +282,32 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         self.width_ = output.shape[1]
         self.outputs_ = output_numbers(classes, self.width_)
 
+    def _prepare_for_matrix(self, probe: np.ndarray) -> None:
+        if has_flat_loss(self):
+            self.criterion_ = nn.BCEWithLogitsLoss()
+        reader = NetReader(self, probe, is_multi_label=True)
+        if reader.returns_probabilities:
+            raise ValueError("CNNClassifier needs logits. Remove the module's sigmoid.")
+        self.width_ = len(self.labels_)
+        self.outputs_ = np.arange(self.width_)
+        prepare_net(self, reader, self.width_)
+
     def _targets(self, labels: np.ndarray) -> np.ndarray:
+        if labels.shape[1:] != ((self.width_,) if learnt_a_matrix(self) else ()):
+            raise ValueError(f"y has the shape {labels.shape}, unlike the net's earlier labels.")
+        if labels.ndim == 2:
+            return labels.astype(np.float32)
         names = getattr(self, "label_names_", self.labels_)
         return self.outputs_[encode(labels, check_classes(names, labels))]
 
     def _weigh_classes(self, labels: np.ndarray) -> None:
         if self.class_weight is None:
+            return
+        if labels.ndim == 2:
+            if not hasattr(self.criterion_, "pos_weight"):
+                raise ValueError("class_weight needs a criterion that has a pos_weight, or None.")
+            odds = weights_of_yes(self.class_weight, self.labels_, labels)
+            self.criterion_.pos_weight = to_device(odds, device_of(self), torch.float32)
             return
         if not hasattr(self.criterion_, "weight"):
             raise ValueError("class_weight needs a criterion that has a weight, or None.")
@@ -329,7 +359,11 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             pool = self._open(X)
             blocks = pool.stream(pool.blocks(np.arange(len(pool))))
             return np.concatenate([self.predict_proba(rows) for _, rows in blocks])
-        probs = super().predict_proba(X)
+        if learnt_a_matrix(self):
+            logits = self.forward(X)
+            probs = to_host((logits[0] if isinstance(logits, tuple) else logits).sigmoid())
+        else:
+            probs = super().predict_proba(X)
         if len(self.outputs_) < self.width_:
             probs = probs[:, self.outputs_].clip(np.finfo(probs.dtype).tiny)
             probs /= probs.sum(axis=1, keepdims=True)
@@ -338,15 +372,14 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
         return probs
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable label of each image.
+        """Return the most probable label of each image, or a matrix if it was trained on one.
 
         Parameters
         ----------
         X : pool
             The images.
         """
-        positions = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[positions]
+        return most_probable(self, self.predict_proba(X))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -417,7 +450,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             )
             return skorch.dataset.Dataset(self._as_array(rows), targets)
 
-        if y is None:
+        if y is None or learnt_a_matrix(self):
             return super().get_split_datasets(X, y, **fit_params)
         return split_labels(self, read_validation, super().get_split_datasets, X, y, **fit_params)
 
@@ -443,6 +476,11 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
             size = math.ceil(len(dataset) / (len(dataset) // size))
             drop_last = False
         return SlicedBatches(self._as_array(X), y, self.device, size, shuffle, drop_last)
+
+    def get_loss(self, y_pred: Any, y_true: Any, *args: Any, **kwargs: Any) -> Any:
+        if getattr(self, "multilabel_", False):  # A net of format 2 lacks it.
+            y_pred, y_true = without_unknown(y_pred, y_true, are_probabilities=False)
+        return super().get_loss(y_pred, y_true, *args, **kwargs)
 
     def infer(self, x: Any, **fit_params: Any) -> Any:
         x = for_module(to_tensor(x, device=self.device))

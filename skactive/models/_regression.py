@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from skactive._utils.devices import to_device
 
@@ -46,7 +47,7 @@ class Regression:
         leverage = (self.points * self.solver.T).sum(dim=1)
         return float(1 - leverage @ self.weights / self.weights.sum())
 
-    def draw_slopes(self, noise: float, rng: np.random.Generator) -> Tensor:
+    def draw_slopes(self, noise: float | Tensor, rng: np.random.Generator) -> Tensor:
         """Return a draw from the posterior, for targets that have this much `noise`."""
 
         def normal(like: Tensor) -> Tensor:
@@ -57,6 +58,14 @@ class Regression:
         prior = normal(self.slopes) / self.alpha**0.5
         errors = normal(self.targets) / self.weights[:, None].sqrt()
         return self.slopes + prior + self.solver @ (errors - self.points @ prior)
+
+
+def with_constant(points: Tensor, scenes: np.ndarray) -> Tensor:
+    """Centred rows add up to zero, so the others would betray one that is left out.
+
+    A constant column as large as the centre's standard error gives back what centring took.
+    """
+    return pad(points, (0, 1), value=(scenes.max() + 1) ** -0.5)
 
 
 def inverse(matrix: Tensor) -> Tensor:

@@ -8,19 +8,37 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
-from torch.nn.functional import one_hot, pad
+from torch.nn.functional import one_hot
 
-from skactive._inference import GivesHeldOut, GivesModel, Model, Setup, SklearnModel, overrides
+from skactive._inference import (
+    GivesHeldOut,
+    GivesModel,
+    Model,
+    Setup,
+    SklearnModel,
+    TakesUnknown,
+    learnt_a_matrix,
+    most_probable,
+    overrides,
+)
 from skactive._pool import to_host
 from skactive._utils.devices import full_precision, resolve_device, to_device
+from skactive._utils.label_matrix import (
+    check_matrix,
+    is_matrix,
+    label_codes,
+    n_columns,
+    weights_of_yes,
+)
 from skactive._utils.scenes import find_scenes, share_of_scene, split_lone_scenes
 from skactive._utils.seeds import draw_seed
 from skactive._utils.validation import check_between, check_class_weight, check_count, check_weights
 from skactive.models._block_tuning import rows_to_tune_on, tune
 from skactive.models._calibration import Calibration, calibrate
 from skactive.models._pool_features import BLOCK_WIDTH
-from skactive.models._regression import Regression
-from skactive.models._ridge_model import RidgeModel
+from skactive.models._regression import Regression, with_constant
+from skactive.models._ridge_by_class import fit_sigmoids
+from skactive.models._ridge_model import RidgeModel, probabilities
 
 N_MEMBERS = 25  # As many as the dropout passes that a strategy asks for by default.
 ROUNDING = 1e-7  # Of the widest block's spread. A block with no more is constant.
@@ -29,13 +47,16 @@ ROUNDING = 1e-7  # Of the widest block's spread. A block with no more is constan
 EVENNESS = 0.85
 
 
-class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
+class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, TakesUnknown, BaseEstimator):
     """Ridge regression on the classes, which learns how far to trust each block of features.
 
     Ridge regression predicts each label from all the others in closed form. Those predictions
     choose the blocks' weights and the penalty, and turn scores into probabilities that follow the
     pool's class shares. Near-copies are left out together, and count as one label. It serves every
     strategy: its members are 25 draws from the posterior, and it is its own last layer.
+
+    With :doc:`several labels a row </multi_label>`, each class has a sigmoid of its own, and is
+    learnt from the rows where it is known.
 
     Parameters
     ----------
@@ -48,7 +69,8 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
     class_weight : "balanced" or dict, default=None
         Multiplies each class's probability, to miss fewer of it at the price of false alarms.
         ``"balanced"`` divides by the class's number of labels. A dict may leave out classes, which
-        keep a weight of 1, and may name some that have no label yet.
+        keep a weight of 1, and may name some that have no label yet. With several labels a
+        row, it multiplies the class's odds, which ``"balanced"`` makes even.
     device : str, default="auto"
         Where to compute; by default, on the best device present.
     random_state : int, default=0
@@ -103,8 +125,8 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
         ----------
         X : array of shape (rows, features)
             The features.
-        y : array-like of shape (rows,)
-            Their labels.
+        y : array-like of shape (rows,) or (rows, classes)
+            Their labels, or a matrix of 1, 0 and NaN for not known.
         sample_weight : array-like of shape (rows,), default=None
             How much each row counts beside the others.
 
@@ -113,15 +135,13 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
         self
         """
         check_class_weight(self.class_weight)
+        if is_matrix(y):
+            return self._fit_matrix(X, y, np.arange(n_columns(y)), sample_weight)
         X, y = validate_data(self, to_host(X), to_host(y), dtype=[np.float64, np.float32])
         if y.dtype.kind not in "biuU":  # It would take many rare classes for a regression.
             check_classification_targets(y)
-        weights = check_weights(1 if sample_weight is None else sample_weight, len(y))
-        assert weights is not None
-        if not weights.any():
-            raise ValueError("Every sample_weight is zero, so there is nothing to train on.")
-        is_used = weights > 0
-        X, y, weights = X[is_used], y[is_used], weights[is_used]
+        X, y, weights = _with_weight(X, y, sample_weight)
+        self.multilabel_ = False
         self.classes_, codes = np.unique(y, return_inverse=True)
         rng = np.random.default_rng(draw_seed(self.random_state))
 
@@ -140,6 +160,25 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
         return self
 
     @full_precision()
+    def _fit_matrix(self, X: Any, y: Any, classes: np.ndarray, weights: Any) -> Self:
+        X = validate_data(self, to_host(X), dtype=[np.float64, np.float32])
+        X, y, weights = _with_weight(X, check_matrix(y, len(X)), weights)
+        self.multilabel_ = True
+        self.classes_ = classes
+        self.class_weight_ = weights_of_yes(self.class_weight, classes, y)
+        rng = np.random.default_rng(draw_seed(self.random_state))
+
+        self._learn_scaling(X, y, rng)
+        points = self._embed(X)
+        scenes = find_scenes(points, label_codes(y))
+        model = fit_sigmoids(points, y, weights, scenes, self.alpha_, N_MEMBERS, rng)
+        self.weights_ = model.weights
+        self.intercept_ = model.intercept + np.log(self.class_weight_)
+        self.held_out_ = model.held_out_probs(self.class_weight_)
+        self.member_weights_ = model.members
+        return self
+
+    @full_precision()
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return calibrated probabilities, with columns in the order of ``classes_``.
 
@@ -150,18 +189,17 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
         """
         points = self._embed(self._checked(X))
         logits = points @ points.new_tensor(self.weights_) + points.new_tensor(self.intercept_)
-        return to_host(logits.softmax(dim=1))
+        return to_host(probabilities(logits, learnt_a_matrix(self)))
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each row's most probable label.
+        """Return each row's most probable label, or a matrix if it was trained on one.
 
         Parameters
         ----------
         X : array of shape (rows, features)
             The features.
         """
-        positions = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[positions]
+        return most_probable(self, self.predict_proba(X))
 
     def _as_model(self, setup: Setup) -> Model:
         if overrides(self, "predict_proba"):
@@ -182,21 +220,22 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
         points = (X - self.mean_.astype(X.dtype)) * self.scale_.astype(X.dtype)
         return to_device(points, resolve_device(self.device))
 
-    def _learn_scaling(self, X: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> None:
+    def _learn_scaling(self, X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
         """Scale each block to its share, which is tuned with the penalty on one row a scene."""
         width = X.shape[1]
         if self.block_width is not None:
             width = check_count(self.block_width, "block_width")
         block_of = np.arange(X.shape[1]) // width
         self.mean_, self.scale_ = _standardiser(X, block_of)
+        codes = label_codes(y)
         sample = rows_to_tune_on(codes, rng)
         scenes = find_scenes(self._embed(X[sample]), codes[sample])
         first_shots = sample[np.unique(scenes, return_index=True)[1]]
         blocks = self._embed(X[first_shots]).split(width, dim=1)
-        self.block_weights_, self.alpha_ = self._tuned(blocks, codes[first_shots])
+        self.block_weights_, self.alpha_ = self._tuned(blocks, y[first_shots])
         self.scale_ *= np.sqrt(self.block_weights_)[block_of]
 
-    def _tuned(self, blocks: tuple[Tensor, ...], codes: np.ndarray) -> tuple[np.ndarray, float]:
+    def _tuned(self, blocks: tuple[Tensor, ...], y: np.ndarray) -> tuple[np.ndarray, float]:
         """Return the blocks' shares and the penalty: those given, or those that predict best."""
         shares = alpha = None
         if not (isinstance(self.block_weights, str) and self.block_weights == "auto"):
@@ -210,7 +249,7 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
         if self.alpha != "auto":
             alpha = check_between(self.alpha, 'alpha, if not "auto",', 0)
         if shares is None or alpha is None:
-            return tune(blocks, codes, shares, alpha)
+            return tune(blocks, y, shares, alpha)
         return shares, alpha
 
     def _calibrate(
@@ -235,6 +274,16 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, BaseEstimator):
         return np.array([given.get(name, 1) for name in self.classes_.tolist()], float)
 
 
+def _with_weight(X: np.ndarray, y: np.ndarray, sample_weight: Any) -> tuple[np.ndarray, ...]:
+    """Return the rows that have some weight, their labels and their weights."""
+    weights = check_weights(1 if sample_weight is None else sample_weight, len(y))
+    assert weights is not None
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero, so there is nothing to train on.")
+    is_used = weights > 0
+    return X[is_used], y[is_used], weights[is_used]
+
+
 def _standardiser(X: np.ndarray, block_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean, and the scale that gives each block a mean squared length of 1."""
     spreads = np.sqrt(np.bincount(block_of, X.var(axis=0, dtype=float)))
@@ -246,9 +295,7 @@ def _regress(
     points: Tensor, codes: np.ndarray, weights: np.ndarray, scenes: np.ndarray, alpha: float
 ) -> Regression:
     """Fit the classes' indicators. The shots of a scene share one row's weight."""
-    # Centred rows add up to zero, so the others would betray one that is left out. A constant
-    # column as large as the centre's standard error gives back what centring took.
-    points = pad(points, (0, 1), value=(scenes.max() + 1) ** -0.5)
+    points = with_constant(points, scenes)
     shares = share_of_scene(scenes)
     evened = shares / np.bincount(codes, shares)[codes] ** EVENNESS
     weights = evened / evened.mean() * weights / np.median(weights)

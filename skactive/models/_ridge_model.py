@@ -11,6 +11,10 @@ from skactive._pool import Batch
 from skactive._utils.devices import resolve_device, to_device
 
 
+def probabilities(logits: Tensor, is_multi_label: bool) -> Tensor:
+    return logits.sigmoid() if is_multi_label else logits.softmax(dim=-1)
+
+
 class RidgeModel(Model):
     """Its embeddings have the blocks at their weights, and its members are posterior draws."""
 
@@ -35,4 +39,4 @@ class RidgeModel(Model):
         return LastLayer(self.weights.T, self.intercept, to_device(self.columns, self.device))
 
     def _probabilities(self, scores: Tensor) -> Tensor:
-        return self.spread((scores + self.intercept).softmax(dim=-1))
+        return self.spread(probabilities(scores + self.intercept, self.is_multi_label))

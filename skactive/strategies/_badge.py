@@ -34,16 +34,16 @@ class BADGE(Strategy):
         self.shortlist = shortlist
 
     def plan_query(self) -> Plan:
-        return Plan(score=("probs", "embeddings"), select=("probs", "embeddings"))
+        return Plan(score=("probs", "embeddings"), select=("probs", "embeddings"), multi_label=True)
 
     def score(self, chunk: Rows) -> Tensor:
-        return _residuals(chunk.probs).norm(dim=1) * chunk.embeddings.norm(dim=1)
+        return _residuals(chunk).norm(dim=1) * chunk.embeddings.norm(dim=1)
 
     def select(
         self, candidates: Candidates, n_instances: int, context: Context
     ) -> Tensor | list[int]:
         embeddings = candidates.embeddings
-        residuals = _residuals(candidates.probs)
+        residuals = _residuals(candidates)
         squared_norms = self.score(candidates).square()
 
         # A gradient is the outer product of the two, so inner products factor and none is formed.
@@ -56,8 +56,11 @@ class BADGE(Strategy):
         return draw_apart(squared_norms.argmax(), n_instances, squared_distances, context.rng)
 
 
-def _residuals(probs: Tensor) -> Tensor:
-    """The one-hot pseudo-label minus the probabilities."""
+def _residuals(rows: Rows) -> Tensor:
+    """The pseudo-labels, as 0 and 1, minus the probabilities."""
+    probs = rows.probs
+    if rows.is_multi_label:
+        return probs.round() - probs
     pseudo_labels = probs.argmax(dim=1, keepdim=True)
     others = probs.scatter(1, pseudo_labels, 0)
     return (-others).scatter(1, pseudo_labels, others.sum(dim=1, keepdim=True))

@@ -70,7 +70,7 @@ class BalancedSampling(Strategy):
         )
 
     def prepare(self, context: Context) -> None:
-        self._counts = np.bincount(context.labels, minlength=context.n_classes)
+        self._counts = context.counts
         if context.n_instances is None:
             return
         sample = context.sample(_sample_size(context))

@@ -37,7 +37,7 @@ class CoreSet(Strategy):
         self.shortlist = shortlist
 
     def plan_query(self) -> Plan:
-        return Plan(score=("embeddings",), select=("embeddings",))
+        return Plan(score=("embeddings",), select=("embeddings",), multi_label=True)
 
     def prepare(self, context: Context) -> None:
         self._labelled = None

@@ -35,9 +35,9 @@ class LeastVariance(Strategy):
         return replace(BalancedSampling().plan_query(), group=_by_position)
 
     def prepare(self, context: Context) -> None:
-        self._counts = np.bincount(context.labels, minlength=context.n_classes)
+        self._counts = context.counts
         sample = context.sample(MAX_SAMPLE_ROWS)
-        self._usual_need = float(need(sample.probs, self._counts).mean())
+        self._usual_need = float(self._need(sample.probs, self._counts).mean())
 
     def score(self, chunk: Rows) -> Tensor:
         # The top scores are then a draw without replacement, in proportion to the odds.
@@ -60,9 +60,12 @@ class LeastVariance(Strategy):
         picks = self._pick(rows, sampling_weight, n_instances, context)
         return competing[picks.cpu().numpy()]
 
+    def _need(self, probs: Tensor, counts: np.ndarray | Tensor) -> Tensor:
+        return need(probs, counts)
+
     def _odds(self, rows: Rows) -> Tensor:
         """Each row's relative chance of a place on the shortlist."""
-        relative_need = need(rows.probs, self._counts) / self._usual_need
+        relative_need = self._need(rows.probs, self._counts) / self._usual_need
         return relative_need.clamp(max=MAX_ODDS) + SEARCH_ODDS
 
     def _pick(
@@ -87,7 +90,7 @@ class LeastVariance(Strategy):
 
             process.aim_at(importance[block])
             for _ in range(n_picks - n_searches):
-                pick = block[process.pick(need(probs[block], counts))]
+                pick = block[process.pick(self._need(probs[block], counts))]
                 counts += probs[pick][0]
                 picks.append(pick)
             if n_searches:
@@ -95,6 +98,21 @@ class LeastVariance(Strategy):
                 process.aim_at(sampling_weight[block] * strangeness)
                 picks += [block[process.pick()] for _ in range(n_searches)]
         return torch.cat(picks)
+
+
+class LeastVarianceOfSets(LeastVariance):
+    """With several labels a row, the need is a row's doubt about the classes that have few."""
+
+    def prepare(self, context: Context) -> None:
+        super().prepare(context)
+        self._is_drawing = context.n_instances is not None
+
+    def score(self, chunk: Rows) -> Tensor:
+        return super().score(chunk) if self._is_drawing else self._need(chunk.probs, self._counts)
+
+    def _need(self, probs: Tensor, counts: np.ndarray | Tensor) -> Tensor:
+        rarity = to_device(1 / (counts + 1), probs.device, probs.dtype)
+        return (probs * (1 - probs) + MIN_DOUBT) @ rarity / len(rarity)
 
 
 def need(probs: Tensor, counts: np.ndarray | Tensor) -> Tensor:

@@ -68,7 +68,9 @@ class LPDR(Strategy):
         self.layers = layers
 
     def plan_query(self) -> Plan:
-        return Plan(score=("hypotheses",), layers=self.layers, tiebreak=entropy_of)
+        return Plan(
+            score=("hypotheses",), layers=self.layers, tiebreak=entropy_of, multi_label=True
+        )
 
     def prepare(self, context: Context) -> None:
         n = check_count(self.n_hypotheses, "n_hypotheses", 2)
@@ -94,7 +96,11 @@ class LPDR(Strategy):
         self._gammas = self._weigh(context, sample.probs)
 
     def score(self, chunk: Rows) -> Tensor:
-        return dissent(self._votes(chunk), self._gammas, chunk.probs.shape[1])
+        votes = self._votes(chunk)
+        if not chunk.is_multi_label:
+            return dissent(votes, self._gammas, chunk.probs.shape[1])
+        by_class = [dissent(own.long(), self._gammas, 2) for own in votes.unbind(dim=2)]
+        return torch.stack(by_class).mean(dim=0)
 
     def upper(self, n_classes: int) -> float:
         return 1 - 1 / n_classes
@@ -120,13 +126,24 @@ class LPDR(Strategy):
         if len(context.labels) == 0:
             return like.new_ones(self.n_hypotheses)
         probs = context.labelled.probs
-        labels = to_device(context.labels, probs.device)
-        errors = (self._votes(context.labelled) != labels).to(probs.dtype).mean(dim=1)
-        trained_error = (probs.argmax(dim=1) != labels).to(probs.dtype).mean()
+        if context.labelled.is_multi_label:
+            labels = to_device(context.labels, probs.device, probs.dtype)
+            trained = probs.round()
+        else:
+            labels = to_device(context.labels, probs.device)
+            trained = probs.argmax(dim=1)
+        errors = _error_rates(self._votes(context.labelled), labels, probs.dtype)
+        trained_error = _error_rates(trained[None], labels, probs.dtype)
         gammas = torch.exp(-(errors - trained_error).clamp(min=0))
         # On this grid float32 sums are exact, so a GPU's order of adding cannot decide a tie.
         steps = 2 ** (24 - len(errors).bit_length())
         return ((gammas * steps).round() / steps).to(like.dtype)
+
+
+def _error_rates(votes: Tensor, labels: Tensor, dtype: torch.dtype) -> Tensor:
+    """Return each hypothesis's share of the rows on which some known answer is not its own."""
+    is_wrong = (votes != labels) & ~labels.isnan()
+    return is_wrong.reshape(len(votes), len(labels), -1).any(dim=2).to(dtype).mean(dim=1)
 
 
 def _bisect(disagreement: Callable[[range, float], float], indices: range, target: float) -> float:

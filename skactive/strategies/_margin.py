@@ -2,7 +2,8 @@
 
 from torch import Tensor
 
-from skactive.strategies import Rows, Strategy
+from skactive.strategies import Plan, Rows, Strategy
+from skactive.strategies._yes_or_no import scored
 
 
 def doubt(probs: Tensor) -> Tensor:
@@ -31,8 +32,11 @@ class Margin(Strategy):
     array([1, 2])
     """
 
+    def plan_query(self) -> Plan:
+        return Plan(multi_label=True)
+
     def score(self, chunk: Rows) -> Tensor:
-        return closeness(chunk.probs)
+        return scored(closeness, chunk.probs, chunk)
 
     def upper(self, n_classes: int) -> float:
         return 1.0
@@ -52,8 +56,11 @@ class LeastConfidence(Strategy):
     array([1])
     """
 
+    def plan_query(self) -> Plan:
+        return Plan(multi_label=True)
+
     def score(self, chunk: Rows) -> Tensor:
-        return doubt(chunk.probs)
+        return scored(doubt, chunk.probs, chunk)
 
     def upper(self, n_classes: int) -> float:
         return 1 - 1 / n_classes

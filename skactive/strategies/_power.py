@@ -47,7 +47,12 @@ class PowerSampling(HoldsStrategy, Strategy):
 
     def plan_query(self) -> Plan:
         plan = self._new_scorer().plan_query()
-        return Plan(score=plan.score, n_passes=plan.n_passes, layers=plan.layers)
+        return Plan(
+            score=plan.score,
+            n_passes=plan.n_passes,
+            layers=plan.layers,
+            multi_label=plan.multi_label,
+        )
 
     def prepare(self, context: Context) -> None:
         check_between(self.beta, "beta", 0)

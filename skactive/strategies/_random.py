@@ -12,7 +12,7 @@ class RandomSampling(Strategy):
     """
 
     def plan_query(self) -> Plan:
-        return Plan(score=())
+        return Plan(score=(), multi_label=True)
 
     def score(self, chunk: Rows) -> Tensor:
         return chunk.noise

@@ -48,7 +48,7 @@ class TypiClust(Strategy):
         self.shortlist = shortlist
 
     def plan_query(self) -> Plan:
-        return Plan(score=(), select=("embeddings",), min_shortlist=MIN_SHORTLIST)
+        return Plan(score=(), select=("embeddings",), min_shortlist=MIN_SHORTLIST, multi_label=True)
 
     def score(self, chunk: Rows) -> Tensor:
         return chunk.noise

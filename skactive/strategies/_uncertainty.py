@@ -6,6 +6,7 @@ from torch import Tensor
 
 from skactive import functional
 from skactive.strategies import Plan, Rows, Strategy, check_count
+from skactive.strategies._yes_or_no import scored
 
 
 class Entropy(Strategy):
@@ -22,12 +23,14 @@ class Entropy(Strategy):
         self.n_passes = n_passes
 
     def plan_query(self) -> Plan:
-        return Plan() if self.n_passes is None else Plan(score=("members",), n_passes=self.n_passes)
+        if self.n_passes is None:
+            return Plan(multi_label=True)
+        return Plan(score=("members",), n_passes=self.n_passes, multi_label=True)
 
     def score(self, chunk: Rows) -> Tensor:
         if self.n_passes is None:
-            return functional.entropy(chunk.probs)
-        return functional.entropy(chunk.members(self.n_passes)).mean(dim=0)
+            return entropy_of(chunk)
+        return scored(functional.entropy, chunk.members(self.n_passes), chunk).mean(dim=0)
 
     def upper(self, n_classes: int) -> float:
         return math.log(n_classes)
@@ -49,10 +52,11 @@ class BALD(Strategy):
         self.n_passes = n_passes
 
     def plan_query(self) -> Plan:
-        return Plan(score=("members",), n_passes=check_count(self.n_passes, "n_passes", 2))
+        n_passes = check_count(self.n_passes, "n_passes", 2)
+        return Plan(score=("members",), n_passes=n_passes, multi_label=True)
 
     def score(self, chunk: Rows) -> Tensor:
-        return functional.bald(chunk.members(self.n_passes))
+        return scored(functional.bald, chunk.members(self.n_passes), chunk)
 
     def upper(self, n_classes: int) -> float:
         return math.log(n_classes)
@@ -60,7 +64,7 @@ class BALD(Strategy):
 
 def entropy_of(rows: Rows) -> Tensor:
     """The tie-break of scores that count votes, on which many rows tie."""
-    return functional.entropy(rows.probs)
+    return scored(functional.entropy, rows.probs, rows)
 
 
 class VariationRatio(Strategy):
@@ -80,10 +84,10 @@ class VariationRatio(Strategy):
 
     def plan_query(self) -> Plan:
         n_passes = check_count(self.n_passes, "n_passes", 2)
-        return Plan(score=("members",), n_passes=n_passes, tiebreak=entropy_of)
+        return Plan(score=("members",), n_passes=n_passes, tiebreak=entropy_of, multi_label=True)
 
     def score(self, chunk: Rows) -> Tensor:
-        return functional.variation_ratio(chunk.members(self.n_passes))
+        return scored(functional.variation_ratio, chunk.members(self.n_passes), chunk)
 
     def upper(self, n_classes: int) -> float:
         return 1 - 1 / n_classes

@@ -11,7 +11,7 @@ from skactive.strategies import Candidates, Context, Plan, Rows, Strategy
 from skactive.strategies._balanced import BalancedSampling
 from skactive.strategies._balanced_distinct import BalancedDistinct
 from skactive.strategies._first_batch import cover_regions
-from skactive.strategies._least_variance import MAX_SAMPLE_ROWS, LeastVariance
+from skactive.strategies._least_variance import MAX_SAMPLE_ROWS, LeastVariance, LeastVarianceOfSets
 
 MIN_DIMENSIONS = 64  # In fewer, a handful of labels leaves a linear model little variance to go by.
 
@@ -29,6 +29,9 @@ class VarianceReduction(Strategy):
     :class:`~skactive.models.PoolFeatures` gives. Where they have fewer than 64 effective
     dimensions, the picks are made as :class:`BalancedSampling` makes them. Either way, a near-copy
     of a labelled or picked row is taken only when little else is left.
+
+    With :doc:`several labels a row </multi_label>` it always goes by variance, and a pick is
+    weighted by its doubt about the classes that have few labels.
 
     With no labels yet, it spreads the first batch with equal regard for dense and sparse regions.
     While all labels are of one class, it does the same over the regions that they don't cover.
@@ -61,7 +64,7 @@ class VarianceReduction(Strategy):
         self.shortlist = shortlist
 
     def plan_query(self) -> Plan:
-        return replace(BalancedSampling().plan_query(), group=self._group)
+        return replace(BalancedSampling().plan_query(), group=self._group, multi_label=True)
 
     def prepare(self, context: Context) -> None:
         self._method = self._choose_method(context)
@@ -87,6 +90,9 @@ class VarianceReduction(Strategy):
         return 1.0
 
     def _choose_method(self, context: Context) -> Strategy:
+        if context.labelled.is_multi_label:
+            context.info.update(method="variance")
+            return LeastVarianceOfSets(shortlist=self.shortlist)
         if context.n_instances is None:
             return BalancedSampling(shortlist=self.shortlist)
         dimensions = _effective_dimensions(context.sample(MAX_SAMPLE_ROWS).embeddings)

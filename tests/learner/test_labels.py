@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
@@ -101,14 +100,12 @@ def test_a_class_of_minus_one_with_most_rows_is_pointed_out(X, y):
 @pytest.mark.parametrize(
     "labels",
     [
-        np.eye(3),
         [[0, 1], [1], [2]],
         [{"a", "b"}, {"a"}, {"b"}],
-        sparse.eye(3),
         pd.Series([[0, 1]] * 3),
     ],
 )
-def test_several_labels_for_one_row_are_refused(labels, X):
+def test_lists_of_labels_are_refused(labels, X):
     with pytest.raises(ValueError, match="several labels for one row"):
         logistic().fit(X[:3], labels)
 
