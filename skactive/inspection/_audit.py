@@ -1,14 +1,18 @@
 """A sample with known weights, by which to judge a model."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from skactive._inference import split_pipeline
 from skactive._learner import ActiveLearner
 from skactive._pool import Pool, take
 from skactive._query import select_rows
+from skactive._rescaling import rarest_class
+from skactive._utils.label_matrix import check_matrix
 from skactive._utils.parts import in_parts
 from skactive._utils.seeds import derive, draw_seed
 from skactive._utils.validation import (
@@ -20,10 +24,11 @@ from skactive._utils.validation import (
 )
 from skactive.inspection._estimates import evaluate
 from skactive.inspection._evaluation import Evaluation
+from skactive.inspection._guesser import PART_ROWS, Guesser
 from skactive.inspection._search import held_out_classes, knows_held_out
+from skactive.inspection._set_estimates import AuditOfSets
 from skactive.inspection._totals import others_stood_for
 
-PART_ROWS = 4096
 # The rows of rare classes that a model misses are mostly among a large class's doubts.
 DOUBTFUL_SHARE = 1 / 3
 LARGE_CLASS = 1.5  # Times the mean size.
@@ -37,7 +42,8 @@ def draw_audit(
     """Draw rows to label for :func:`evaluate_audit`.
 
     Each predicted class gets a share in proportion to the root of its size, so rare classes are
-    reached. A large class counts as two, its least confident third and the rest.
+    reached. A large class counts as two, its least confident third and the rest. With several
+    labels a row, each counts under the rarest of its predicted classes.
 
     Labelling may go on, but as if there were no audit: never exclude its rows from a query, and
     teach one only when a query picks it.
@@ -75,7 +81,7 @@ def draw_audit(
     """
     n_instances = check_count(n_instances, "n_instances")
     rows = select_rows(Pool(X_pool, "X_pool"), n_instances, exclude, None, 0).positions()
-    guesses, confidences = top_classes(model, X_pool, rows)
+    guesses, confidences = _groups(Guesser(model, X_pool), rows)
     chosen, weights = stratified_sample(guesses, confidences, n_instances, random_state)
     return rows[chosen], weights
 
@@ -102,8 +108,8 @@ def evaluate_audit(
         The rows.
     positions : array-like of shape (audited,)
         The audit's rows that have been labelled: all of them, or a random part.
-    y : array-like of shape (audited,)
-        Their labels.
+    y : array-like of shape (audited,) or (audited, classes)
+        Their labels. With a matrix, a row is right only if its every class is.
     weights : array-like of shape (audited,)
         Their weights, from :func:`draw_audit`.
     exclude : positions or mask, default=None
@@ -123,16 +129,20 @@ def evaluate_audit(
     pool = Pool(X_pool, "X_pool")
     positions = check_positions(positions, len(pool), "positions")
     rows = select_rows(pool, 1, exclude, None, 0).positions()
+    guesses = np.concatenate(
+        [model.predict(take(X_pool, part)) for part in in_parts(rows, PART_ROWS)]
+    )
     truth = np.asarray(off_the_gpu(y)).astype(object)
     checked = check_weights(weights, len(positions))
-    if truth.shape != positions.shape or len(np.unique(positions)) != len(truth) or not len(truth):
+    is_even = truth.shape == (*positions.shape, *guesses.shape[1:])
+    if not is_even or len(np.unique(positions)) != len(truth) or not len(truth):
         raise ValueError(
             f"Give one label for each of some distinct positions, not {truth.shape} for "
-            f"{len(np.unique(positions))}."
+            f"{len(np.unique(positions))}. It is a row of a matrix if the model predicts those."
         )
     is_skipped = _skipped_mask(skipped, positions, len(pool))
     for position, label in zip(positions[~is_skipped], truth[~is_skipped], strict=True):
-        if is_gap(label) or label == "":
+        if truth.ndim == 1 and (is_gap(label) or label == ""):
             raise ValueError(
                 f"Row {position} has no label. If it was too hard, name it in skipped. If it was "
                 "never reached, leave it and its weight out."
@@ -143,9 +153,24 @@ def evaluate_audit(
     n_since = checked.sum() - len(rows)
     _check_picked_fairly(positions[~is_left], checked[~is_left], n_since)
 
-    guesses = np.concatenate(
-        [model.predict(take(X_pool, part)) for part in in_parts(rows, PART_ROWS)]
-    )
+    on_audit = guesses[np.searchsorted(rows, positions[is_left])]
+    is_worn = n_since > WEIGHT_ROUNDING
+    held_out = _held_out(model, len(pool) - len(rows))
+    if truth.ndim == 2:
+        truth[is_skipped] = np.nan
+        width = truth.shape[1]
+        names = range(width) if isinstance(model.classes_, list) else model.classes_.tolist()
+        labels = check_matrix(y_excluded) if np.size(y_excluded) else np.empty((0, width))
+        audit = AuditOfSets(
+            [*names],
+            guesses,
+            on_audit,
+            check_matrix(truth[is_left]),
+            checked[is_left],
+            labels,
+            is_worn=is_worn,
+        )
+        return _evaluate_sets(audit, held_out)
     labels = np.asarray(truth[~is_skipped].tolist())
     if isinstance(labels.item(0), str) != isinstance(guesses.item(0), str):
         raise ValueError(f"y has {labels[0]!r}, but the model's classes are like {guesses[0]!r}.")
@@ -155,13 +180,23 @@ def evaluate_audit(
     known |= Counter(np.asarray(off_the_gpu(y_excluded)).tolist())
     return evaluate(
         Counter(guesses.tolist()),
-        guesses[np.searchsorted(rows, positions[is_left])].tolist(),
+        on_audit.tolist(),
         truth[is_left].tolist(),
         checked[is_left],
         known,
-        is_worn=n_since > WEIGHT_ROUNDING,
-        held_out=_held_out(model, len(pool) - len(rows)),
+        is_worn=is_worn,
+        held_out=held_out,
     )
+
+
+def _evaluate_sets(audit: AuditOfSets, held_out: tuple[list[Any], list[Any]] | None) -> Evaluation:
+    """The counts include the labels only if those were given."""
+    evaluation = audit.evaluate()
+    if held_out is None:
+        return evaluation
+    guesses, labels = map(np.array, held_out)
+    joined = replace(audit, labels=labels, held_out=guesses).evaluate()
+    return joined if len(audit.labels) else replace(evaluation, new_images=joined.new_images)
 
 
 def _skipped_mask(skipped: Any, positions: np.ndarray, n_pool: int) -> np.ndarray:
@@ -198,11 +233,20 @@ def _held_out(model: Any, n_excluded: int) -> tuple[list[Any], list[Any]] | None
     return held_out_classes(learner).tolist(), learner.y_.tolist()
 
 
-def top_classes(model: Any, X: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the column and the size of these rows' largest probabilities."""
-    probs = (model.predict_proba(take(X, part)) for part in in_parts(rows, PART_ROWS))
-    columns, sizes = zip(*((part.argmax(axis=1), part.max(axis=1)) for part in probs), strict=True)
-    return np.concatenate(columns), np.concatenate(sizes)
+def _groups(guesser: Guesser, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a predicted class's number for each row, and the confidence in its whole guess."""
+    groups = []
+    confidences = []
+    sizes = None
+    for probs in guesser.in_parts(rows):
+        if guesser.is_multi_label:
+            if sizes is None:
+                sizes = guesser.probs(rows[:: 1 + len(rows) // PART_ROWS]).sum(axis=0)
+            groups.append(rarest_class(torch.from_numpy(probs), sizes).numpy())
+        else:
+            groups.append(probs.argmax(axis=1))
+        confidences.append(guesser.likeliest(probs)[1])
+    return np.concatenate(groups), np.concatenate(confidences)
 
 
 def stratified_sample(

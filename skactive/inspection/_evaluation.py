@@ -91,6 +91,9 @@ class Evaluation:
         In a folder's report, what any threshold rests on.
     folders : dict or None
         In a report by folder: for each subfolder, each class's count as an :class:`Estimate`.
+    multi_label : bool
+        Whether a row may have several labels. It is then right only if its every class is,
+        `confusions` has sets of classes as text, and there is no `balanced_accuracy`.
     """
 
     accuracy: Estimate
@@ -106,6 +109,7 @@ class Evaluation:
     detection: Detection | None = None
     notes: list[str] = field(default_factory=list)
     folders: dict[str, dict[Any, Estimate]] | None = None
+    multi_label: bool = False
 
     def __str__(self) -> str:
         lines = []
@@ -118,10 +122,11 @@ class Evaluation:
             f"From {self.n_audited:,} audited of {self.n_unlabelled:,} unlabelled, with 95% "
             "intervals:"
         )
-        lines += _figure_lines(self)
+        lines += _figure_lines(self, self.multi_label)
         if self.new_images:
             lines.append("On new images like these:")
-            lines += [f"  {line}" for line in _figure_lines(self.new_images, has_count=False)]
+            figures = _figure_lines(self.new_images, self.multi_label, has_count=False)
+            lines += [f"  {line}" for line in figures]
         if self.detection:
             lines += _detection_lines(self.detection) + self.notes
         if self.folders:
@@ -149,7 +154,9 @@ class Evaluation:
         return lines
 
 
-def _figure_lines(figures: Evaluation | NewImages, has_count: bool = True) -> list[str]:
+def _figure_lines(
+    figures: Evaluation | NewImages, multi_label: bool, has_count: bool = True
+) -> list[str]:
     formats = {"precision": ".0%", "recall": ".0%"}
     if has_count:
         formats["count"] = ",.0f"
@@ -157,8 +164,11 @@ def _figure_lines(figures: Evaluation | NewImages, has_count: bool = True) -> li
     for name, of_class in figures.classes.items():
         table.append([str(name), *(_shown(of_class[key], form) for key, form in formats.items())])
     says_nothing = (figures.accuracy.low, figures.accuracy.high) == (0, 1)
+    accuracy = _shown(None if says_nothing else figures.accuracy, ".1%")
+    if multi_label:
+        return [f"Every class right: {accuracy}", *as_table(table)]
     return [
-        f"Accuracy: {_shown(None if says_nothing else figures.accuracy, '.1%')}",
+        f"Accuracy: {accuracy}",
         f"Balanced accuracy: {_shown(figures.balanced_accuracy, '.1%')}",
         *as_table(table),
     ]

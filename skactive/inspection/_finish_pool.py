@@ -1,24 +1,17 @@
 """Labelling a whole pool to a promised accuracy."""
 
-import copy
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import NotFittedError
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
 
-from skactive._inference import is_frozen, open_pool, split_pipeline, transform_rows
 from skactive._learner import ActiveLearner
-from skactive._pool import Pool, take
-from skactive._utils.seeds import derive, draw_seed
-from skactive._utils.validation import check_positions, is_gap, off_the_gpu
-from skactive.inspection._finishing import Finisher, Opinion, batch_size, is_beginner
-from skactive.inspection._proof import Standing
+from skactive._utils.seeds import draw_seed
+from skactive._utils.validation import check_positions
+from skactive.inspection._finishing import Finisher, batch_size
+from skactive.inspection._pupil import Pupil
 
 WORTH_TRAINING = 0.03  # New labels, as a share of those that the model has.
 
@@ -29,7 +22,7 @@ class FinishedPool:
 
     Attributes
     ----------
-    labels : ndarray of shape (rows,)
+    labels : ndarray of shape (rows,) or (rows, classes)
         The person's where there is one, and else a model's.
     by_person : ndarray of bool
         The rows with the person's label, those in ``exclude`` included.
@@ -72,7 +65,8 @@ def finish_pool(
         The rows.
     ask : callable
         Takes positions in `X_pool`, and returns their labels. ``None`` is a row that is too hard
-        to label, which then counts as wrong. Show the person no guesses.
+        to label, which then counts as wrong. Show the person no guesses. With several labels a row
+        it returns a matrix, and a row is right only if its every class is.
     accuracy : float
         The share of the pool that is to be right, such as 0.98.
     confidence : float, default=0.95
@@ -102,8 +96,10 @@ def finish_pool(
     """
     seed = draw_seed(random_state)
     finisher = Finisher(accuracy, confidence, seed)
-    pupil = _Pupil(learner, X_pool, _first_standing(X_pool, exclude, y_excluded), seed)
+    pupil = Pupil(learner, X_pool, seed)
     standing = pupil.standing
+    excluded = check_positions([] if exclude is None else exclude, len(standing.labels), "exclude")
+    pupil.start_from(excluded, y_excluded)
     opinion = None
     while standing.is_open.any() and not finisher.is_done(standing):
         if pupil.catch_up(WORTH_TRAINING) or opinion is None:
@@ -120,89 +116,7 @@ def finish_pool(
     return _result(finisher, pupil)
 
 
-class _Pupil:
-    """A copy of the user's learner, and the person's answers that it is to learn."""
-
-    def __init__(self, model: Any, X_pool: Any, standing: Standing, seed: int) -> None:
-        transformers, last = split_pipeline(model)
-        self.pool = X_pool
-        if not isinstance(last, ActiveLearner):
-            estimator = FrozenEstimator(model) if _is_fitted(model) else model
-            last = ActiveLearner(estimator)
-        elif transformers:
-            through = partial(transform_rows, transformers)
-            self.pool = open_pool(X_pool, "X_pool", model).through(through)
-        self.learner = copy.deepcopy(last)
-        if last.random_state is None:
-            self.learner.random_state = derive(seed, "learner")
-        self.standing = standing
-        self._can_learn = not is_frozen(last.estimator)
-        self._is_taught = standing.is_labelled & (self._n_known > 0)
-
-    @property
-    def is_beginner(self) -> bool:
-        return self._can_learn and is_beginner(self._n_known, len(self.standing.labels))
-
-    @property
-    def _n_known(self) -> int:
-        return len(getattr(self.learner, "y_", ()))
-
-    def catch_up(self, least_share: float = 0) -> bool:
-        """Teach the new labels if there are enough. Return whether there were."""
-        rows = np.flatnonzero(self.standing.is_labelled & ~self._is_taught)
-        if not self._can_learn or len(rows) <= least_share * self._n_known:
-            return False
-        self.learner.teach(take(self.pool, rows), np.asarray(self.standing.labels[rows].tolist()))
-        self._is_taught[rows] = True
-        return True
-
-    def opinion(self, finisher: Finisher) -> Opinion | None:
-        try:
-            return Opinion.of(self.learner, self.pool, self.standing, finisher.proof)
-        except NotFittedError:
-            return None
-
-    def query(self, n_instances: int) -> np.ndarray:
-        is_open = self.standing.is_open
-        return self.learner.query(self.pool, min(n_instances, is_open.sum()), exclude=~is_open)
-
-    def note(self, rows: np.ndarray, answers: Any) -> None:
-        labels = _as_objects(answers, len(rows), "ask must return")
-        classes = np.asarray(getattr(self.learner, "classes_", ())).tolist()
-        for label in filter(lambda label: label is not None, labels):
-            if classes and isinstance(label, str) != isinstance(classes[0], str):
-                raise ValueError(f"ask gave {label!r}, but the classes are like {classes[0]!r}.")
-        missing = self.learner.missing_label
-        self.standing.labels[rows] = [None if label == missing else label for label in labels]
-        self.standing.is_open[rows] = False
-
-
-def _first_standing(X_pool: Any, exclude: Any, y_excluded: Any) -> Standing:
-    n_rows = len(Pool(X_pool, "X_pool").check_not_empty())
-    rows = np.empty(0, int) if exclude is None else check_positions(exclude, n_rows, "exclude")
-    standing = Standing(np.full(n_rows, None), np.ones(n_rows, bool))
-    standing.labels[rows] = _as_objects(y_excluded, len(rows), "y_excluded must have")
-    standing.is_open[rows] = False
-    return standing
-
-
-def _as_objects(labels: Any, n_rows: int, demand: str) -> np.ndarray:
-    """Return labels as Python's own values, with ``None`` for a gap."""
-    given = np.asarray(off_the_gpu(labels), dtype=object)
-    if given.shape != (n_rows,):
-        raise ValueError(f"{demand} one label for each of {n_rows} rows, not {given.shape}.")
-    return np.array([None if is_gap(label) or label == "" else label for label in given], object)
-
-
-def _is_fitted(model: Any) -> bool:
-    try:
-        check_is_fitted(model)
-    except NotFittedError:
-        return False
-    return True
-
-
-def _result(finisher: Finisher, pupil: _Pupil) -> FinishedPool:
+def _result(finisher: Finisher, pupil: Pupil) -> FinishedPool:
     standing = pupil.standing
     by_person = standing.is_labelled
     labels = standing.labels
@@ -215,4 +129,4 @@ def _result(finisher: Finisher, pupil: _Pupil) -> FinishedPool:
             f"{1 - error_bound:.1%} of the pool is known to be right.",
             stacklevel=3,
         )
-    return FinishedPool(np.asarray(labels.tolist()), by_person, error_bound, pupil.learner)
+    return FinishedPool(pupil.as_given(labels), by_person, error_bound, pupil.learner)

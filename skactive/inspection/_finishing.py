@@ -4,16 +4,15 @@ import math
 from collections import deque
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from skactive._pool import take
 from skactive._utils.parts import in_parts
 from skactive._utils.seeds import derive
 from skactive._utils.validation import check_between
-from skactive.inspection._audit import PART_ROWS
 from skactive.inspection._finishing_plan import Plan, cheapest_plan, corrected, stakes_for
+from skactive.inspection._guesser import PART_ROWS, Guesser
 from skactive.inspection._proof import NO_LABEL, Proof, Standing, risk_of_attempt
 
 N_TRIALS = 60  # Guesses that are checked before a proof begins, as its risk can't be had back.
@@ -41,19 +40,16 @@ class Opinion:
     """The same for the proof's guess, which may be an earlier model's."""
 
     @classmethod
-    def of(cls, model: Any, X_pool: Any, standing: Standing, proof: Proof | None) -> Self:
+    def of(cls, guesser: Guesser, standing: Standing, proof: Proof | None) -> Self:
         n_rows = len(standing.labels)
         opinion = cls(np.full(n_rows, None), np.ones(n_rows), np.ones(n_rows))
         for rows in in_parts(np.flatnonzero(~standing.is_labelled), PART_ROWS):
-            probs = np.nan_to_num(model.predict_proba(take(X_pool, rows)))
-            classes = np.asarray(model.classes_).astype(object)
-            opinion.guesses[rows] = classes[probs.argmax(axis=1)]
-            opinion.doubts[rows] = 1 - probs.max(axis=1)
+            probs = np.nan_to_num(guesser.probs(rows))
+            guesses, confidences = guesser.likeliest(probs)
+            opinion.guesses[rows] = guesses.astype(object)
+            opinion.doubts[rows] = 1 - confidences
             if proof:
-                column_of = {name: column for column, name in enumerate(classes)}
-                columns = np.array([column_of.get(name, -1) for name in proof.guesses[rows]])
-                own = probs[np.arange(len(rows)), columns]
-                opinion.doubts_of_proof[rows] = np.where(columns < 0, 1, 1 - own)
+                opinion.doubts_of_proof[rows] = 1 - guesser.chances(probs, proof.guesses[rows])
         return opinion
 
 

@@ -13,7 +13,7 @@ from skactive._inference import split_pipeline, transform_rows
 from skactive._pool import Pool, take
 from skactive._utils.parts import in_parts
 from skactive._utils.scenes import scenes_to_judge_by
-from skactive.inspection._audit import PART_ROWS
+from skactive.inspection._guesser import PART_ROWS
 from skactive.inspection._search import MAX_SAMPLE_ROWS, opened, using
 from skactive.strategies import (
     Context,
@@ -100,7 +100,7 @@ class LabelledBlocks(TransformerMixin, BaseEstimator):
 
 class _Novelty(Strategy):
     def plan_query(self) -> Plan:
-        return Plan(score=["embeddings"])
+        return Plan(score=["embeddings"], multi_label=True)
 
     def prepare(self, context: Context) -> None:
         if len(context.labels) < 2:

@@ -15,6 +15,7 @@ from skactive._inference import (
     GivesHeldOut,
     final_step,
     is_frozen,
+    most_probable,
     open_pool,
     overrides,
     split_pipeline,
@@ -23,6 +24,7 @@ from skactive._inference import (
 from skactive._learner import ActiveLearner
 from skactive._pool import Pool, n_rows, take
 from skactive._query import select_rows
+from skactive._utils.label_matrix import chances_of, label_codes
 from skactive._utils.scenes import scenes_to_judge_by
 from skactive._utils.validation import check_count, encode
 from skactive.strategies import Candidates, Context, CosineSpace, Plan, Rows, Strategy, near_copies
@@ -31,6 +33,7 @@ N_FOLDS = 10
 MAX_SAMPLE_ROWS = 1024
 N_STAND_INS = 256  # Random rows, which stand in for the other classes while there is no model.
 MIN_SHORTLIST = 2000  # So that near-copies of the best rows cannot fill it.
+FLAT_SPREAD = 1e-6  # A sign that varies less says nothing, and must not drown the other.
 CLOSE_PAIRS = 0.05
 MIN_COPY_DISTANCE = 1e-5  # Rounding.
 # Of the distance that the close pairs are within. It takes in most recompressed photos, and few
@@ -54,8 +57,9 @@ def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
     positions : ndarray of shape (labels,)
         Positions in ``y_``, the most doubtful first, as :meth:`~skactive.ActiveLearner.relabel`
         takes them.
-    predicted : ndarray of shape (labels,)
-        The class that the other labels suggest for each.
+    predicted : ndarray of shape (labels,) or (labels, classes)
+        What the other labels suggest for each. A row of a matrix is as doubtful as its most
+        doubtful answer.
 
     Examples
     --------
@@ -71,15 +75,19 @@ def suspect_labels(learner: ActiveLearner) -> tuple[np.ndarray, np.ndarray]:
     if learner.estimator_ is None:
         raise ValueError("Labels can be judged only once there are enough to train a model.")
     probs = held_out_probs(learner)
-    codes = encode(learner.y_, learner.classes_)
     head = final_step(learner.estimator_)
+    class_weights = np.ones(len(learner.classes_))
     if _gives_held_out(head):
-        # A weight that favours a class would excuse a wrong label of it.
-        probs[:, encode(head.classes_, learner.classes_)] /= head.class_weight_
-    predicted = learner.classes_[probs.argmax(axis=1)]
-    own = probs[np.arange(len(codes)), codes] / probs.sum(axis=1)
+        class_weights[encode(head.classes_, learner.classes_)] = head.class_weight_
+    odds = probs / class_weights  # A weight that favours a class would excuse a wrong label of it.
+    if learner.multilabel_:
+        probs = odds / (odds + 1 - probs)
+        own = chances_of(learner.y_, probs).min(axis=1)
+    else:
+        probs = odds / odds.sum(axis=1, keepdims=True)
+        own = probs[np.arange(len(probs)), encode(learner.y_, learner.classes_)]
     order = np.argsort(own, kind="stable")
-    return order, predicted[order]
+    return order, most_probable(learner, probs)[order]
 
 
 def find_class(
@@ -116,8 +124,7 @@ def find_class(
     array([0, 0, 0, 0, 0])
     """
     learner, X_pool = opened(learner, X_pool)
-    labelled = getattr(learner, "y_", ())
-    known = np.unique(labelled if len(labelled) else learner.classes_).tolist()
+    known = np.unique(_with_examples(learner)).tolist()
     if label not in known:
         raise ValueError(
             f"No row is labelled {label!r}, and a search needs one example. The labels have: "
@@ -133,11 +140,25 @@ def find_class(
     return using(learner, strategy).query(X_pool, n_instances, exclude=exclude)
 
 
+def _with_examples(learner: ActiveLearner) -> np.ndarray:
+    """Return the classes that have a label. With no labels, a frozen model knows all its own."""
+    if not len(getattr(learner, "y_", ())):
+        return learner.classes_
+    return learner.classes_[(learner.y_ == 1).any(axis=0)] if learner.multilabel_ else learner.y_
+
+
+def _are_of(labels: np.ndarray, column: int) -> np.ndarray:
+    """Return the mask of a class's rows, from positions in ``classes_`` or from a matrix."""
+    return labels == column if labels.ndim == 1 else labels[:, column] == 1
+
+
 def _one_against(learner: ActiveLearner, label: Any, others: Any) -> ActiveLearner:
     """Return a learner for which the rows of `label` are 1, and its other rows and `others` 0."""
     binary = clone(learner).set_params(classes=None, missing_label=None)
+    labels = learner.y_ if learner.multilabel_ else encode(learner.y_, learner.classes_)
+    is_example = _are_of(labels, learner.classes_.tolist().index(label))
     with warnings.catch_warnings(action="ignore"):  # That the examples alone are too few.
-        binary.fit(learner.X_, (learner.y_ == label).astype(int))
+        binary.fit(learner.X_, is_example.astype(int))
     return binary.teach(others, np.zeros(n_rows(others), int))
 
 
@@ -150,13 +171,16 @@ class _Likeliest(Strategy):
         self.column = column
 
     def plan_query(self) -> Plan:
-        return Plan(score=["probs", "embeddings"], min_shortlist=MIN_SHORTLIST)
+        return Plan(score=["probs", "embeddings"], min_shortlist=MIN_SHORTLIST, multi_label=True)
 
     def prepare(self, context: Context) -> None:
         sample = context.sample(MAX_SAMPLE_ROWS)
         self.space = CosineSpace(sample.embeddings, shorten=False)
-        self.examples = self.space(context.labelled[context.labels == self.column].embeddings)
-        self.spreads = self._signs(sample).std(dim=0, correction=0).clamp(min=1e-9)
+        self.examples = self.space(
+            context.labelled[_are_of(context.labels, self.column)].embeddings
+        )
+        spreads = self._signs(sample).std(dim=0, correction=0)
+        self.spreads = spreads.where(spreads > FLAT_SPREAD, torch.inf)
         distances = torch.pdist(self.space(sample.embeddings).cpu()).square().numpy() / 2
         close = np.quantile(distances, CLOSE_PAIRS) if len(distances) else 0
         self.near = max(COPY_DISTANCE * close, MIN_COPY_DISTANCE)
@@ -172,6 +196,8 @@ class _Likeliest(Strategy):
         """Return the log odds, since many probabilities may round to 1, and the likeness."""
         probs = rows.probs.clamp(min=1e-30)
         others = torch.cat([probs[:, : self.column], probs[:, self.column + 1 :]], dim=1)
+        if rows.is_multi_label:
+            others = (1 - probs[:, self.column, None]).clamp(min=torch.finfo(probs.dtype).eps)
         odds = probs[:, self.column].log() - others.sum(dim=1).log()
         likeness = self.space(rows.embeddings) @ self.examples.mean(dim=0)
         return torch.stack([odds.float(), likeness], dim=1)
@@ -181,7 +207,7 @@ class _Scenes(Strategy):
     """Scores each labelled row with the number of its scene, as the model sees it."""
 
     def plan_query(self) -> Plan:
-        return Plan(score=["embeddings"])
+        return Plan(score=["embeddings"], multi_label=True)
 
     def prepare(self, context: Context) -> None:
         self.scenes = scenes_to_judge_by(context.labelled.embeddings, context.labels)
@@ -206,7 +232,7 @@ def using(learner: ActiveLearner, strategy: Strategy) -> ActiveLearner:
 
 def held_out_classes(learner: ActiveLearner) -> np.ndarray:
     """Return each labelled row's class, as predicted without it and its near-copies."""
-    return learner.classes_[held_out_probs(learner).argmax(axis=1)]
+    return most_probable(learner, held_out_probs(learner))
 
 
 def knows_held_out(learner: ActiveLearner) -> bool:
@@ -231,9 +257,10 @@ def held_out_probs(learner: ActiveLearner) -> np.ndarray:
     X, y, classes, weights = learner.X_, learner.y_, learner.classes_, learner.sample_weight_
     probs = np.zeros((len(y), len(classes)))
     if knows_held_out(learner):
-        probs[:, encode(np.unique(y), classes)] = final_step(learner.estimator_).held_out_
+        head = final_step(learner.estimator_)
+        probs[:, encode(head.classes_, classes)] = head.held_out_
         return probs
-    codes = encode(y, classes)
+    codes = label_codes(y)
     scenes = labelled_scenes(learner)
     n_folds = min(N_FOLDS, np.bincount(codes).max(), len(np.unique(scenes)))
     if n_folds < 2:
@@ -244,5 +271,6 @@ def held_out_probs(learner: ActiveLearner) -> np.ndarray:
         fold = clone(learner).fit(
             take(X, train), y[train], None if weights is None else weights[train]
         )
-        probs[np.ix_(test, encode(fold.classes_, classes))] = fold.predict_proba(take(X, test))
+        columns = np.arange(len(classes)) if learner.multilabel_ else encode(fold.classes_, classes)
+        probs[np.ix_(test, columns)] = fold.predict_proba(take(X, test))
     return probs

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skactive import ActiveLearner
-from skactive.inspection import GONE, Finisher, Opinion, Proof, Standing, finish_pool
+from skactive.inspection import GONE, Finisher, Guesser, Opinion, Proof, Standing, finish_pool
 from skactive.inspection._proof import risk_of_attempt
 
 
@@ -165,7 +165,7 @@ def test_a_much_better_model_gets_a_new_proof_with_less_risk():
     standing, proof = begun(2000)
     finisher = Finisher(0.95, 0.95, seed=0)
     finisher.proof = proof
-    opinion = Opinion.of(Given().fit(), pool_of(np.full(2000, 0.999)), standing, proof)
+    opinion = Opinion.of(Guesser(Given().fit(), pool_of(np.full(2000, 0.999))), standing, proof)
     step = finisher.next_step(standing, opinion)
     assert finisher.proof.attempt == 1
     assert len(step.drawn)

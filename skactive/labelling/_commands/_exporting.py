@@ -4,10 +4,11 @@ import re
 import shutil
 import tempfile
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 
+from skactive._utils.class_sets import NO_CLASS, classes_in
 from skactive._utils.files import naming_full_disk
 from skactive.labelling._commands._output import Output, check_writable
 from skactive.labelling._formats import EXPORT_RECORD, PERSON, Exported, read_export, to_csv
@@ -24,7 +25,7 @@ class ExportTable(Output):
         self._by_person: set[str] | None = None
         super().__init__(path, (".csv",), inputs, force)
 
-    def write_rows(self, rows: list[Exported]) -> None:
+    def write_rows(self, rows: list[Exported], multi_label: bool) -> None:
         self._by_person = {row.path for row in rows if row.source == PERSON}
         self.write(to_csv(Exported._fields, rows))
 
@@ -46,8 +47,10 @@ class ClassFolders:
         self.images = images
         self._check()
 
-    def write_rows(self, rows: list[Exported]) -> None:
+    def write_rows(self, rows: list[Exported], multi_label: bool) -> None:
         """Fill a hidden folder first, so that the output is whole or absent."""
+        if multi_label:
+            rows = [row._replace(label=name) for row in rows for name in _each_class(row.label)]
         target = self.output.resolve()
         names = folder_names(row.label for row in rows if row.label is not None)
         with (
@@ -81,6 +84,11 @@ class ClassFolders:
                 f"{self.output} exists and is no empty folder. An export never replaces what is "
                 "there, even with --force. Choose another name."
             )
+
+
+def _each_class(cell: str | None) -> Sequence[str | None]:
+    """``(none)`` is a folder too."""
+    return [None] if cell is None else classes_in(cell) or [NO_CLASS]
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skactive._learner import ActiveLearner
+from skactive._utils.class_sets import classes_in
 from skactive._utils.files import atomic_write
 from skactive._utils.messages import warn
 from skactive.labelling._formats import (
@@ -104,6 +105,8 @@ class BatchOutput(Output):
 
     def _write_table(self, job: Job, picks: Sequence[Pick]) -> None:
         columns = ("path", "label", *_COLUMNS[self.purpose], "checksum")
+        if job.labels.multi_label:  # Left blank, it is every class, and tells the file's kind.
+            columns += ("asked_about",)
         records = (vars(pick) | pick.extras for pick in picks)
         rows = ([record.get(column) for column in columns] for record in records)
         self.write(to_csv(columns, rows))
@@ -113,13 +116,21 @@ class BatchOutput(Output):
         name = self.paths[0].stem
         classes = _classes(job, picks)
         are_fixed = job.labels.declared_classes is not None
-        self.write(batch_page(job.folder.root, name, picks, urls, classes, are_fixed, self.purpose))
+        settings = classes, are_fixed, self.purpose
+        page = batch_page(
+            job.folder.root, name, picks, urls, *settings, multi_label=job.labels.multi_label
+        )
+        self.write(page)
 
     def _write_tasks(self, job: Job, picks: Sequence[Pick]) -> None:
         urls = [job.folder.thumbnail_url(pick.path, TASK_SIDE) for pick in picks]
         classes = _classes(job, picks)
-        self.write(to_tasks(picks, urls), to_config(classes))
-        if len(classes) < 2:
+        multi_label = job.labels.multi_label
+        self.write(
+            to_tasks(picks, urls, multi_label=multi_label),
+            to_config(classes, multi_label=multi_label),
+        )
+        if len(classes) < (1 if multi_label else 2):
             warn(f"{self.paths[1]} lacks classes, which Label Studio needs. Give --classes.")
 
 
@@ -130,7 +141,9 @@ def _with_checksum(job: Job, pick: Pick) -> Pick:
 
 def _classes(job: Job, picks: Sequence[Pick]) -> list[str]:
     """A free label may be of a class that only the audit has met."""
-    free = (pick.label for pick in picks if pick.label is not None)
+    free = [pick.label for pick in picks if pick.label is not None]
+    if job.labels.multi_label:
+        free = [name for cell in free for name in classes_in(cell)]
     return [*dict.fromkeys([*job.classes, *free])]
 
 

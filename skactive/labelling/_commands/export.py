@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from skactive._learner import ActiveLearner
+from skactive._utils.class_sets import NO_CLASS, ClassSet
 from skactive._utils.files import FilePath, as_paths
 from skactive._utils.messages import as_table, collecting_warnings
 from skactive.inspection import Finisher, Opinion
@@ -20,8 +21,8 @@ from skactive.labelling._project import (
     ClassWeight,
     Job,
     KeptProof,
-    WithTextClasses,
     audit_answers,
+    audit_class_sets,
     open_job,
     pictures_of,
     stamp,
@@ -93,7 +94,8 @@ def export_folder(
         As in :func:`query_folder`.
     output : path
         A ``.csv`` table of ``path``, ``label``, ``source`` and ``confidence``; or a new folder,
-        with no extension, into whose class folders the images are copied.
+        with no extension, into whose class folders the images are copied. An image of several
+        classes goes into each one's.
     audit : path or list of paths, optional
         Filled-in audits, whose answers are a person's labels too.
     force : bool, default=False
@@ -124,19 +126,35 @@ def export_folder(
         **reading,
     )
     paths = job.folder.own_paths  # Before the unreadable ones leave the list.
-    with collecting_warnings():
-        by_person = audit_answers(job.labels) | merge(job.labels.rows).labels
+    by_person, in_part = _by_person(job)
     kept, new_names = _finishing(job, label_files)
     if not kept.finished_as and not by_person.keys() >= set(paths):
         job.require_two_classes("An export")
     with job.prepared():
         guesses, bound, statement = _guesses(job, kept, new_names)
+    for path in in_part.keys() & guesses.keys():
+        guess = ClassSet.of(guesses[path].label or NO_CLASS)
+        guesses[path] = guesses[path]._replace(label=guess.updated(in_part[path]).cell)
     known = guesses | {path: Exported(path, name, PERSON, 1.0) for path, name in by_person.items()}
     rows = [known.get(path, Exported(path)) for path in paths]
-    out.write_rows(rows)
+    out.write_rows(rows, job.labels.multi_label)
     sources = [row.source for row in rows]
     counts = sources.count(PERSON), sources.count(MODEL), sources.count(None)
     return Export(Path(output), *counts, bound.error_bound if bound else None, statement)
+
+
+def _by_person(job: Job) -> tuple[dict[str, str], dict[str, ClassSet]]:
+    """Return people's whole labels, and their answers that leave some class to the model."""
+    with collecting_warnings():
+        merged = merge(job.labels.rows)
+    if not job.labels.multi_label:
+        return audit_answers(job.labels) | merged.labels, {}
+    answers = audit_class_sets(job.labels)
+    for path, cell in merged.labels.items():
+        label = ClassSet.of(cell, merged.asked.get(path))
+        answers[path] = answers.get(path, label).updated(label)
+    in_part = {path: answer for path, answer in answers.items() if answer.unknown(job.classes)}
+    return {path: answers[path].cell for path in answers.keys() - in_part.keys()}, in_part
 
 
 def _finishing(job: Job, label_files: list[Path]) -> tuple[KeptProof, dict[str, str]]:
@@ -156,11 +174,11 @@ def _guesses(
     finisher = Finisher(kept.accuracy, CONFIDENCE, job.seed)
     is_finished = bool(standing.is_labelled.all())
     if kept.finished_as and kept.finished_as == stamp(pictures := pictures_of(job), standing):
-        finisher.proof = kept.proof_for(pictures, new_names)
+        finisher.proof = kept.proof_for(pictures, new_names, job.labels.multi_label)
         is_finished = True
     if not is_finished:
         job.require_two_classes("An export")
-    opinion = Opinion.of(WithTextClasses(job.fit()), job.pool, standing, finisher.proof)
+    opinion = Opinion.of(job.guesser(job.fit()), standing, finisher.proof)
     labels = finisher.guesses(opinion)
     doubts = np.where(labels == opinion.guesses, opinion.doubts, opinion.doubts_of_proof)
     guesses = {
@@ -169,5 +187,5 @@ def _guesses(
     }
     if not is_finished:
         return guesses, None, _CHANGED if kept.finished_as else _NOT_FINISHED
-    bound = Bound.of(finisher, standing, labels)
+    bound = Bound.of(finisher, standing, labels, job.labels.multi_label)
     return guesses, bound, "\n".join([bound.claim, *as_table(bound.table())])

@@ -18,6 +18,7 @@ from skactive._utils.files import FilePath, as_paths
 from skactive._utils.parts import in_parts
 from skactive._vision.rendering import AS_IN_FORMAT_2
 from skactive._vision.scale import warn_of_another_scale, with_scale
+from skactive.inspection import Guesser
 from skactive.inspection import novelty as novelty_of
 from skactive.labelling._backbones import PART_ROWS, Backbone, readable_blocks, unreadable_images
 from skactive.labelling._commands._inputs import images_in, is_image
@@ -25,12 +26,12 @@ from skactive.labelling._commands._output import Output, check_apart
 from skactive.labelling._formats import to_csv
 from skactive.labelling._project import (
     NO_TRAINING,
+    ONE_CLASS_ONLY,
     ClassWeight,
     Job,
     OwnModel,
     Report,
     as_detector,
-    class_names,
     load_model,
     on_device,
     open_job,
@@ -120,10 +121,13 @@ def predict_folder(
     check_apart(audits, label_files)
     out = Output(Path(output), (".csv",), label_files + audits, force, reading)
     if model is not None:
+        multi_label = reading.pop("multi_label", False)
         given = label_files, audits, classes, learner, backbone, class_weight, *reading.values()
         if any(given):
             raise ValueError(NO_TRAINING)
         whole = load_model(model)
+        if multi_label and not whole[-1].multilabel_:
+            raise ValueError(ONE_CLASS_ONLY)
         promise_of(whole, background, recall)
         root, paths = images_in(places)
         problems: dict[str, str] = {}
@@ -241,7 +245,7 @@ def _predict(
 
     def columns_of(part: _Part) -> list[np.ndarray]:
         probs = learner.predict_proba(part.rows)
-        columns = [class_names(learner)[probs.argmax(axis=1)], probs.max(axis=1)]
+        columns = [*Guesser(learner, part.rows, by_name=True).likeliest(probs)]
         if novelty:
             scores = part.novelty()
             columns += [scores, np.where(scores > UNFAMILIAR, "yes", "")]

@@ -85,7 +85,8 @@ def query_folder(
     force : bool, default=False
         Whether an existing output may be replaced. One that holds labels never is.
     **reading
-        The other options of :func:`read_labels`, such as ``corrections`` and ``rename``.
+        The other options of :func:`read_labels`, such as ``corrections``, ``rename`` and
+        ``multi_label``.
 
     Returns
     -------
@@ -115,11 +116,12 @@ def query_folder(
     )
     job.warn_of_unused_weights(job.labels.classes)
     picked_from = _hold_back(job, exclude_files)
-    job.folder.require_left(job.labels.taken, n_instances)  # Fail before the long wait.
     wanted = None if find is None else _class_to_find(job, find)
+    taken = job.labels.taken if wanted is None else job.labels.taken_for(wanted)
+    job.folder.require_left(taken, n_instances)  # Fail before the long wait.
     with job.prepared():
         trained = job.fit()
-        job.folder.require_left(job.labels.taken, n_instances)
+        job.folder.require_left(taken, n_instances)
         if wanted is None:
             positions, scores = trained.query(
                 job.pool, n_instances, exclude=job.taken(), return_scores=True
@@ -156,7 +158,7 @@ def _hold_back(job: Job, files: list[Path]) -> str:
 
 def _class_to_find(job: Job, name: str) -> str:
     wanted = tidy(str(name))
-    known = {*job.labels.by_path.values(), *job.model.classes}
+    known = {name for name, count in job.labels.counts.items() if count}.union(job.model.classes)
     if wanted not in known:
         raise ValueError(
             f"No image is labelled {wanted!r}, and a search needs one example. The labels have: "

@@ -2,7 +2,7 @@
 
 from skactive.labelling._project._audit_report import measure_model
 from skactive.labelling._project._detector import as_detector
-from skactive.labelling._project._draws import audit_answers, warn_of_spent_audit
+from skactive.labelling._project._draws import audit_answers, audit_class_sets, warn_of_spent_audit
 from skactive.labelling._project._finishing import (
     CONFIDENCE,
     Bound,
@@ -17,13 +17,13 @@ from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import (
     ClassWeight,
     Novelty,
-    WithTextClasses,
     check_fits_onnx,
     class_names,
     has_model,
 )
 from skactive.labelling._project._model_file import (
     NO_TRAINING,
+    ONE_CLASS_ONLY,
     load_model,
     on_device,
     promise_of,

@@ -4,9 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain
 
+from skactive._utils.class_sets import ClassSet
 from skactive._utils.messages import warn
 from skactive.inspection import FEW_ROWS, WEIGHT_ROUNDING
-from skactive.labelling._project._draws import Draw, audit_answers, read_draws
+from skactive.labelling._project._draws import Draw, audit_answers, audit_class_sets, read_draws
 from skactive.labelling._project._fairness import LabelHistory
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._job import Job
@@ -35,6 +36,8 @@ class AuditSample:
     n_undrawn: int
     n_later_labels: int
     notes: list[str]
+    class_sets: dict[str, ClassSet]
+    """With several labels an image, `truths` with the classes that each is about."""
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,26 @@ def audit_sample(job: Job) -> AuditSample:
             "audit does not stand for them. The intervals allow for any result on them. "
             f"{DRAW_AGAIN}"
         )
+    class_sets = _class_sets(job, truths, notes)
     for note in notes:
         warn(note)
-    return AuditSample(judged, truths, weights, is_worn, n_undrawn, choice.n_later_labels, notes)
+    return AuditSample(
+        judged, truths, weights, is_worn, n_undrawn, choice.n_later_labels, notes, class_sets
+    )
+
+
+def _class_sets(job: Job, truths: dict[str, str | None], notes: list[str]) -> dict[str, ClassSet]:
+    if not job.labels.multi_label:
+        return {}
+    own = audit_class_sets(job.labels)
+    found = {path: own.get(path) or job.labels.answer(path) for path in truths if truths[path]}
+    answers = {path: answer for path, answer in found.items() if answer}
+    if open_classes := {name for each in answers.values() for name in each.unknown(job.classes)}:
+        notes.append(
+            f"Some of the audit's answers are from before {', '.join(sorted(open_classes))} was "
+            "asked about. The intervals allow for either answer, so go over those images again."
+        )
+    return answers
 
 
 def _begun(draws: list[Draw], answers: dict[str, str]) -> list[Draw]:

@@ -5,8 +5,16 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain
 
+from skactive._utils.class_sets import ClassSet
 from skactive._utils.messages import warn
-from skactive.labelling._formats import Entry, LabelRows, Matched, is_used, votes_by_image
+from skactive.labelling._formats import (
+    Entry,
+    LabelRows,
+    Matched,
+    agreed_answers,
+    is_used,
+    votes_by_image,
+)
 from skactive.labelling._project._draw_names import DrawName
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._labels import JobLabels
@@ -47,10 +55,22 @@ def read_draws(folder: Folder, rows: LabelRows) -> list[Draw]:
 
 def audit_answers(labels: JobLabels) -> dict[str, str]:
     """Return the class of each audited image on which the audits agree, or that is corrected."""
+    if labels.multi_label:
+        return {path: answer.cell for path, answer in audit_class_sets(labels).items()}
     votes = votes_by_image(chain(*labels.rows.audits))
     answers = {path: min(found) for path, found in votes.items() if len(found) == 1}
     for path in labels.rows.corrected & votes.keys() & labels.by_path.keys():
         answers[path] = labels.by_path[path]
+    return answers
+
+
+def audit_class_sets(labels: JobLabels) -> dict[str, ClassSet]:
+    """The same with several labels an image, where an answer may leave classes open."""
+    rows = [*chain(*labels.rows.audits)]
+    answers = agreed_answers(rows)
+    for path in labels.rows.corrected & votes_by_image(rows).keys():
+        if corrected := labels.answer(path):
+            answers[path] = answers.get(path, corrected).updated(corrected)
     return answers
 
 

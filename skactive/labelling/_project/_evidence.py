@@ -36,7 +36,9 @@ def evidence_map(
     blocks = [runner.net.blocks(own) for runner, own in zip(runners, layers, strict=True)]
     (logits,) = Head(features, learner)(blocks)
     is_own = torch.from_numpy(learner.classes_ == name)
-    log_odds = logits[is_own].sum() - logits[~is_own].logsumexp(dim=0)
+    log_odds = logits[is_own].sum()
+    if not learner.multilabel_:
+        log_odds = log_odds - logits[~is_own].logsumexp(dim=0)
 
     maps = [each for own in layers for each in own.maps]
     if not maps:

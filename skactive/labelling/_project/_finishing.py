@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from skactive._utils.class_sets import as_cell, classes_in
 from skactive.inspection import GONE, Finisher, Proof, Standing
 from skactive.labelling._project._job import Job
 
@@ -45,14 +46,22 @@ class KeptProof:
         fields = {name: np.asarray(value).tolist() for name, value in vars(proof).items()}
         return replace(self, proof=fields, pictures=pictures, n_renames=n_renames)
 
-    def proof_for(self, pictures: list[str], new_names: Mapping[str, str]) -> Proof | None:
+    def proof_for(
+        self, pictures: list[str], new_names: Mapping[str, str], multi_label: bool
+    ) -> Proof | None:
         """Return the proof with a row for each of today's pictures, under today's class names."""
         if self.proof is None:
             return None
         kept = self.proof
+
+        def renamed(guess: Any) -> Any:
+            if guess is None or not multi_label:
+                return new_names.get(guess, guess)
+            return as_cell(new_names.get(name, name) for name in classes_in(guess))
+
         proof = Proof(
             attempt=kept["attempt"],
-            guesses=np.array([new_names.get(name, name) for name in kept["guesses"]], object),
+            guesses=np.array([*map(renamed, kept["guesses"])], object),
             n_chances=np.array(kept["n_chances"], int),
             drawn=np.array(kept["drawn"], int),
             rates=np.array(kept["rates"], float),
@@ -79,10 +88,12 @@ def pictures_of(job: Job) -> list[str]:
 
 
 def standing_of(job: Job) -> Standing:
-    """Skipped images, and those in conflict, are set aside."""
+    """Skipped images, and those in conflict, are set aside. One that lacks a class is open."""
     paths = job.folder.own_paths
-    labels = np.array([*map(job.labels.by_path.get, paths)], object)
-    return Standing(labels, ~job.taken()[: len(paths)])
+    lacking = job.labels.lacking(job.classes)
+    labels = [None if path in lacking else job.labels.by_path.get(path) for path in paths]
+    is_taken = job.folder.mask(job.labels.taken - lacking)
+    return Standing(np.array(labels, object), ~is_taken[: len(paths)])
 
 
 def stamp(pictures: list[str], standing: Standing) -> str:
@@ -108,16 +119,19 @@ class Bound:
     n_by_person: int
     most_wrong: int
     classes: list[ClassFigures]
+    multi_label: bool
 
     @classmethod
-    def of(cls, finisher: Finisher, standing: Standing, guesses: np.ndarray) -> Self:
+    def of(
+        cls, finisher: Finisher, standing: Standing, guesses: np.ndarray, multi_label: bool
+    ) -> Self:
         most_wrong = finisher.most_wrong(standing)
         is_labelled = standing.is_labelled
-        by_person = Counter(standing.labels[is_labelled])
-        by_model = Counter(guesses[~is_labelled])
+        by_person = _count_classes(standing.labels[is_labelled], multi_label)
+        by_model = _count_classes(guesses[~is_labelled], multi_label)
         names = sorted({*by_person, *by_model} - {None})
         classes = [_at_worst(name, by_person[name], by_model[name], most_wrong) for name in names]
-        return cls(len(guesses), by_person.total(), most_wrong, classes)
+        return cls(len(guesses), int(is_labelled.sum()), most_wrong, classes, multi_label)
 
     @property
     def error_bound(self) -> float:
@@ -125,6 +139,11 @@ class Bound:
 
     @property
     def claim(self) -> str:
+        right = "A label is right if it has all of its image's classes, and no other. "
+        return f"{right if self.multi_label else ''}{self._figures}"
+
+    @property
+    def _figures(self) -> str:
         if not self.most_wrong:
             return f"All {self.n_images:,} labels are right, if the person's are."
         return (
@@ -140,6 +159,12 @@ class Bound:
             shares = map(_percent, (each.least_precision, each.least_recall))
             rows.append([each.name, *counts, *shares])
         return rows
+
+
+def _count_classes(labels: np.ndarray, multi_label: bool) -> Counter[str]:
+    if not multi_label:
+        return Counter(labels)
+    return Counter(name for cell in labels if cell for name in classes_in(cell))
 
 
 def _at_worst(name: str, n_by_person: int, n_by_model: int, most_wrong: int) -> ClassFigures:

@@ -13,10 +13,11 @@ from sklearn.pipeline import Pipeline
 
 from skactive._learner import ActiveLearner, parse_strategy
 from skactive._utils.files import FilePath
+from skactive._utils.label_matrix import has_both_answers
 from skactive._utils.messages import warn
 from skactive._utils.seeds import draw_seed
 from skactive._vision.scale import warn_of_another_scale
-from skactive.inspection import top_classes
+from skactive.inspection import Guesser
 from skactive.labelling._backbones import Backbone
 from skactive.labelling._formats import LabelReader
 from skactive.labelling._project._draws import warn_of_spent_audit
@@ -25,6 +26,7 @@ from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import ClassWeight, FolderModel, RidgeModel, class_names
 from skactive.labelling._project._model_file import (
     NO_TRAINING,
+    ONE_CLASS_ONLY,
     load_model,
     promise_of,
     takes_features,
@@ -81,11 +83,24 @@ class Job:
             model.steps.insert(-1, ("promise", self.promise))
         return model
 
+    def guesser(self, learner: ActiveLearner) -> Guesser:
+        """With several labels an image, a guess keeps what a person has said of the image."""
+
+        def known(rows: np.ndarray) -> np.ndarray:
+            paths = (self.folder.paths[row] for row in rows)
+            return self.labels.matrix(paths, class_names(learner).tolist())
+
+        return Guesser(learner, self.pool, True, known if self.labels.multi_label else None)
+
+    def chances(self, learner: ActiveLearner, name: str) -> np.ndarray:
+        """Return one class's probability for each of the folder's own images."""
+        parts = self.guesser(learner).in_parts(np.arange(self.folder.n_own))
+        return np.concatenate([probs @ (class_names(learner) == name) for probs in parts])
+
     def guesses(self, learner: ActiveLearner, positions: Any = None) -> tuple[Any, Any]:
-        """Return the likeliest class and its probability, by default for the folder's images."""
+        """Return the likeliest answer and its probability, by default for the folder's images."""
         rows = np.arange(self.folder.n_own) if positions is None else np.asarray(positions)
-        columns, confidences = top_classes(learner, self.pool, rows)
-        return class_names(learner)[columns], confidences
+        return self.guesser(learner).guesses(rows)
 
     @property
     def classes(self) -> list[str]:
@@ -98,7 +113,14 @@ class Job:
     def require_two_classes(self, task: str) -> None:
         """Refuse labels that can train no model, or not the one that the weights ask for."""
         classes = {*self.labels.by_path.values(), *self.model.classes}
-        if len(classes) < 2:
+        if self.labels.multi_label:
+            y = self.labels.matrix(self.labels.by_path, self.labels.classes)
+            if not (self.model.classes or has_both_answers(y).any()):
+                raise ValueError(
+                    f"{task} needs an image that holds some class, and one that is known not to. "
+                    "Add --labels FILE."
+                )
+        elif len(classes) < 2:
             found = f"only {min(classes)!r}" if classes else "none"
             raise ValueError(
                 f"{task} needs labels of two classes, but there are {found}. Add --labels FILE."
@@ -136,8 +158,12 @@ def open_job(
     if pipeline is not None:
         promise = promise_of(pipeline, background, recall)
     backbone._check_parameters()
+    if own.multi_label:
+        reading["multi_label"] = True
     reader = JournalReader(root, **reading)
     rows = reader.read_all(label_files, audits)
+    if reader.multi_label:
+        _check_takes_several(own, promise)
     paths, outside = reader.matcher.paths, reader.matcher.outside
     files = [os.path.join(root, path) for path in (*paths, *outside)]
     if model is not None:
@@ -153,6 +179,16 @@ def open_job(
     if promise and labels:
         promise.check_class({*labels.by_path.values(), *own.classes})
     return job
+
+
+def _check_takes_several(model: FolderModel, promise: RecallPromise | None) -> None:
+    if model.classes and not model.multi_label:
+        raise ValueError(ONE_CLASS_ONLY)
+    if promise:
+        raise ValueError(
+            "--background is for one class an image, so it cannot take --multi-label. To miss "
+            "fewer of a class, give --class-weight."
+        )
 
 
 def _model_and_backbone(

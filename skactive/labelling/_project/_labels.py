@@ -1,10 +1,16 @@
 """The second part of a job: what its label files say of the images."""
 
-from collections.abc import Collection, Container
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate
 from typing import Self
 
+import numpy as np
+
+from skactive._utils.class_sets import ClassSet, classes_in
+from skactive.inspection import as_matrix
 from skactive.labelling._formats import LabelRows, is_used, merge
 
 IN_CONFLICT = "in conflict"
@@ -15,7 +21,7 @@ class JobLabels:
     """It is replaced and never changed, so a model keeps the labels that it was trained on."""
 
     by_path: dict[str, str]
-    """Each labelled image's class, in the order in which they were given."""
+    """Each labelled image's class, or cell of classes, in the order in which they were given."""
     count_after_file: list[int]
     """How many labels there were after each label file."""
     left_out: dict[str, set[str]]
@@ -23,6 +29,8 @@ class JobLabels:
     declared_classes: list[str] | None
     rows: LabelRows
     row_counts: dict[str, int]
+    asked: dict[str, frozenset[str]]
+    """With several labels an image, the classes that an answer is about, unless it is all."""
 
     @classmethod
     def from_rows(cls, rows: LabelRows, images: Container[str], classes: list[str] | None) -> Self:
@@ -36,7 +44,7 @@ class JobLabels:
                     by_path[path] = merged.labels[path]
             count_after_file.append(len(by_path))
         left_out = {"skipped": merged.skipped, IN_CONFLICT: set(merged.conflicting)}
-        return cls(by_path, count_after_file, left_out, classes, rows, merged.rows)
+        return cls(by_path, count_after_file, left_out, classes, rows, merged.rows, merged.asked)
 
     def __len__(self) -> int:
         return len(self.by_path)
@@ -44,12 +52,49 @@ class JobLabels:
     @property
     def classes(self) -> list[str]:
         """As they were declared, or else first used. So each keeps its key as others are added."""
-        return self.declared_classes or [*dict.fromkeys(self.by_path.values())]
+        return self.declared_classes or [*self.counts]
+
+    @property
+    def multi_label(self) -> bool:
+        return self.rows.multi_label
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """Each class's labels, in the order of first use. One that was only asked about has 0."""
+        if not self.multi_label:
+            return Counter(self.by_path.values())
+        counts = Counter(name for cell in self.by_path.values() for name in classes_in(cell))
+        asked = set[str]().union(*{self.asked[path] for path in self.asked.keys() & self.by_path})
+        counts.update(dict.fromkeys(sorted(asked), 0))
+        return counts
+
+    def answer(self, path: str) -> ClassSet | None:
+        """Return all that is known of an image that may have several classes."""
+        cell = self.by_path.get(path)
+        return None if cell is None else ClassSet.of(cell, self.asked.get(path))
+
+    def says(self, path: str, name: str) -> bool | None:
+        answer = self.answer(path)
+        return None if answer is None else answer.says(name)
+
+    def matrix(self, paths: Iterable[str], classes: Sequence[str]) -> np.ndarray:
+        """Return 1, 0 or NaN for each of these images and classes."""
+        return as_matrix([*map(self.answer, paths)], classes)
+
+    def lacking(self, classes: Iterable[str]) -> set[str]:
+        """Return the labelled images whose answer leaves one of these classes open."""
+        wanted = set(classes)
+        paths = self.asked.keys() & self.by_path
+        return {p for p in paths if wanted - self.asked[p] - {*classes_in(self.by_path[p])}}
 
     @property
     def taken(self) -> set[str]:
         """The images not to pick. An audit's are not among them, or it would not stay fair."""
         return set(self.by_path).union(*self.left_out.values())
+
+    def taken_for(self, name: str) -> set[str]:
+        """The images not to offer in a search for one class."""
+        return (self.by_path.keys() - self.lacking([name])).union(*self.left_out.values())
 
     def leaving_out(self, paths: set[str], reason: str) -> Self:
         """Keep these images from being picked too."""

@@ -31,6 +31,8 @@ class FolderModel(Protocol):
     class_weight: ClassWeight
     classes: Sequence[str]
     """Those that it knows without any label of this folder."""
+    multi_label: bool
+    """Whether it is known, without any label of this folder, to give an image several classes."""
     is_quick: bool
     """Whether a fit takes so little that a figure or a curve is worth several."""
 
@@ -60,6 +62,7 @@ class RidgeModel:
     """The built-in model: a `BlockRidge` head on the folder's features."""
 
     classes: Sequence[str] = ()
+    multi_label = False
     is_quick = True
 
     def __init__(self, class_weight: ClassWeight, seed: int) -> None:
@@ -74,10 +77,11 @@ class RidgeModel:
 
     def fit(self, folder: Folder, labels: JobLabels, **querying: Any) -> ActiveLearner:
         head = BlockRidge(class_weight=self.class_weight, device=folder.backbone.device)
-        learner = ActiveLearner(
-            head, classes=labels.declared_classes, random_state=self.seed, **querying
-        )
-        return learner.fit(*labelled_rows(folder, labels)) if labels else learner
+        classes = sorted(labels.classes) if labels.multi_label else labels.declared_classes
+        learner = ActiveLearner(head, classes=classes or None, random_state=self.seed, **querying)
+        if labels.multi_label and not classes:  # Every image so far is of no class.
+            return learner
+        return learner.fit(*labelled_rows(folder, labels, classes)) if labels else learner
 
     def publish(self, learner: ActiveLearner) -> bool:
         return True
@@ -110,9 +114,12 @@ class RidgeModel:
         return evidence_map(folder.backbone, features, learner, folder.root / path, name)
 
 
-def labelled_rows(folder: Folder, labels: JobLabels) -> tuple[Any, np.ndarray]:
+def labelled_rows(folder: Folder, labels: JobLabels, columns: Any = None) -> tuple[Any, np.ndarray]:
+    """Return the rows and their labels: with several an image, a matrix of these `columns`."""
     paths = labels.in_order_of(folder.positions)
     X = take(folder.rows, [folder.positions[path] for path in paths])
+    if labels.multi_label:
+        return X, labels.matrix(paths, columns)
     return X, np.array([labels.by_path[path] for path in paths])
 
 
@@ -133,12 +140,6 @@ def has_model(learner: ActiveLearner) -> bool:
 def class_names(learner: ActiveLearner) -> np.ndarray:
     """Return its classes as label files have them. A user's own may be numbers."""
     return np.asarray(learner.classes_).astype(str)
-
-
-class WithTextClasses:
-    def __init__(self, learner: ActiveLearner) -> None:
-        self.predict_proba = learner.predict_proba
-        self.classes_ = class_names(learner)
 
 
 def check_fits_onnx(model: FolderModel) -> None:

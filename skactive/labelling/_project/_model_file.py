@@ -13,6 +13,7 @@ from skactive.inspection import LabelledBlocks
 from skactive.labelling._project._promise import RecallPromise
 
 NO_TRAINING = "A model has its own labels, class weights and backbone. Give one or the other."
+ONE_CLASS_ONLY = "The model gives an image one class, so it cannot take --multi-label."
 
 
 def load_model(model: FilePath | Pipeline) -> Pipeline:

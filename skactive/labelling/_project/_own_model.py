@@ -11,7 +11,13 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from skorch import NeuralNet
 
-from skactive._inference import SelfPreparingNet, final_step, is_frozen, split_template
+from skactive._inference import (
+    SelfPreparingNet,
+    final_step,
+    is_frozen,
+    learnt_a_matrix,
+    split_template,
+)
 from skactive._learner import ActiveLearner
 from skactive._pool import take
 from skactive.inspection import novelty
@@ -42,6 +48,7 @@ class OwnModel:
         self.learner = learner
         self.seed = seed
         self.classes: Sequence[str] = [*self.names()] if is_frozen(learner.estimator) else ()
+        self.multi_label = learnt_a_matrix(learner) or learnt_a_matrix(learner.estimator)
 
     def names(self) -> dict[str, Any]:
         """Return the classes that the learner knows of, by their text in a label file."""
@@ -49,6 +56,8 @@ class OwnModel:
         sources = learner, final_step(learner.estimator)
         found = [learner.classes, *(getattr(each, "classes_", None) for each in sources)]
         known = next((each for each in found if each is not None), ())
+        if isinstance(known, list) and known is not learner.classes:  # One array for each class.
+            known = range(len(known))
         return {str(name): name for name in np.asarray(known).tolist()}
 
     def as_classes(self, labels: Iterable[str]) -> np.ndarray:
@@ -62,6 +71,15 @@ class OwnModel:
             raise ValueError(
                 f"The learner's classes are numbers, and a label is not: {error}."
             ) from None
+
+    def columns(self, labels: JobLabels) -> list[str]:
+        """With several labels an image: the learner's own classes in order, or else the labels'."""
+        own = [*self.names()]
+        if self.learner.classes is None and not self.classes:
+            return sorted(labels.classes)
+        if unknown := [name for name in labels.classes if name not in own and labels.counts[name]]:
+            raise ValueError(f"{unknown[0]!r} is not among the learner's classes, {own}.")
+        return own
 
     def viewer(self) -> Backbone:
         """Return a backbone, never run, that sees images as the learner does, on its device."""
@@ -79,13 +97,22 @@ class OwnModel:
         learner = self._untaught(labels, querying)
         if not labels:
             return _adopted(learner, folder) if self.classes else learner
+        if labels.multi_label and not self.columns(labels):  # Every image is of no class.
+            return learner
+        return learner.fit(*self._labelled(folder, labels))
+
+    def _labelled(self, folder: Folder, labels: JobLabels) -> tuple[Any, np.ndarray]:
+        if labels.multi_label:
+            return labelled_rows(folder, labels, self.columns(labels))
         X, y = labelled_rows(folder, labels)
-        return learner.fit(X, self.as_classes(y.tolist()))
+        return X, self.as_classes(y.tolist())
 
     def _untaught(self, labels: JobLabels, querying: dict[str, Any]) -> ActiveLearner:
         """Unlike ``clone``, this keeps the training of a net that is to go on from it."""
         settings = self.learner.get_params(deep=False) | querying
-        if settings["classes"] is None and labels.declared_classes:
+        if labels.multi_label:
+            settings["classes"] = self.columns(labels) or None
+        elif settings["classes"] is None and labels.declared_classes:
             settings["classes"] = self.as_classes(labels.declared_classes)
         if settings["random_state"] is None:
             settings["random_state"] = self.seed
@@ -120,10 +147,7 @@ class ShippedOwnModel(OwnModel):
 
     def fit(self, folder: Folder, labels: JobLabels, **querying: Any) -> ActiveLearner:
         learner = copy.copy(self.learner).set_params(**querying)
-        if not labels:
-            return learner
-        X, y = labelled_rows(folder, labels)
-        return learner.teach(X, self.as_classes(y.tolist()))
+        return learner.teach(*self._labelled(folder, labels)) if labels else learner
 
 
 def _adopted(frozen: ActiveLearner, folder: Folder) -> ActiveLearner:
@@ -140,7 +164,8 @@ def _without_paths(learner: ActiveLearner, folder: Folder) -> ActiveLearner:
     if isinstance(trained, Favouring):
         trained.learner_ = _without_paths(trained.learner_, folder)
     final = final_step(trained)
-    if isinstance(final, NeuralNet) and not isinstance(final, SelfPreparingNet):
+    is_plain_net = isinstance(final, NeuralNet) and not isinstance(final, SelfPreparingNet)
+    if is_plain_net and not learner.multilabel_:
         if len(final.classes_) != len(learner.classes_):
             return learner  # Only the learner knows which of the net's outputs are classes.
         final.classes = learner.classes_

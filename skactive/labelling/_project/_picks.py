@@ -7,9 +7,9 @@ from typing import Any
 
 from skactive._learner import ActiveLearner
 from skactive._utils.seeds import derive
-from skactive.inspection import draw_audit, find_class, suspect_labels
+from skactive.inspection import as_cells, draw_audit, find_class, suspect_labels
 from skactive.labelling._formats import Pick
-from skactive.labelling._project._draws import audit_answers
+from skactive.labelling._project._draws import audit_answers, audit_class_sets
 from skactive.labelling._project._fairness import LabelHistory
 from skactive.labelling._project._job import Job
 from skactive.labelling._project._model import class_names, has_model
@@ -28,7 +28,8 @@ def picks_at(job: Job, learner: ActiveLearner, positions: Any, scores: Any = Non
 def found_picks(job: Job, learner: ActiveLearner, name: str, n_instances: int) -> list[Pick]:
     """Return the images most likely to be of one class."""
     label = dict(zip(class_names(learner), learner.classes_.tolist(), strict=True)).get(name, name)
-    positions = find_class(learner, job.pool, label, n_instances, exclude=job.taken())
+    taken = job.folder.mask(job.labels.taken_for(name))
+    positions = find_class(learner, job.pool, label, n_instances, exclude=taken)
     return picks_at(job, learner, positions)
 
 
@@ -38,6 +39,8 @@ def doubtful_picks(job: Job, learner: ActiveLearner, reviewed: Collection[str] =
     rows, guesses = suspect_labels(learner)
     is_own = rows < len(labelled)  # A notebook's learner may have other labels, which come last.
     paths = [labelled[row] for row in rows[is_own]]
+    if job.labels.multi_label:
+        guesses = as_cells(guesses, class_names(learner))
     return [
         Pick(path, guess, extras={"current": job.labels.by_path[path]})
         for path, guess in zip(paths, guesses[is_own].astype(str).tolist(), strict=True)
@@ -67,6 +70,9 @@ def audit_picks(job: Job, learner: ActiveLearner, n_instances: int) -> list[Pick
 def with_free_labels(job: Job, picks: Iterable[Pick]) -> list[Pick]:
     """Fill in the label of each pick that an audit has answered."""
     answers = audit_answers(job.labels)
+    if job.labels.multi_label:
+        whole = audit_class_sets(job.labels).items()
+        answers = {path: answer.cell for path, answer in whole if not answer.unknown(job.classes)}
     return [replace(pick, label=answers.get(pick.path)) for pick in picks]
 
 

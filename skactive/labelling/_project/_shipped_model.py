@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from skactive._learner import ActiveLearner
+from skactive._utils.label_matrix import with_columns
 from skactive.labelling._project._folder import Folder
 from skactive.labelling._project._labels import JobLabels
 from skactive.labelling._project._model import RidgeModel, labelled_rows
@@ -20,6 +21,7 @@ class ShippedModel(RidgeModel):
         super().__init__(None, seed)
         self.pipeline = pipeline
         self.classes = np.asarray(pipeline[-1].classes_).tolist()
+        self.multi_label = pipeline[-1].multilabel_
 
     def prepare(self, folder: Folder, bar: Any) -> AbstractContextManager[Any]:
         return folder.reading_features(bar, self.pipeline["features"])
@@ -28,6 +30,17 @@ class ShippedModel(RidgeModel):
         learner = copy.copy(self.pipeline[-1]).set_params(random_state=self.seed, **querying)
         if not len(labels):
             return learner
+        if self.multi_label:
+            return self._with_sets(learner, folder, labels)
         if not set(labels.classes) <= set(self.classes):
             learner.set_params(classes=None)
         return learner.teach(*labelled_rows(folder, labels))
+
+    def _with_sets(
+        self, learner: ActiveLearner, folder: Folder, labels: JobLabels
+    ) -> ActiveLearner:
+        """A class that is new to the model is not known for its own labels."""
+        classes = [*dict.fromkeys([*self.classes, *labels.classes])]
+        X, y = labelled_rows(folder, labels, classes)
+        own = with_columns(learner.y_, [*self.classes], classes)
+        return learner.set_params(classes=classes).fit(np.r_[learner.X_, X], np.r_[own, y])

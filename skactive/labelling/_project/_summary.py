@@ -1,6 +1,5 @@
 """What a command returns and prints when it ends."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,6 +48,9 @@ class Report:
         What was chosen for the user: the size that images are seen at, and any threshold.
     is_built_in : bool
         Whether the model is ours. If not, `balanced_accuracy` and `n_changed` are ``None``.
+    n_labelled : int
+        The labelled images. With several labels an image, `counts` may add up to more or less,
+        and `balanced_accuracy` is ``None``.
     """
 
     n_images: int
@@ -65,9 +67,10 @@ class Report:
     n_unreadable: int = 0
     notes: list[str] = field(default_factory=list)
     is_built_in: bool = True
+    n_labelled: int = 0
 
     def __str__(self) -> str:
-        kinds = {"labelled": sum(self.counts.values()) - self.n_outside, **self.left_out}
+        kinds = {"labelled": self.n_labelled - self.n_outside, **self.left_out}
         by_kind = _in_brackets(kinds) if any(kinds.values()) else ""
         lines = [f"Images: {self.n_images:,}{by_kind}"]
         if self.n_outside:
@@ -109,12 +112,13 @@ def summarise(job: Job, learner: ActiveLearner, paths: list[str], files: list[Pa
     """Work out the figures of a command that writes the images `paths` to `files`."""
     folder, labels = job.folder, job.labels
     is_quick = job.model.is_quick  # Or else these two figures would cost several fits.
-    counts = Counter(labels.by_path.values())
+    counts = labels.counts
+    is_judged = has_model(learner) and is_quick and not labels.multi_label
     return Report(
         n_images=folder.n_own,
         counts={name: counts[name] for name in labels.declared_classes or sorted(counts)},
         left_out={reason: len(images) for reason, images in labels.left_out.items() if images},
-        balanced_accuracy=_held_out_recall(learner) if has_model(learner) and is_quick else None,
+        balanced_accuracy=_held_out_recall(learner) if is_judged else None,
         n_changed=_n_changed(job, learner) if is_quick else None,
         paths=paths,
         files=files,
@@ -122,8 +126,21 @@ def summarise(job: Job, learner: ActiveLearner, paths: list[str], files: list[Pa
         n_outside=sum(folder.positions[path] >= folder.n_own for path in labels.by_path),
         n_spent=len(spent_audit(labels.rows)),
         is_built_in=is_quick,
-        notes=job.notes + job.threshold_notes,
+        notes=_notes_on_sets(job) + job.notes + job.threshold_notes,
+        n_labelled=len(labels),
     )
+
+
+def _notes_on_sets(job: Job) -> list[str]:
+    labels = job.labels
+    if not (labels.multi_label and labels):
+        return []
+    y = labels.matrix(labels.by_path, job.classes)
+    notes = [f"Images of no class: {np.sum((y == 0).all(axis=1)):,}"]
+    n_open = dict(zip(job.classes, np.isnan(y).sum(axis=0), strict=True))
+    if lacking := [f"{name} for {count:,}" for name, count in n_open.items() if count]:
+        notes.append(f"Not known among the labelled images: {', '.join(lacking)}")
+    return notes
 
 
 def _n_changed(job: Job, learner: ActiveLearner) -> int | None:

@@ -39,9 +39,11 @@ class _WholeModel(nn.Module):
             for each in backbone._sources_of_weights()
         )
         self.head = Head(model["features"], model["learner"])
+        self.is_multi_label = model["learner"].multilabel_
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.head([net(images) for net in self.nets]).softmax(dim=1)
+        logits = self.head([net(images) for net in self.nets])
+        return logits.sigmoid() if self.is_multi_label else logits.softmax(dim=1)
 
 
 def to_onnx(model: Pipeline) -> bytes:
@@ -82,6 +84,8 @@ def to_onnx(model: Pipeline) -> bytes:
     }
     if promise := model.named_steps.get("promise"):
         metadata |= {"background": promise.background, "recall": str(promise.recall)}
+    if module.is_multi_label:
+        metadata["multi_label"] = "true"
     if sight.detail:
         metadata["keeps_shape"] = "true"
     choices = asdict(model["backbone"]._rendering())

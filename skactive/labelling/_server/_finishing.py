@@ -15,7 +15,6 @@ from skactive.labelling._project import (
     Folder,
     Job,
     KeptProof,
-    WithTextClasses,
     has_model,
     picks_at,
     pictures_of,
@@ -62,11 +61,12 @@ class Finishing:
         standing = standing_of(job)
         self._follow(job, standing)
         finisher = self._finisher
+        multi_label = job.labels.multi_label
         while True:
             text = self._store.finishing()
             kept = KeptProof.parse(text)
             new_names = names_after(renames[kept.n_renames :])
-            before = finisher.proof = kept.proof_for(self._pictures, new_names)
+            before = finisher.proof = kept.proof_for(self._pictures, new_names, multi_label)
             progress = self._progress(job, learner, standing, spread)
             finished_as = stamp(self._pictures, standing) if progress.bound else ""
             now = replace(kept, accuracy=finisher.accuracy, finished_as=finished_as)
@@ -90,12 +90,13 @@ class Finishing:
         self, job: Job, learner: ActiveLearner, standing: Standing, spread: list[Pick]
     ) -> Progress:
         finisher = self._finisher
-        if not (has_model(learner) or len({*job.labels.by_path.values()}) == 1):
+        if not _can_guess(job, learner):
             return Progress(spread)
-        opinion = Opinion.of(WithTextClasses(learner), job.pool, standing, finisher.proof)
+        opinion = Opinion.of(job.guesser(learner), standing, finisher.proof)
         self._last = opinion, standing
         if finisher.is_done(standing):
-            return Progress(n_left=0, bound=Bound.of(finisher, standing, finisher.guesses(opinion)))
+            bound = Bound.of(finisher, standing, finisher.guesses(opinion), job.labels.multi_label)
+            return Progress(n_left=0, bound=bound)
         if not standing.is_open.any():
             return Progress(n_left=0)
         if is_beginner(len(job.labels), len(standing.labels)) and not finisher.proof:
@@ -107,7 +108,15 @@ class Finishing:
         return Progress(picks, frozenset(drawn), _grid(job, step, opinion), step.n_left)
 
 
+def _can_guess(job: Job, learner: ActiveLearner) -> bool:
+    """With no model, labels that are all alike are a guess too."""
+    are_alike = len({*job.labels.by_path.values()}) == 1
+    return has_model(learner) or (are_alike and bool(job.labels.classes))
+
+
 def _grid(job: Job, step: Step, opinion: Opinion) -> list[Pick]:
+    if job.labels.multi_label:  # A grid answers one class, and a label needs them all.
+        return []
     for name, count in Counter(opinion.guesses[step.likely_right]).most_common(1):
         if count >= MIN_GRID:
             rows = step.likely_right[opinion.guesses[step.likely_right] == name]
