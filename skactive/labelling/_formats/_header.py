@@ -6,14 +6,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
-from skactive.labelling._formats._cells import tidy
+from skactive.labelling._formats._cells import one_class, tidy
 from skactive.labelling._formats._delimited import DELIMITERS, Row, is_image_name
 from skactive.labelling._formats._entry import Naming
 from skactive.labelling._formats._label_studio_exports import (
     choices_columns,
     is_flat_export,
 )
-from skactive.labelling._formats._not_labels import marks_of_a_guess
+from skactive.labelling._formats._not_labels import marks_of_a_guess, means_unlabelled
+from skactive.labelling._formats._safe_csv import unprotect
 
 # Headers in lower case without spaces or punctuation. Of two path columns, the earlier one wins.
 _PATH_HEADERS = (
@@ -52,7 +53,7 @@ _OUR_ANSWERS = (
     {"imagechecksum"},
     {"path", "checksum", "weight"},
     {"path", "predicted"},
-    {"path", "skipped"},
+    {"path", "checksum", "skipped"},
     {"path", "source", "confidence"},
 )
 # Delimiters stay, or the unsplit line "image;path" would pass for one header.
@@ -99,6 +100,19 @@ class Header:
     @cached_property
     def names(self) -> set[str]:
         return {*map(tidy, self.row.cells)} - {""}
+
+    @cached_property
+    def class_names(self) -> dict[int, str]:
+        return {column: unprotect(tidy(self.row.cells[column])) for column in self.class_columns}
+
+    @cached_property
+    def single_class_names(self) -> dict[int, str]:
+        """The same, once each is seen to fit in a cell of several."""
+        return {at: one_class(self.row.place, name) for at, name in self.class_names.items()}
+
+    @cached_property
+    def unlabelled_columns(self) -> list[int]:
+        return [column for column, key in enumerate(self.keys) if means_unlabelled(key)]
 
     @cached_property
     def naming(self) -> Naming:
