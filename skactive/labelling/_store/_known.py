@@ -58,7 +58,7 @@ class Known:
     def counts(self) -> dict[str, int]:
         """Count each class's labels, in the order of the file."""
         counts = Counter[str]()
-        for label, count in Counter(filter(None, self.answers.values())).items():
+        for label, count in Counter(each for each in self.answers.values() if each).items():
             for name in classes_in(label) if self.multi_label else [label]:
                 counts[name] += count
         others = (name for names in self.other_names.values() for name in names)

@@ -34,15 +34,17 @@ def joined(answers: Sequence[ClassSet]) -> list[ClassSet]:
 
 
 def with_answers(record: Record, column: str, answers: Sequence[ClassSet]) -> Record:
-    """Return the record with just these answers. One that it has stays in its row."""
+    """Return the record with just these answers."""
     present = answers_in(record, column)
-    new = [_cells(answer, column) for answer in answers if answer not in present]
+    # Fewer answers move up, so that it is the last rows that are left with nothing to say.
+    staying = {*present} & {*answers} if len(answers) >= len(present) else set()
+    new = [_cells(answer, column) for answer in answers if answer not in staying]
     if column == AUDIT_LABEL:  # It is read only beside its weight.
         drawn = {name: first(record, name) for name in (AUDIT_WEIGHT, AUDIT_DRAW)}
         new = [cells | drawn for cells in new]
     rows = []
     for row in record:
-        if column in row and _answer_in(row, column) not in answers:
+        if column in row and _answer_in(row, column) not in staying:
             row = with_cells(row, {column: "", ASKED_OF[column]: ""})
         rows.append(with_cells(row, new.pop(0)) if new and column not in row else row)
     return rows + [with_cells(bare_row(record), cells) for cells in new]
