@@ -19,6 +19,7 @@ from skactive.labelling._formats import (
 from skactive.labelling._store._journal import Change, Journal
 from skactive.labelling._store._pictures import Key, Pictures, by_picture, is_present, keys_of
 from skactive.labelling._store._record import (
+    ASKED_OF,
     CHECKSUM,
     CLASS_COLUMNS,
     LABEL,
@@ -26,6 +27,7 @@ from skactive.labelling._store._record import (
     PATH,
     Cells,
     Record,
+    first,
     gist,
     values,
     with_cells,
@@ -91,15 +93,17 @@ def join(
     """
     matcher = reader.matcher
     sheet = Sheet(file, data, parser_for(reader, journal))
-    had_checksums = sheet.has_checksums
+    is_whole = sheet.has_checksums
     is_plain = any(entry.is_part for entry, *_ in sheet.entries.values())
     if is_new:
         _check_whole_paths(sheet, matcher)
         _mend_checksums(sheet, journal, matcher)
     pictures = Pictures(sheet, matcher)
+    if is_new and sheet.multi_label and _mend_asked(pictures, journal):
+        is_whole = False
     in_file = {key: pictures[key] for key in pictures}
     saved = Saved(sheet.version, [row for record in in_file.values() for row in record])
-    joined = Joined(pictures, saved, is_as_saved=had_checksums)
+    joined = Joined(pictures, saved, is_as_saved=is_whole)
     ours = in_file if journal.is_in(data) else by_picture(journal.rows(), matcher)
     in_journal: frozenset[str] | None = None
     in_save = None
@@ -212,6 +216,24 @@ def _check_whole_paths(sheet: Sheet, matcher: Matcher) -> None:
                 f"{entry.place} gives {entry.name!r} for {images[0]}, and rows with whole "
                 f"paths cannot be added to such a table. {ADVICE}"
             )
+
+
+def _mend_asked(pictures: Pictures, journal: Journal) -> bool:
+    """Give back a deleted column of asked classes, or every open class would pass for absent.
+
+    Return whether one was deleted.
+    """
+    sheet = pictures.sheet
+    lacking = {column: asked for column, asked in ASKED_OF.items() if sheet.lacks(asked)}
+    number, _ = journal.find_version(sheet.version)
+    opened = by_picture(journal.rows(number or None), pictures.matcher)
+    for key in pictures:
+        record = pictures[key]
+        for column, asked in lacking.items():
+            cells = {asked: first(opened.get(key, []), asked)}
+            record = [with_cells(row, cells) if column in row else row for row in record]
+        pictures[key] = record
+    return not all(map(sheet.lacks, lacking.values()))
 
 
 def _mend_checksums(sheet: Sheet, journal: Journal, matcher: Matcher) -> None:

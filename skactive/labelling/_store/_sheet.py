@@ -86,6 +86,9 @@ class Sheet:
     def has_checksums(self) -> bool:
         return CHECKSUM in self._columns
 
+    def lacks(self, column: str) -> bool:
+        return column not in self._columns
+
     @property
     def headings(self) -> list[str]:
         """What the columns of paths and of labels are called."""

@@ -80,10 +80,8 @@ def _by_class(
 
 
 def _later(was: bool | None, one: bool | None, other: bool | None) -> bool | None:
-    """Return what the side that changed says of a class. If both did, `one` has the first word."""
-    if one == was or (one is None and other != was):
-        return other
-    return one
+    """Return what the side that changed says of a class; `one`, if both did."""
+    return other if one == was else one
 
 
 def _as_answer(says: dict[str, bool | None]) -> ClassSet:

@@ -161,6 +161,7 @@ def test_an_audit_is_answered_class_by_class_apart_from_the_labels():
     assert agreed_answers(audit) == {A: ClassSet.of("crack", ["crack", "rust"])}
     store.apply([Edit(A, "rust", purpose="audit", asked=["rust"])])
     assert store.known.audit == {A: None}
+    assert agreed_answers(store.rows()[1].audits[0]) == {}
     store.apply([Edit(A, "rust", purpose="audit")])
     assert (store.known.audit, len(rows(FILE))) == ({A: "rust"}, 1)
 
@@ -219,6 +220,26 @@ def test_a_spreadsheets_change_and_a_later_answer_are_merged_class_by_class():
     for _ in range(2):  # It saves its change again each time.
         save(table, store, label="rust")
         assert said(store, A) == {"crack": False, "rust": True, "dent": True, "hole": False}
+
+
+def test_a_spreadsheet_may_change_only_what_was_asked():
+    store = opened()
+    answer(store, A, "crack", ["crack", "dent", "rust"])
+    table = rows(FILE)
+    answer(store, A, "rust", ["rust", "hole"])
+    save(table, store, asked_about="crack")
+    assert said(store, A) == {"crack": True, "rust": True, "hole": False}
+
+
+@pytest.mark.parametrize("is_named", [True, False], ids=["with its version", "without"])
+def test_a_deleted_column_of_asked_classes_is_put_back(is_named):
+    store = opened()
+    answer(store, A, "crack", ["crack"])
+    answer(store, B, "rust")
+    gone = ("asked_about",) if is_named else ("asked_about", "version")
+    save([{k: v for k, v in row.items() if not k.startswith(gone)} for row in rows(FILE)], store)
+    assert said(store, A) == {"crack": True}
+    assert [row["asked_about"] for row in rows(FILE)] == ["crack", "crack|rust"]
 
 
 def test_a_spreadsheet_that_disagrees_with_a_later_answer_makes_a_conflict():
