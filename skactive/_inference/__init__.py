@@ -25,6 +25,7 @@ from skactive._inference._parts import (
     final_step,
     inherit_tags,
     is_frozen,
+    is_plain_net,
     map_final,
     searched,
     split_pipeline,

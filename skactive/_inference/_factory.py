@@ -15,7 +15,7 @@ from skactive._inference._model import Model, Setup, probe_positions, probe_rows
 from skactive._inference._multi_label import has_binary_loss, has_flat_loss, learnt_a_matrix
 from skactive._inference._net import NetModel
 from skactive._inference._overrides import overrides
-from skactive._inference._parts import is_frozen, searched, split_pipeline
+from skactive._inference._parts import is_frozen, is_plain_net, searched, split_pipeline
 from skactive._inference._reader import NetReader, output_numbers
 from skactive._inference._sklearn import SklearnModel
 from skactive._inference._steadiness import check_steady
@@ -93,7 +93,7 @@ def frozen_width(estimator: Any, pool: Pool, *, is_expected: bool) -> int:
     """
     transformers, final = split_pipeline(estimator)
     _check_trained(final)
-    if not isinstance(final, NeuralNet) or isinstance(final, SelfPreparingNet):
+    if not is_plain_net(final):
         return len(final.classes_) if learnt_a_matrix(final) else 0
     is_able = learnt_a_matrix(final) or has_binary_loss(final)
     if not (is_able or (is_expected and not has_flat_loss(final))):
@@ -108,7 +108,7 @@ def frozen_classes(estimator: Any, pool: Pool, *, is_new: bool = False) -> np.nd
     transformers, final = split_pipeline(estimator)
     _check_trained(final)
     known = getattr(final, "classes_", None)
-    if not isinstance(final, NeuralNet) or isinstance(final, SelfPreparingNet):
+    if not is_plain_net(final):
         return np.asarray(known)
     probe = probe_rows(transformers, pool)
     with seeded(0):

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from skorch import NeuralNet
 
-from skactive._inference._declarations import Committee
+from skactive._inference._declarations import Committee, SelfPreparingNet
 from skactive._pool import Batch, to_host
 
 
@@ -52,6 +52,11 @@ def transform_rows(transformers: list[Any], rows: Batch) -> Batch:
     for transformer in transformers:
         rows = transformer.transform(to_host(rows))
     return rows
+
+
+def is_plain_net(final: Any) -> bool:
+    """Whether it is a user's skorch net, and not one of ours that sizes itself."""
+    return isinstance(final, NeuralNet) and not isinstance(final, SelfPreparingNet)
 
 
 def comes_trained(final: Any) -> bool:

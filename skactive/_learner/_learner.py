@@ -11,8 +11,10 @@ from sklearn.utils import Tags
 
 from skactive._inference import (
     check_classifier,
+    final_step,
     inherit_tags,
     is_frozen,
+    is_plain_net,
     open_pool,
     overrides,
     predict_labels,
@@ -480,7 +482,10 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         return self._learnt is not None or is_frozen(self.estimator)
 
     def __sklearn_tags__(self) -> Tags:
-        return inherit_tags(super().__sklearn_tags__(), self.estimator)
+        tags = super().__sklearn_tags__()
+        # That of a plain net hangs on its loss.
+        tags.classifier_tags.multi_label = not is_plain_net(final_step(self.estimator))
+        return inherit_tags(tags, self.estimator)
 
 
 def parse_strategy(name: str) -> dict[str, Any]:

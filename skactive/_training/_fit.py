@@ -31,7 +31,7 @@ from skactive._inference import (
 from skactive._pool import Batch, naming_bad_rows, rows_of
 from skactive._training._hold_out import has_default_hold_out
 from skactive._training._interrupts import interruptible
-from skactive._training._multi_label import fit_per_class, takes_whole_matrix
+from skactive._training._multi_label import fit_per_class, whole_matrix_for
 from skactive._training._net import PROBE_ROWS, fit_net
 from skactive._utils.copying import copy_modules
 from skactive._utils.seeds import derive, seeded
@@ -71,9 +71,9 @@ def fit_clone(
         if y.ndim == 2 and not _is_for_a_matrix(final, y):
             if isinstance(final, TakesUnknown) and not overrides(final, "fit"):
                 return final._fit_matrix(X, y, classes, weights)
-            if not takes_whole_matrix(final, y):
+            if (whole := whole_matrix_for(final, y)) is None:
                 return fit_per_class(final, X, y, weights, fit_binary)
-            y = y.astype(int)
+            y = whole
         if not isinstance(final, NeuralNet):
             return _fit_classifier(final, X, y, weights)
         start = template if previous is None else final_step(previous)

@@ -8,11 +8,18 @@ import numpy as np
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.utils import get_tags
-from skorch import NeuralNet
+from skorch import NeuralNet, NeuralNetBinaryClassifier
 from skorch.dataset import ValidSplit
 from torch import Tensor, nn
 
-from skactive._inference import NetReader, OnePerClass, has_flat_loss
+from skactive._inference import (
+    NetReader,
+    OnePerClass,
+    SelfPreparingNet,
+    final_step,
+    has_flat_loss,
+    searched,
+)
 from skactive._pool import Batch, rows_of
 from skactive._utils.label_matrix import class_shares, has_both_answers, known_rows
 
@@ -21,15 +28,29 @@ SURELY_NOT = -100.0  # A logit whose loss, against a 0, is 0 in float32.
 FitBinary = Callable[[Any, Batch, np.ndarray, np.ndarray | None], Any]
 
 
-def takes_whole_matrix(classifier: Any, y: np.ndarray) -> bool:
-    """Whether a scikit-learn classifier can learn these labels at once. None can take NaN."""
+def whole_matrix_for(classifier: Any, y: np.ndarray) -> np.ndarray | None:
+    """Return `y` as a scikit-learn classifier takes it, if that can learn it at once."""
+    inner = final_step(searched(classifier))
+    if inner is not classifier and _needs_a_matrix(inner):
+        if np.isnan(y).any():
+            raise ValueError(
+                f"A search over a {type(inner).__name__} cannot take answers that are not known. "
+                "Search over a CNNClassifier, or over a classifier of one class."
+            )
+        return y.astype(np.float32 if isinstance(inner, NeuralNet) else int)
     is_one_per_class = type(classifier) in (OneVsRestClassifier, MultiOutputClassifier)
     if is_one_per_class or not hasattr(classifier, "__sklearn_tags__"):
-        return False
+        return None
     tags = get_tags(classifier)
     is_able = tags.target_tags.multi_output or getattr(tags.classifier_tags, "multi_label", False)
-    is_whole = not np.isnan(y).any() and bool(has_both_answers(y).all())
-    return is_able and is_whole and y.shape[1] > 1
+    is_whole = not np.isnan(y).any() and has_both_answers(y).all()
+    return y.astype(int) if is_able and is_whole and y.shape[1] > 1 else None
+
+
+def _needs_a_matrix(classifier: Any) -> bool:
+    if isinstance(classifier, SelfPreparingNet | NeuralNetBinaryClassifier):
+        return False
+    return isinstance(classifier, NeuralNet | MultiOutputClassifier | ClassifierChain)
 
 
 def fit_per_class(

@@ -384,6 +384,7 @@ class CNNClassifier(SelfPreparingNet, NeuralNetClassifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.three_d_array = True
+        tags.classifier_tags.multi_label = True
         return tags
 
     # What follows adapts skorch's steps.

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
@@ -200,6 +201,11 @@ class BlockRidge(ClassifierMixin, GivesModel, GivesHeldOut, TakesUnknown, BaseEs
             The features.
         """
         return most_probable(self, self.predict_proba(X))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
     def _as_model(self, setup: Setup) -> Model:
         if overrides(self, "predict_proba"):

@@ -117,6 +117,20 @@ def test_a_frozen_model_refuses_labels_of_the_other_form():
         ActiveLearner(FrozenEstimator(forest().fit(X, Y.sum(axis=1)))).fit(X, Y)
 
 
+@pytest.mark.parametrize(
+    ("inner", "grid"),
+    [
+        (tagger(NeuralNetClassifier, train_split=None, max_epochs=10), {"lr": [0.05]}),
+        (MultiOutputClassifier(logistic()), {"estimator__C": [30]}),
+    ],
+)
+def test_a_search_over_what_needs_a_whole_matrix_gets_one_or_says_so(inner, grid):
+    learner = ActiveLearner(GridSearchCV(inner, grid, cv=2), random_state=0)
+    assert learner.fit(X[TRAIN], Y[TRAIN]).score(X[TEST], Y[TEST]) > 0.8
+    with pytest.raises(ValueError, match="cannot take answers that are not known"):
+        learner.fit(X, hiding(Y))
+
+
 def test_an_estimators_own_threshold_is_kept():
     learner = ActiveLearner(FixedThresholdClassifier(logistic(), threshold=0.05)).fit(X, Y)
     assert_array_equal(learner.predict(X), learner.predict_proba(X) >= 0.05)
