@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skactive._learner import ActiveLearner
-from skactive._utils.class_sets import classes_in
+from skactive._utils.class_sets import as_cell, classes_in
 from skactive._utils.files import atomic_write
 from skactive._utils.messages import warn
 from skactive.labelling._formats import (
@@ -126,6 +126,9 @@ class BatchOutput(Output):
         urls = [job.folder.thumbnail_url(pick.path, TASK_SIDE) for pick in picks]
         classes = _classes(job, picks)
         multi_label = job.labels.multi_label
+        if multi_label and classes:
+            asked = {"asked_about": as_cell(classes)}
+            picks = [replace(pick, extras=pick.extras | asked) for pick in picks]
         self.write(
             to_tasks(picks, urls, multi_label=multi_label),
             to_config(classes, multi_label=multi_label),

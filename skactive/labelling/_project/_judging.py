@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skactive._learner import ActiveLearner
-from skactive._utils.class_sets import ClassSet
+from skactive._utils.class_sets import NO_CLASS, ClassSet
 from skactive.inspection import (
     AuditOfSets,
     Detection,
@@ -39,10 +39,14 @@ class Judged:
         self.on_audit = self.predicted[[folder.positions[path] for path in sample.truths]].tolist()
         self.held_out: list[str] | None = None
         if on_new_images and job.labels:
-            guesses = held_out_classes(learner)[: len(self.labelled)]  # The folder's come first.
+            guesses = held_out_classes(learner)
             is_flat = guesses.ndim == 1
             texts = guesses.astype(str) if is_flat else as_cells(guesses, class_names(learner))
-            self.held_out = texts.tolist()
+            # A notebook's learner may have other labels, which come last.
+            guess_of = dict(
+                zip(job.labels.in_order_of(folder.positions), texts.tolist(), strict=False)
+            )
+            self.held_out = [guess_of.get(path, NO_CLASS) for path in self.labelled]
 
     def evaluate(self) -> Evaluation:
         if self.job.labels.multi_label:

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from skactive._utils.class_sets import ClassSet, classes_in
+from skactive._utils.class_sets import NO_CLASS, ClassSet, classes_in
 from skactive.inspection import as_matrix
 from skactive.labelling._formats import LabelRows, is_used, merge
 
@@ -115,4 +115,15 @@ class JobLabels:
 
     def in_order_of(self, positions: dict[str, int]) -> list[str]:
         """Return the labelled images as a folder lists them, which is how a learner gets them."""
-        return sorted(self.by_path, key=positions.__getitem__)
+        # An image that was answered before there was any class says nothing.
+        blank = {path for path, names in self.asked.items() if not names}
+        paths = (p for p, cell in self.by_path.items() if p not in blank or cell != NO_CLASS)
+        return sorted(paths, key=positions.__getitem__)
+
+    def can_teach(self, classes: Sequence[str] | None) -> bool:
+        """Whether there is a label; with several an image, one about any of these classes."""
+        if not self.multi_label:
+            return bool(self)
+        return any(
+            self.says(path, name) is not None for path in self.by_path for name in classes or ()
+        )

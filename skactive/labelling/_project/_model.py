@@ -79,9 +79,9 @@ class RidgeModel:
         head = BlockRidge(class_weight=self.class_weight, device=folder.backbone.device)
         classes = sorted(labels.classes) if labels.multi_label else labels.declared_classes
         learner = ActiveLearner(head, classes=classes or None, random_state=self.seed, **querying)
-        if labels.multi_label and not classes:  # Every image so far is of no class.
+        if not labels.can_teach(classes):
             return learner
-        return learner.fit(*labelled_rows(folder, labels, classes)) if labels else learner
+        return learner.fit(*labelled_rows(folder, labels, classes))
 
     def publish(self, learner: ActiveLearner) -> bool:
         return True

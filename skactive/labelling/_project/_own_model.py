@@ -9,12 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from skorch import NeuralNet
 
 from skactive._inference import (
-    SelfPreparingNet,
     final_step,
     is_frozen,
+    is_plain_net,
     learnt_a_matrix,
     split_template,
 )
@@ -77,7 +76,7 @@ class OwnModel:
         own = [*self.names()]
         if self.learner.classes is None and not self.classes:
             return sorted(labels.classes)
-        if unknown := [name for name in labels.classes if name not in own and labels.counts[name]]:
+        if unknown := [name for name in labels.classes if name not in own]:
             raise ValueError(f"{unknown[0]!r} is not among the learner's classes, {own}.")
         return own
 
@@ -95,10 +94,8 @@ class OwnModel:
 
     def fit(self, folder: Folder, labels: JobLabels, **querying: Any) -> ActiveLearner:
         learner = self._untaught(labels, querying)
-        if not labels:
+        if not labels.can_teach(learner.classes):
             return _adopted(learner, folder) if self.classes else learner
-        if labels.multi_label and not self.columns(labels):  # Every image is of no class.
-            return learner
         return learner.fit(*self._labelled(folder, labels))
 
     def _labelled(self, folder: Folder, labels: JobLabels) -> tuple[Any, np.ndarray]:
@@ -147,7 +144,9 @@ class ShippedOwnModel(OwnModel):
 
     def fit(self, folder: Folder, labels: JobLabels, **querying: Any) -> ActiveLearner:
         learner = copy.copy(self.learner).set_params(**querying)
-        return learner.teach(*self._labelled(folder, labels)) if labels else learner
+        if not labels.can_teach(self.classes):
+            return learner
+        return learner.teach(*self._labelled(folder, labels))
 
 
 def _adopted(frozen: ActiveLearner, folder: Folder) -> ActiveLearner:
@@ -164,8 +163,7 @@ def _without_paths(learner: ActiveLearner, folder: Folder) -> ActiveLearner:
     if isinstance(trained, Favouring):
         trained.learner_ = _without_paths(trained.learner_, folder)
     final = final_step(trained)
-    is_plain_net = isinstance(final, NeuralNet) and not isinstance(final, SelfPreparingNet)
-    if is_plain_net and not learner.multilabel_:
+    if is_plain_net(final) and not learner.multilabel_:
         if len(final.classes_) != len(learner.classes_):
             return learner  # Only the learner knows which of the net's outputs are classes.
         final.classes = learner.classes_

@@ -28,7 +28,7 @@ class ShippedModel(RidgeModel):
 
     def fit(self, folder: Folder, labels: JobLabels, **querying: Any) -> ActiveLearner:
         learner = copy.copy(self.pipeline[-1]).set_params(random_state=self.seed, **querying)
-        if not len(labels):
+        if not labels.can_teach([*self.classes, *labels.classes]):
             return learner
         if self.multi_label:
             return self._with_sets(learner, folder, labels)

@@ -80,6 +80,7 @@ def test_label_studio_gets_several_choices(skactive):
         results = task["predictions"][0]["result"]
         choices = [name for result in results for name in result["value"]["choices"]]
         assert ("|".join(choices) or "(none)") == TRUTH[task["data"]["path"]]
+        assert task["data"]["asked_about"] == "blue|green|red"
     assert 'choice="multiple"' in Path("tasks.xml").read_text()
 
 
@@ -95,7 +96,7 @@ def test_one_class_and_none_are_enough(skactive):
 
 @pytest.fixture
 def in_part():
-    """Images that were asked only about red, one of them with an answer that no model would give."""
+    """Images that were asked only about red. No model would give the first one's answer."""
     lines = [(path, "red" if "red" in TRUTH[path] else "(none)", "red") for path in REST[1:24]]
     write("part.csv", [(REST[0], "red", "red"), *lines], "path,label,asked_about")
 
@@ -126,7 +127,9 @@ def test_an_image_is_exported_to_each_of_its_classes_folders(skactive):
 
 def test_a_review_offers_the_label_that_lacks_a_class(skactive):
     wrong = LABELLED[6]
-    write("labels.csv", [(path, "red" if path == wrong else TRUTH[path]) for path in LABELLED])
+    lines = [(path, "red" if path == wrong else TRUTH[path], "") for path in LABELLED[1:]]
+    before_any_class = LABELLED[0], "(none)", "(none)"
+    write("labels.csv", [before_any_class, *lines], "path,label,asked_about")
     skactive(f"review {LABELS} -n 1 -o doubtful.csv")
     (row,) = rows("doubtful.csv")
     assert (row["path"], row["current"], row["predicted"]) == (wrong, "red", "blue|red")
