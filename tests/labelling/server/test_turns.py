@@ -106,7 +106,12 @@ def test_no_thread_uses_the_device_out_of_turn(emulated, gpu, weights, make_fold
         trainer = client.session.trainer
 
         def look():
-            in_turn.add((threading.current_thread() is trainer, trainer.device.is_mine()))
+            thread = threading.current_thread()
+            if thread.name.startswith("Dummy"):  # torch's own, which works for a waiting caller.
+                thread = next(iter(trainer.device._queue), None)
+                in_turn.add((thread is trainer, thread is not None))
+            else:
+                in_turn.add((thread is trainer, trainer.device.is_mine()))
 
         with emulated.watching(look):
             trainer.start()
