@@ -20,6 +20,11 @@ SIZES = {"red": 24, "green": 10, "blue": 6}
 PATHS = [f"{colour}/{number:02}.png" for colour, size in SIZES.items() for number in range(size)]
 
 
+def colour_and_warmth(path):
+    """With several labels an image, red ones hold two classes, green one, and blue none."""
+    return {"red": "red|warm", "green": "green", "blue": "(none)"}[colour(path)]
+
+
 class Client:
     def __init__(self, port, token, session=None):
         self.port, self.token, self.session = port, token, session

@@ -22,6 +22,7 @@ def annotate(
     *,
     labels: FilePath = LABEL_FILE,
     labeller: str | None = None,
+    multi_label: bool = False,
 ) -> Any:
     """Label a pool of images in a notebook, while the learner trains behind the screen.
 
@@ -41,6 +42,10 @@ def annotate(
         its label belongs to that row's values.
     labeller : str, optional
         Who is answering; by default, the login.
+    multi_label : bool, default=False
+        Whether an image may have several classes, or none. It also may if the label file says so,
+        or if the learner has been taught a matrix. The learner is then taught a matrix, with
+        ``np.nan`` for a class that an image was not asked about.
 
     Returns
     -------
@@ -56,8 +61,17 @@ def annotate(
     model = TaughtModel(learner, draw_seed(getattr(learner, "random_state", None)))
     folder, matcher = open_pool_images(X_pool, model.viewer())
     close_those_of(learner, file)
-    classes = None if learner.classes is None else [*model.names()]
-    reader = JournalReader(matcher, classes=classes)
-    no_labels = JobLabels.from_rows(LabelRows([], [], set()), (), reader.classes)
+    reader = JournalReader(
+        matcher, classes=_fixed_classes(model), multi_label=multi_label or model.multi_label
+    )
+    no_rows = LabelRows([], [], set(), multi_label=reader.multi_label)
+    no_labels = JobLabels.from_rows(no_rows, (), reader.classes)
     job = Job(folder, no_labels, model, reader, model.seed)
     return Annotator(Session(job, file.absolute(), labeller=labeller), learner)
+
+
+def _fixed_classes(model: TaughtModel) -> list[str] | None:
+    """The learner's own list, or the numbers of a matrix's columns, among which no name fits."""
+    names = model.names()
+    are_columns = model.multi_label and any(isinstance(name, int) for name in names.values())
+    return [*names] if model.learner.classes is not None or are_columns else None

@@ -26,7 +26,8 @@ class Annotator(anywidget.AnyWidget):
 
     def __init__(self, session: Session, learner: ActiveLearner) -> None:
         store = session.store
-        page = notebook_page(session.job.folder.root, store.file.name, store.declared is not None)
+        are_fixed = store.declared is not None
+        page = notebook_page(session.job.folder.root, store.file.name, are_fixed, store.multi_label)
         super().__init__(page=page.decode())
         self._learner = learner
         self._session = session

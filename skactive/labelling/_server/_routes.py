@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from skactive.labelling._formats import tidy
+from skactive.labelling._server._gaps import as_known
 from skactive.labelling._server._session import GoneError, Session
 from skactive.labelling._server._views import VIEWS
 from skactive.labelling._store import Edit, RefusedError
@@ -51,9 +52,11 @@ def routes_of(session: Session) -> dict[str, tuple[str, Route]]:
 
     def page(_: Values) -> Reply:
         are_fixed = store.declared is not None
-        return Reply(
-            200, live_page(folder.root, store.file.name, are_fixed, session.finish), "text/html"
-        )
+        html = live_page(folder.root, store.file.name, are_fixed, session.finish, store.multi_label)
+        return Reply(200, html, "text/html")
+
+    def picture(path: str) -> Values:
+        return {"path": path, "checksum": store.checksum(path), **as_known(store.known, path)}
 
     def state(values: Values) -> Values:
         now = session.state()
@@ -85,14 +88,11 @@ def routes_of(session: Session) -> dict[str, tuple[str, Route]]:
     def offer(values: Values) -> list[Values]:
         view = VIEWS[values["view"]]
         picks = session.offer(view, values["name"], {*values["passed"]}, values["tab"])
-        return [as_item(pick) | {"checksum": store.checksum(pick.path)} for pick in picks]
+        return [as_item(pick) | picture(pick.path) for pick in picks]
 
     def answered(values: Values) -> list[Values]:
         images = islice(session.answered(values["answer"]), values["limit"])
-        return [
-            {"path": path, "checksum": store.checksum(path), "purpose": purpose}
-            for path, purpose in images
-        ]
+        return [picture(path) | {"purpose": purpose} for path, purpose in images]
 
     def preview(values: Values) -> Reply:
         side = TILE_SIDE if "tile" in values else PAGE_SIDE

@@ -16,6 +16,7 @@ from skactive._utils.validation import check_count
 from skactive.labelling._formats import Pick
 from skactive.labelling._project import Job, audit_picks, check_fits_onnx, has_model, measure_model
 from skactive.labelling._server._finishing import Finishing
+from skactive.labelling._server._gaps import Gaps, as_known, is_listed_under, with_labels
 from skactive.labelling._server._listing import Lister
 from skactive.labelling._server._round import TrainedRound
 from skactive.labelling._server._trainer import Trainer
@@ -24,6 +25,7 @@ from skactive.labelling._server._watcher import Watcher
 from skactive.labelling._store import Answer, Edit, LabelStore, RefusedError
 
 CANDIDATES_PER_OFFER = 5  # An offer is cut from this many times its size, to suit several tabs.
+BOTH_ANSWERS = "an image that holds some class, and one that is known not to"
 
 
 class GoneError(LookupError):
@@ -43,6 +45,7 @@ class Session:
         self.trainer = Trainer(job, self.store, finishing)
         self._lister = Lister(job.reader, job.seed)
         self._offered_to: dict[str, str] = {}
+        self._gaps: Gaps | None = None
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -70,17 +73,21 @@ class Session:
     def state(self) -> dict[str, Any]:
         problem = self._refresh()
         store = self.store
-        known = store.known
+        gaps = self._gaps_now()
+        known = gaps.known
         trained = self.trainer.trained
+        n_audit_answers = sum(answer is not None for answer in known.audit.values())
         return {
             "classes": [*store.classes().items()],
             "places": [*store.places.items()],
             "renames": store.renames,
             "nImages": len(self._lister.now().paths),
+            "nLabels": sum(isinstance(answer, str) for answer in known.answers.values()),
+            **gaps.as_state(),
             "nSkipped": [*known.answers.values()].count(False),
             "nConflicts": len(known.conflicts),
             "nAudit": len(known.audit),
-            "nAudited": sum(answer is not None for answer in known.audit.values()),
+            "nAudited": n_audit_answers - len(gaps.audited),
             "progress": None if trained else self.trainer.progress,
             "version": store.version,
             "modelVersion": trained.version if trained else None,
@@ -97,7 +104,8 @@ class Session:
         self, path: str, checksum: str, purpose: str, sought: str | None = None
     ) -> dict[str, Any] | None:
         """Return what is known of an image that a tab holds; nothing, if it should drop it."""
-        known = self.store.known
+        gaps = self._gaps_now()
+        known = gaps.known
         if path not in self._lister.now().present or self.store.checksum(path) != checksum:
             return None
         if purpose == "audit" and path not in known.audit:
@@ -105,21 +113,31 @@ class Session:
         if purpose == "label" and path in known.conflicts:
             return None
         answers = known.audit if purpose == "audit" else known.answers
-        return {
+        standing: dict[str, Any] = {
             "answer": answers.get(path),
             "audited": known.audit.get(path) or None,
             "isRuledOut": sought in known.ruled_out.get(path, ()),
         }
+        if not known.multi_label:
+            return standing
+        if sought is None:
+            standing["hasGaps"] = path in (gaps.audited if purpose == "audit" else gaps.labelled)
+        elif standing["answer"]:  # A tab that asks about one class hears only of that.
+            holds = known.says(path, sought)
+            standing |= {"answer": sought if holds else None, "isRuledOut": holds is False}
+        return standing | as_known(known, path)
 
     def apply(self, edits: list[Edit], step: str = "", n_renames_seen: int | None = None) -> None:
         for edit in edits:
             self._check_image(edit.path)
+            if edit.asked is not None and not self.store.multi_label:
+                raise RefusedError("This server takes one label an image. Reload the page.")
         self.store.apply(edits, step, n_renames_seen)
 
     def offer(self, view: View, class_name: str, passed: set[str], tab: str) -> list[Pick]:
         """Return the next images of a view, without those that the tab has `passed` over."""
         listing = self._lister.now()
-        now = Situation(self.store.known, self.trainer.trained, listing.shuffled, class_name)
+        now = Situation(self._gaps_now(), self.trainer.trained, listing.shuffled, class_name)
         picks = (pick for pick in view.picks(now) if pick.path in listing.present)
         picks = (pick for pick in picks if pick.path not in passed)
         if now.trained and now.trained.finishing and not view.hides_guesses:
@@ -130,6 +148,8 @@ class Session:
             candidates.setdefault(pick.path, pick)
         of_others = {path: owner for path, owner in self._offered_to.items() if owner != tab}
         in_order = sorted(candidates.values(), key=lambda pick: pick.path in of_others)
+        if view.keeps_tabs_apart:  # The other tab may have closed, so the unlabelled stay first.
+            in_order.sort(key=lambda pick: pick.path in now.gaps.labelled)
         still_there = (pick for pick in in_order if self.store.checksum(pick.path))
         chosen = [*islice(still_there, view.size)]
         if view.keeps_tabs_apart:
@@ -137,14 +157,20 @@ class Session:
         if view.tells_who:
             said = self.store.who_said([pick.path for pick in chosen])
             chosen = [replace(p, extras=p.extras | {"said": said[p.path]}) for p in chosen]
+        if view.keeps_labels:
+            chosen = [
+                replace(pick, predicted=with_labels(now.known, pick.path, pick.predicted))
+                for pick in chosen
+            ]
         return [replace(pick, label=now.known.audit.get(pick.path) or None) for pick in chosen]
 
     def answered(self, answer: Answer) -> Iterator[tuple[str, str]]:
         """Yield each image with an answer, and its purpose: the labelled, and then the audited."""
         known = self.store.known
         for purpose, answers in {"label": known.answers, "audit": known.audit}.items():
-            latest_first = reversed(answers.items())
-            yield from ((path, purpose) for path, found in latest_first if found == answer)
+            for path, found in reversed(answers.items()):  # The latest first.
+                if is_listed_under(known, found, answer):
+                    yield path, purpose
 
     def draw_audit(self, n_instances: int) -> None:
         n_instances = check_count(n_instances, "The number of images to audit")
@@ -200,12 +226,20 @@ class Session:
         self.trainer.wake()
         return self.store.problem
 
+    def _gaps_now(self) -> Gaps:
+        known = self.store.known
+        gaps = self._gaps
+        if gaps is None or gaps.known is not known:
+            gaps = self._gaps = Gaps.of(known, [*(self.store.declared or known.counts())])
+        return gaps
+
     def _trained(self, task: str) -> TrainedRound:
         """Wait for the model of the labels and the images as they are at this moment."""
         self.store.follow_images()
         trained = self.trainer.latest()
         if not has_model(trained.learner):
-            raise ValueError(f"{task} needs labels of two classes.")
+            needs = BOTH_ANSWERS if self.store.multi_label else "labels of two classes"
+            raise ValueError(f"{task} needs {needs}.")
         return trained
 
     def _check_image(self, path: str) -> None:

@@ -5,18 +5,20 @@ A new view is a function here, a line in `VIEWS`, and an entry in the page's `li
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from skactive.labelling._formats import Pick
 from skactive.labelling._server._finishing import N_AHEAD
-from skactive.labelling._server._round import TrainedRound
+from skactive.labelling._server._gaps import Gaps
+from skactive.labelling._server._round import N_PICKS, TrainedRound
 from skactive.labelling._store import Known
 
 
 class Situation(NamedTuple):
     """What a view chooses from. The labels may be ahead of the trained round."""
 
-    known: Known
+    gaps: Gaps
     trained: TrainedRound | None
     """``None`` until the images are read."""
     shuffled: list[str]
@@ -24,8 +26,19 @@ class Situation(NamedTuple):
     class_name: str
     """The class that the user chose, in a view that has one."""
 
+    @property
+    def known(self) -> Known:
+        return self.gaps.known
+
     def is_open(self, path: str) -> bool:
         return self.known.answers.get(path) is None and path not in self.known.conflicts
+
+    def is_unfinished(self, path: str) -> bool:
+        return self.is_open(path) or path in self.gaps.labelled
+
+    def lacks_class(self, path: str) -> bool:
+        """Whether an image has a label that leaves the chosen class unknown."""
+        return self.class_name in self.gaps.labelled.get(path, ())
 
 
 class View(NamedTuple):
@@ -39,22 +52,31 @@ class View(NamedTuple):
     """Whether it may offer the images that prove a finished folder's bound."""
     tells_who: bool = False
     """Whether each image comes with who has given it which class."""
+    keeps_labels: bool = False
+    """Whether a guess of several classes gives way to what a person has said of the image."""
 
 
 def _label(now: Situation) -> Iterator[Pick]:
-    """The strategy's picks, and random images to fill any wait for the model."""
+    """The strategy's picks, and random images to fill any wait for the model.
+
+    Those that are answered in part come last.
+    """
     spare: Iterable[str] = filter(now.is_open, now.shuffled)
     if now.trained:
         yield from (pick for pick in now.trained.picks if now.is_open(pick.path))
         readable = now.trained.job.folder.positions
         spare = (path for path in spare if path in readable)
     yield from map(Pick, spare)
+    partial = [*now.gaps.labelled]
+    if now.trained:
+        yield from now.trained.with_guesses(partial[:N_PICKS])
+    yield from map(Pick, partial)
 
 
 def _finish(now: Situation) -> Iterator[Pick]:
     if now.trained is None or now.trained.finishing is None:
         return _label(now)
-    return (pick for pick in now.trained.finishing.picks if now.is_open(pick.path))
+    return (pick for pick in now.trained.finishing.picks if now.is_unfinished(pick.path))
 
 
 def _finish_in_a_grid(now: Situation) -> Iterator[Pick]:
@@ -65,7 +87,15 @@ def _finish_in_a_grid(now: Situation) -> Iterator[Pick]:
 
 def _grid(now: Situation) -> Iterator[Pick]:
     if now.trained:
-        yield from _maybe_of_class(now, now.trained.guessed(now.class_name))
+        rank = now.trained.likeliest if now.known.multi_label else now.trained.guessed
+        yield from _maybe_of_class(now, rank(now.class_name))
+
+
+def _gaps(now: Situation) -> Iterator[Pick]:
+    """The labelled images for which a class is unknown, in any order until there is a model."""
+    ranked = now.trained.likeliest(now.class_name) if now.trained else ()
+    picks = chain(ranked, map(Pick, now.gaps.labelled))
+    return (pick for pick in picks if now.lacks_class(pick.path))
 
 
 def _find(now: Situation) -> Iterator[Pick]:
@@ -86,21 +116,24 @@ def _review(now: Situation) -> Iterator[Pick]:
 
 
 def _audit(now: Situation) -> Iterator[Pick]:
-    return (Pick(path) for path, answer in now.known.audit.items() if answer is None)
+    audit = now.known.audit
+    yield from (Pick(path) for path, answer in audit.items() if answer is None)
+    yield from (Pick(path) for path in audit if path in now.gaps.audited)
 
 
 def _maybe_of_class(now: Situation, picks: Iterable[Pick]) -> Iterator[Pick]:
     for pick in picks:
         is_ruled_out = now.class_name in now.known.ruled_out.get(pick.path, ())
-        if now.is_open(pick.path) and not is_ruled_out:
+        if (now.is_open(pick.path) or now.lacks_class(pick.path)) and not is_ruled_out:
             yield pick
 
 
 VIEWS = {
-    "label": View(_label, keeps_tabs_apart=True),
-    "finish": View(_finish, size=N_AHEAD, hides_guesses=True),
+    "label": View(_label, keeps_tabs_apart=True, keeps_labels=True),
+    "finish": View(_finish, size=N_AHEAD, hides_guesses=True, keeps_labels=True),
     "finishGrid": View(_finish_in_a_grid, size=24),
     "grid": View(_grid, size=24),
+    "gaps": View(_gaps, size=24),
     "find": View(_find),
     "review": View(_review, tells_who=True),
     "audit": View(_audit, hides_guesses=True),

@@ -32,24 +32,30 @@ def batch_page(
     classes: Sequence[str],
     are_fixed: bool = False,
     purpose: str = "query",
+    multi_label: bool = False,
 ) -> bytes:
     """Return the page on which a batch is labelled. It saves its labels as ``name.csv``."""
     items = [as_item(pick) | {"image": url} for pick, url in zip(picks, image_urls, strict=True)]
     # Local pages share one storage in the browser, so each batch needs a key of its own.
-    batch = {"key": _key([name, purpose, items]), "name": name, "purpose": purpose, "items": items}
-    batch |= {"classes": [*classes], **_settings(folder, are_fixed)}
+    content = [name, purpose, items]
+    key = _key([content, "multi-label"] if multi_label else content)
+    batch = {"key": key, "name": name, "purpose": purpose, "items": items}
+    batch |= {"classes": [*classes], **_settings(folder, are_fixed, multi_label)}
     return render("batch.html", name=name, settings=batch)
 
 
-def live_page(folder: Path, file: str, are_fixed: bool, finish: float | None) -> bytes:
+def live_page(
+    folder: Path, file: str, are_fixed: bool, finish: float | None, multi_label: bool = False
+) -> bytes:
     """Return the page of ``skactive label``, which asks its server for all the rest."""
-    settings = _settings(folder, are_fixed) | {"file": file, "finish": finish}
+    settings = _settings(folder, are_fixed, multi_label) | {"file": file, "finish": finish}
     return render("live.html", name=folder.resolve().name, settings=settings)
 
 
-def notebook_page(folder: Path, file: str, are_fixed: bool) -> bytes:
+def notebook_page(folder: Path, file: str, are_fixed: bool, multi_label: bool = False) -> bytes:
     """Return the same page for a notebook's frame, which asks the kernel instead."""
-    settings = _settings(folder, are_fixed) | {"file": file, "finish": None, "isInNotebook": True}
+    settings = _settings(folder, are_fixed, multi_label)
+    settings |= {"file": file, "finish": None, "isInNotebook": True}
     return render("live.html", name=file, settings=settings)
 
 
@@ -64,8 +70,9 @@ def as_item(pick: Pick) -> dict[str, Any]:
     return {"path": pick.path, **guess, "extras": extras}
 
 
-def _settings(folder: Path, are_fixed: bool) -> dict[str, Any]:
-    return {"folderKey": _key(str(folder.resolve())), "areFixed": are_fixed}
+def _settings(folder: Path, are_fixed: bool, multi_label: bool) -> dict[str, Any]:
+    key = _key(str(folder.resolve()))
+    return {"folderKey": key, "areFixed": are_fixed, "isMultiLabel": multi_label}
 
 
 def _key(content: object) -> str:

@@ -133,3 +133,17 @@ def test_a_fit_that_fails_is_told_and_labelling_goes_on():
 def test_rows_that_are_no_images_are_refused():
     with pytest.raises(ValueError, match=r"shape \(64,\), so they cannot be shown"):
         annotate(cnn(), np.zeros((5, 64)))
+
+
+def test_several_labels_are_taught_as_a_matrix_and_the_file_remembers_that():
+    screen = annotate(cnn(classes=["car", "van"]), PICTURES, multi_label=True)
+    label(screen, {0: "car|van", 1: "(none)"}, asked=["car", "van"])
+    learner = label(screen, {2: "van"}, asked=["van"])
+    np.testing.assert_array_equal(learner.y_, [[1, 1], [0, 0], [np.nan, 1]])
+    assert '"isMultiLabel": true' in annotate(cnn(), PICTURES).page
+
+
+def test_a_learner_that_was_taught_a_matrix_gives_the_screen_its_columns():
+    screen = annotate(cnn().fit(PICTURES[:3], [[1, 1], [0, 1], [0, 0]]), PICTURES)
+    state = ask(screen, "state")
+    assert (state["isMultiLabel"], state["classes"]) == (True, [["0", 0], ["1", 0]])

@@ -1,6 +1,7 @@
 /** @import { Answer, Classes, Edit, Item, Offer, Renaming } from "#web/screen/answers.js" */
 /** @import { Slot } from "#web/screen/dom/storage.js" */
-import { isLabel, isOpen } from "#web/screen/answers.js";
+import { gapsIn, isLabel, isOpen, namesIn } from "#web/screen/answers.js";
+import { renamedAsked, renamedCell } from "#web/screen/class-sets.js";
 import { notAClass } from "#web/screen/text.js";
 
 /**
@@ -12,9 +13,10 @@ import { notAClass } from "#web/screen/text.js";
  * @property {string[]} classes
  * @property {string} folderKey
  * @property {boolean} areFixed
+ * @property {boolean} isMultiLabel
  */
 
-/** @typedef {{ answers: Answer[], added: string[] }} Kept */
+/** @typedef {{ answers: Answer[], added: string[], asked?: Item["asked"][] }} Kept */
 
 /** @type {Record<string, string | undefined>} */
 const FLAGS = { review: "--corrections", audit: "--audit" };
@@ -35,6 +37,7 @@ export class Batch {
     this.#slot = slot;
     /** @type {Item[]} */
     this.items = settings.items.map((item) => ({ ...item, answer: item.extras.audited || null }));
+    if (settings.isMultiLabel) for (const item of this.items) item.asked = settings.classes;
     this.#noteClasses();
   }
 
@@ -54,17 +57,27 @@ export class Batch {
     return { labelled, skipped: this.items.length - labelled - left, left };
   }
 
+  /**
+   * The classes that were added after an image was answered.
+   * @param {Item} item
+   */
+  gapsIn(item) {
+    return gapsIn(item, this.#added);
+  }
+
   /** Take note of the answers as they are now. Returns whether the browser kept them. */
   keep() {
     this.#noteClasses();
     const answers = this.items.map((item) => item.answer);
-    return this.#slot.set({ answers, added: this.#added });
+    const asked = this.#settings.isMultiLabel ? this.items.map((item) => item.asked) : undefined;
+    return this.#slot.set({ answers, added: this.#added, asked });
   }
 
   restore() {
     const kept = this.#slot.get();
     if (!kept) return;
     for (const [at, answer] of kept.answers.entries()) this.items[at].answer = answer;
+    for (const [at, asked] of kept.asked?.entries() ?? []) this.items[at].asked = asked;
     this.#added = kept.added;
   }
 
@@ -80,23 +93,44 @@ export class Batch {
         `“${from}” is in earlier label files. Rename it with --rename in the next command.`,
       );
     }
-    const items = this.items.filter((item) => item.answer === from);
+    const items = this.items.filter((item) => this.#namesOn(item).includes(from));
     if (!items.length) throw new Error(`Nothing is labelled “${from}”.`);
-    return items.map((item) => ({ item, was: from, answer: to }));
+    if (!this.#settings.isMultiLabel) return items.map((item) => ({ item, was: from, answer: to }));
+    const isMerge = this.classes().has(to);
+    return this.items.flatMap((item) => renamingEdit(item, { from, to }, isMerge) ?? []);
   }
 
   /** The next round orders its classes as the file first names them, so each keeps its key. */
   inFileOrder() {
     const firsts = this.#added.flatMap(
-      (name) => this.items.find((item) => item.answer === name) ?? [],
+      (name) => this.items.find((item) => this.#namesOn(item).includes(name)) ?? [],
     );
     return [...new Set([...firsts, ...this.items])];
   }
 
+  /** @param {Item} item */
+  #namesOn({ answer }) {
+    return namesIn(answer, this.#settings.isMultiLabel);
+  }
+
   #noteClasses() {
-    const labels = this.items.map((item) => item.answer).filter(isLabel);
+    const labels = this.items.flatMap((item) => this.#namesOn(item));
     this.#added = [...new Set([...this.#added, ...labels])]
       .filter((name) => labels.includes(name))
       .filter((name) => !this.#settings.classes.includes(name));
   }
+}
+
+/**
+ * An image that lacks the class is changed too, since it was asked about it.
+ * @param {Item} item
+ * @param {Renaming} renaming
+ * @param {boolean} isMerge
+ * @returns {Edit | null}
+ */
+function renamingEdit(item, renaming, isMerge) {
+  const { answer: was, asked: wasAsked } = item;
+  if (!isLabel(was) || !wasAsked) return null;
+  const asked = renamedAsked(wasAsked, renaming, isMerge);
+  return { item, was, answer: renamedCell(was, renaming), asked, wasAsked };
 }

@@ -1,6 +1,7 @@
 // The requests that the page makes of its server.
 
 /** @import { Answer, Edit, Item, Offer } from "#web/screen/answers.js" */
+/** @import { ClassSet } from "#web/screen/class-sets.js" */
 
 /**
  * @typedef {object} State As the server's `Session.state` gives it.
@@ -9,10 +10,16 @@
  * @property {[from: string, to: string][]} renames All that there have been, in order.
  * @property {(Standing | null)[]} standings Those of the images that the request watched.
  * @property {number} nImages
+ * @property {number} nLabels
+ * @property {number} nPartial Those of the labels that leave a class unknown.
+ * @property {[name: string, count: number][]} gaps How many leave each class unknown, if any do.
+ * @property {number} nNone The labels that hold no class.
+ * @property {boolean} isMultiLabel
  * @property {number} nSkipped
  * @property {number} nConflicts
  * @property {number} nAudit
  * @property {number} nAudited
+ * @property {number} nPartlyAudited They are not among `nAudited`, and are offered again.
  * @property {number | null} progress The share of the images read; null once they all are.
  * @property {number} version
  * @property {number | null} modelVersion
@@ -32,8 +39,17 @@
  * @property {{ claim: string, table: string[][] } | null} end Once the folder is finished.
  */
 
-/** @typedef {{ answer: Answer, audited: string | null, isRuledOut: boolean }} Standing */
-/** @typedef {Pick<Item, "path" | "checksum" | "purpose"> & Omit<Edit, "item">} SentEdit */
+/**
+ * @typedef {object} Standing
+ * @property {Answer} answer
+ * @property {string | null} audited
+ * @property {boolean} isRuledOut
+ * @property {ClassSet | null} [known] With several labels an image; its audit's, if `audited`.
+ * @property {boolean} [hasGaps] Whether its answer leaves a class unknown.
+ */
+
+/** @typedef {Pick<Edit, "was" | "answer" | "asked"> & { was_asked?: Edit["asked"] }} SentAnswer */
+/** @typedef {Pick<Item, "path" | "checksum" | "purpose"> & SentAnswer} SentEdit */
 /** @typedef {{ route: "state" | "edits" | "undo" | "rename", body: object }} Change */
 
 /** The server will not do this, so trying again is no use. */
@@ -105,9 +121,12 @@ export class Api {
    * @param {number} limit
    */
   async answered(answer, limit) {
-    /** @type {{ path: string, checksum: string, purpose: string }[]} */
+    /** @type {{ path: string, checksum: string, purpose: string, known?: ClassSet }[]} */
     const images = await this.#ask("answered", { answer, limit });
-    return images.map((image) => this.asItem({ ...image, answer }, image.purpose));
+    return images.map(({ known, ...image }) => {
+      const own = known ? { answer: known.cell, asked: known.asked } : { answer };
+      return this.asItem({ ...image, ...own }, image.purpose);
+    });
   }
 
   /** @param {number} size */

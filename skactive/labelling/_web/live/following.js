@@ -2,16 +2,26 @@
 
 /** @import { Standing } from "#web/live/api.js" */
 /** @import { Answer, Item, Renaming, Step } from "#web/screen/answers.js" */
-import { isOpen, RULED_OUT } from "#web/screen/answers.js";
+/** @import { ClassSet } from "#web/screen/class-sets.js" */
+import { isOpen, namesIn, RULED_OUT } from "#web/screen/answers.js";
+import { renamedAsked, renamedCell } from "#web/screen/class-sets.js";
 
 /**
  * @param {Renaming} renaming
  * @param {Item[]} items
  * @param {readonly Step[]} history
  */
-export function followRenaming({ from, to }, items, history) {
+export function followRenaming(renaming, items, history, isMultiLabel = false) {
+  const { from, to } = renaming;
   /** @type {<T extends Answer | undefined>(name: T) => T | string} */
-  const renamed = (name) => (name === from ? to : name);
+  const renamed = (name) => {
+    if (!namesIn(name ?? null, isMultiLabel).includes(from)) return name;
+    return isMultiLabel ? renamedCell(String(name), renaming) : to;
+  };
+  /** @param {{ asked?: string[] | null }} holder */
+  const renameAsked = (holder) => {
+    holder.asked &&= renamedAsked(holder.asked, renaming);
+  };
   const edits = history.flatMap((step) => step.edits);
   const grids = history.flatMap(({ grid }) => grid ?? []);
   const past = [...edits.map(({ item }) => item), ...grids.flatMap((grid) => grid.items)];
@@ -24,6 +34,11 @@ export function followRenaming({ from, to }, items, history) {
     item.answer = renamed(item.answer);
     item.predicted = renamed(item.predicted);
     item.sought = renamed(item.sought);
+    renameAsked(item);
+    if (item.known) {
+      item.known.cell = renamed(item.known.cell);
+      renameAsked(item.known);
+    }
     for (const [name, labels] of Object.entries(item.extras)) {
       item.extras[name] = labels.split("\n").map(renamed).join("\n");
     }
@@ -38,15 +53,36 @@ export function followRenaming({ from, to }, items, history) {
  */
 export function followStanding(item, standing, isShown) {
   if (!standing) return false;
-  const { answer, audited, isRuledOut } = standing;
+  const { answer, audited, isRuledOut, known, hasGaps = false } = standing;
+  const stored = answer ?? (isRuledOut ? RULED_OUT : null);
+  if (known !== undefined) {
+    // Its ticks must not change under the user's eyes.
+    if (isOpen(item) && isShown) return true;
+    followKnown(item, known, stored);
+  }
   if (audited) item.extras.audited = audited;
   else delete item.extras.audited;
-  const stored = answer ?? (isRuledOut ? RULED_OUT : null);
   if (!isOpen(item)) {
     item.answer = stored;
     return true;
   }
   // The user may be about to answer it. The store then keeps both answers, for Review.
   if (isShown) return true;
-  return stored === (item.extras.current ?? null);
+  return stored === (item.extras.current ?? null) || (hasGaps && item.purpose !== "review");
+}
+
+/**
+ * An answered item keeps what was known before its answer, since clearing goes back to that.
+ * @param {Item} item
+ * @param {ClassSet | null} known
+ * @param {Answer} stored
+ */
+function followKnown(item, known, stored) {
+  if (isOpen(item) || stored === null) {
+    item.known = known;
+    return;
+  }
+  const hasLeftAudit = item.extras.audited && item.purpose !== "audit";
+  if (hasLeftAudit) item.known = null;
+  if (known) item.asked = known.asked;
 }

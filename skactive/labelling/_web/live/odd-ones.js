@@ -1,5 +1,6 @@
 /** @import { Item } from "#web/screen/answers.js" */
 import { isOpen } from "#web/screen/answers.js";
+import { says } from "#web/screen/class-sets.js";
 
 /** The images that were picked out of a grid as wrongly guessed. */
 export class OddOnes {
@@ -11,14 +12,17 @@ export class OddOnes {
   paths = new Set();
 
   /**
-   * Mark a new grid as the user left it, or else as the audit has it.
+   * Mark a new grid as the user left it, or else as the audit has it, or else as it is guessed.
    * @param {Item[]} grid
    * @param {string} name
    */
   mark(grid, name) {
     for (const item of grid) {
       const { audited = name } = item.extras;
-      item.isOdd = this.clicks.get(clickOn(item, name)) ?? audited !== name;
+      const isOf = item.sought
+        ? (says(item.known, name) ?? item.predicted === name)
+        : audited === name;
+      item.isOdd = this.clicks.get(clickOn(item, name)) ?? !isOf;
     }
   }
 
@@ -37,7 +41,8 @@ export class OddOnes {
    */
   takeFrom(grid, name) {
     for (const item of grid) this.clicks.delete(clickOn(item, name));
-    for (const item of grid.filter(({ isOdd }) => isOdd)) {
+    // Where the grid asked only about its own class, "no" is the whole answer.
+    for (const item of grid.filter(({ isOdd, sought }) => isOdd && !sought)) {
       item.predicted = null; // Or Enter would give the guess that was just turned down.
       item.mustAsk = item.extras.audited === name;
       this.add(item);

@@ -4,7 +4,8 @@
 /** @import { Screen } from "#web/screen/dom/screen.js" */
 import { Refusal } from "#web/live/api.js";
 import { VIEWS } from "#web/live/views.js";
-import { isOpen } from "#web/screen/answers.js";
+import { gapsIn, isOpen } from "#web/screen/answers.js";
+import { unknownIn } from "#web/screen/class-sets.js";
 
 const N_AHEAD = 8; // With fewer images waiting, more are asked for.
 const N_FIXED = 3; // These stay when a new model picks others, so a key never waits for one.
@@ -51,10 +52,16 @@ export class Queue {
   takeAuditLabels() {
     if (!VIEWS[this.#view].takesAuditLabels || !this.#hasDeck) return;
     const edits = [];
-    for (let item = this.#deck.item; item && isFree(item); item = this.#deck.item) {
+    for (let item = this.#deck.item; item && this.#isFree(item); item = this.#deck.item) {
       item.answer = item.extras.audited;
       item.mustAsk = true; // The user may yet clear it.
-      edits.push({ item, was: null, answer: item.answer });
+      if (item.known) item.asked = item.known.asked;
+      edits.push({
+        item,
+        was: null,
+        answer: item.answer,
+        ...(item.known && { asked: item.asked }),
+      });
       this.#deck.goToNextOpen();
     }
     if (edits.length) this.#server.send({ edits }); // No key gave these, so Undo passes them by.
@@ -84,6 +91,26 @@ export class Queue {
     return VIEWS[this.#view].purpose ?? "label";
   }
 
+  /** @param {Item} item */
+  #isFree(item) {
+    const isWhole = !item.known || !unknownIn(item.known, this.#classNames()).length;
+    return isOpen(item) && Boolean(item.extras.audited) && !item.mustAsk && isWhole;
+  }
+
+  /** The images that were answered here before a class was added. They may be offered again. */
+  #outdated() {
+    if (this.#purpose === "review") return [];
+    const scoped = this.#items.filter((item) => item.asked && item !== this.#deck.item);
+    const unsaved = this.#server.unsaved.map(({ item }) => item);
+    return scoped.filter(
+      (item) => !unsaved.includes(item) && gapsIn(item, this.#classNames()).length,
+    );
+  }
+
+  #classNames() {
+    return [...this.#server.classes().keys()];
+  }
+
   async #refill() {
     this.#isStale = this.#isAsking;
     if (this.#isAsking) return;
@@ -103,7 +130,10 @@ export class Queue {
   #passed() {
     const done = this.#items.filter((item, at) => !isOpen(item) || at < this.#deck.position);
     const unsaved = this.#server.unsaved.map(({ item }) => item);
-    const held = [...done, ...unsaved].filter((item) => item.purpose === this.#purpose);
+    const outdated = this.#outdated();
+    const held = [...done, ...unsaved].filter(
+      (item) => item.purpose === this.#purpose && !outdated.includes(item),
+    );
     return [...this.#broken, ...held.map((item) => item.path)];
   }
 
@@ -112,7 +142,8 @@ export class Queue {
     const { item: shown, position } = this.#deck;
     const later = this.#items.slice(position + 1).filter((item) => isOpen(item) && !item.isOdd);
     const spare = byPath(later.slice(N_FIXED));
-    const kept = this.#items.filter((item) => !spare.has(item.path));
+    const again = this.#outdated().filter(({ path }) => offers.some((each) => each.path === path));
+    const kept = this.#items.filter((item) => !spare.has(item.path) && !again.includes(item));
     const keptByPath = byPath(kept);
     const fresh = [];
     for (const offer of offers) {
@@ -161,11 +192,6 @@ export class Queue {
     this.#screen.render();
     if (this.#deck.item !== item) this.#screen.announce();
   }
-}
-
-/** @param {Item} item */
-function isFree(item) {
-  return isOpen(item) && Boolean(item.extras.audited) && !item.mustAsk;
 }
 
 /** @param {Item[]} items */

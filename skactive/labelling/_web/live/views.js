@@ -2,9 +2,12 @@
 
 /** @import { State } from "#web/live/api.js" */
 /** @import { Item } from "#web/screen/answers.js" */
+import { NONE_KEY } from "#web/screen/shortcuts.js";
 
 /** @typedef {keyof typeof TABLE} View The `data-view` of a tab in live.html. */
 /** @typedef {(typeof PANELS)[number]} Panel The id of an element in live.html. */
+
+/** @typedef {{ hint?: string, classMenu?: string }} Wording */
 
 /**
  * @typedef {object} Traits
@@ -23,6 +26,9 @@
  * @property {boolean} [drawsAudits] It has the form that draws an audit.
  * @property {boolean} [finishes] It says how much is left, and gives way to the finished folder.
  * @property {string} [within] The view that it is one step of. It then has no tab of its own.
+ * @property {Wording} [multiLabel] What it says instead where an image may have several classes.
+ * @property {boolean} [offersGaps] It offers to go back over images for a class that is unknown.
+ * @property {boolean} [fillsGaps] It does that, and says how many are left.
  */
 
 export const PANELS = /** @type {const} */ ([
@@ -45,6 +51,7 @@ const TABLE = {
     takesOddOnes: true,
     takesAuditLabels: true,
     finishes: true,
+    offersGaps: true,
     end: { title: "One moment", text: "The model is choosing the next images." },
   },
   finishGrid: {
@@ -54,6 +61,10 @@ const TABLE = {
   },
   label: {
     shows: "queue",
+    multiLabel: {
+      hint: `Tick every class that you see, then press Enter. “${NONE_KEY}” says that there is none.`,
+    },
+    offersGaps: true,
     takesOddOnes: true,
     takesAuditLabels: true,
     end: { title: "Nothing is left to label", text: "Every image has an answer." },
@@ -63,12 +74,27 @@ const TABLE = {
     obstacle: withoutModel,
     hint: "Click the odd ones out, then confirm the rest. The odd ones wait under Label.",
     classMenu: "Guessed to be",
+    multiLabel: {
+      hint: "Tick those that hold it, then confirm. Their other classes stay unknown.",
+      classMenu: "Likeliest to hold",
+    },
+  },
+  gaps: {
+    shows: "guesses",
+    obstacle: withoutExample,
+    hint: "Answered images for which a class is not known.",
+    classMenu: "Go back for",
+    offersGaps: true,
+    fillsGaps: true,
   },
   find: {
     shows: "queue",
     obstacle: (state) => whileReading(state) ?? withoutExample(state),
     hint: "The likeliest first, without their near-copies. Space says that one is something else.",
     classMenu: "Find more of",
+    multiLabel: {
+      hint: "The likeliest first. If it is there, tick it with ↑ and press Enter. If not, Space.",
+    },
     seeksClass: true,
     end: { title: "No more to offer", text: ANOTHER_EXAMPLE },
   },
@@ -76,6 +102,9 @@ const TABLE = {
     shows: "queue",
     obstacle: (state) => (state.nConflicts ? null : withoutModel(state)),
     hint: "The labels most likely to be wrong come first. Enter keeps one.",
+    multiLabel: {
+      hint: "The labels most likely to be wrong come first. Tick all that you see, and press Enter.",
+    },
     purpose: "review",
     listsLabels: true,
     end: {
@@ -126,6 +155,15 @@ export function obstacleFor(view, state) {
   return VIEWS[view].obstacle?.(state) ?? null;
 }
 
+/**
+ * @param {View} view
+ * @param {boolean} isMultiLabel
+ * @returns {Traits}
+ */
+export function traitsOf(view, isMultiLabel) {
+  return isMultiLabel ? { ...VIEWS[view], ...VIEWS[view].multiLabel } : VIEWS[view];
+}
+
 /** @param {View} view */
 export function hasClass(view) {
   return Boolean(VIEWS[view].classMenu) || VIEWS[view].shows === "labels";
@@ -150,7 +188,10 @@ function whileReading({ progress }) {
 
 /** @param {State} state */
 function withoutModel(state) {
-  const lack = state.hasModel ? null : "The model needs labels of two classes first.";
+  const needs = state.isMultiLabel
+    ? "an image that holds some class, and one that is known not to"
+    : "labels of two classes first";
+  const lack = state.hasModel ? null : `The model needs ${needs}.`;
   return whileReading(state) ?? lack;
 }
 

@@ -7,6 +7,8 @@ export class Deck {
   items = [];
   /** One past the last item is the end, where keys do nothing. */
   position = 0;
+  /** @type {(item: Item) => boolean} Which images an answer moves on to. */
+  isDue = isOpen;
   /** @type {Step[]} */
   #history = [];
 
@@ -34,7 +36,7 @@ export class Deck {
   }
 
   goToFirstOpen() {
-    const first = this.items.findIndex(isOpen);
+    const first = this.items.findIndex(this.isDue);
     this.position = first < 0 ? this.items.length : first;
   }
 
@@ -51,12 +53,14 @@ export class Deck {
   /**
    * Answer the image that is shown, and move on unless that cleared it.
    * @param {Answer} answer
+   * @param {string[]} [asked] With several labels an image, the classes that were shown.
    * @returns {Step | null} Null if there was nothing to do.
    */
-  answer(answer) {
+  answer(answer, asked) {
     const { item } = this;
     if (!item || (answer === null && isOpen(item))) return null;
-    const step = { edits: [{ item, was: item.answer, answer }] };
+    const scope = asked && { asked, wasAsked: item.asked ?? null };
+    const step = { edits: [{ item, was: item.answer, answer, ...scope }] };
     this.commit(step);
     if (answer !== null) this.goToNextOpen();
     return step;
@@ -102,7 +106,7 @@ export class Deck {
   }
 
   goToNextOpen() {
-    const next = this.items.findIndex((item, at) => at > this.position && isOpen(item));
+    const next = this.items.findIndex((item, at) => at > this.position && this.isDue(item));
     if (next < 0) this.goToFirstOpen();
     else this.position = next;
   }
@@ -110,10 +114,17 @@ export class Deck {
 
 /** @param {Edit[]} edits */
 function apply(edits) {
-  for (const { item, answer } of edits) item.answer = answer;
+  for (const { item, answer, asked } of edits) {
+    item.answer = answer;
+    if (asked !== undefined) item.asked = asked;
+  }
 }
 
-/** @param {Edit} edit */
-export function inverse({ item, was, answer }) {
-  return { item, was: answer, answer: was };
+/**
+ * @param {Edit} edit
+ * @returns {Edit}
+ */
+export function inverse({ item, was, answer, asked, wasAsked = null }) {
+  const scope = asked === undefined ? {} : { asked: wasAsked, wasAsked: asked };
+  return { item, was: answer, answer: was, ...scope };
 }

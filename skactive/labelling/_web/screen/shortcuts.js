@@ -5,6 +5,8 @@ import { ZOOM_STEP } from "#web/screen/zoom.js";
 
 /**
  * @typedef {{ kind: "answer", answer: Answer }
+ *   | { kind: "tick", name: string }
+ *   | { kind: "confirm" | "none" | "guess" }
  *   | { kind: "step", by: number }
  *   | { kind: "pan", across: number, down: number }
  *   | { kind: "zoom", factor: number }
@@ -18,8 +20,11 @@ import { ZOOM_STEP } from "#web/screen/zoom.js";
  * @property {string | undefined} suggestion
  * @property {string | undefined} keyedClass The class that has this key.
  * @property {Answer} pass What Space answers.
+ * @property {boolean} [isMultiLabel] Whether a class's key ticks it, for Enter to confirm.
  */
 
+export const NONE_KEY = "."; // Any letter begins a name, and this is on the number pad too.
+const GUESS_KEY = "ArrowUp";
 const PAN_PIXELS = 80;
 
 /** @type {Record<string, { across: number, down: number } | undefined>} */
@@ -58,9 +63,32 @@ export function commandFor({ key, repeat, altKey, ctrlKey, metaKey, shiftKey }, 
 
   if (shiftKey && PANS[key]) return { kind: "pan", ...PANS[key] };
   if (MOVES[key]) return MOVES[key];
-  const answer = answerFor(key, context);
-  if (answer !== undefined) return repeat ? { kind: "swallow" } : { kind: "answer", answer };
+  const command = tickingFor(key, context) ?? answeringFor(key, context);
+  if (command) return repeat ? { kind: "swallow" } : command;
   return isTyping(key) ? { kind: "type" } : null;
+}
+
+/**
+ * @param {string} key
+ * @param {Context} context
+ * @returns {Command | null}
+ */
+function tickingFor(key, { isMultiLabel, isOnButton, keyedClass }) {
+  if (!isMultiLabel) return null;
+  if (key === "Enter" && !isOnButton) return { kind: "confirm" };
+  if (key === NONE_KEY) return { kind: "none" };
+  if (key === GUESS_KEY) return { kind: "guess" };
+  return keyedClass === undefined ? null : { kind: "tick", name: keyedClass };
+}
+
+/**
+ * @param {string} key
+ * @param {Context} context
+ * @returns {Command | null}
+ */
+function answeringFor(key, context) {
+  const answer = answerFor(key, context);
+  return answer === undefined ? null : { kind: "answer", answer };
 }
 
 /**

@@ -61,10 +61,14 @@ export function guesses({ answer, predicted, confidence, extras }, names) {
   const current = isLabel(answer) ? answer : extras.current;
   const suggestions = current ? [{ name: current, note: "current label" }] : [];
   if (predicted !== null && predicted !== current && names.includes(predicted)) {
-    const note = confidence === null ? "guess" : `guess, ${Math.round(100 * confidence)}%`;
-    suggestions.push({ name: predicted, note });
+    suggestions.push({ name: predicted, note: guessNote(confidence) });
   }
   return suggestions;
+}
+
+/** @param {number | null} confidence */
+export function guessNote(confidence) {
+  return confidence === null ? "guess" : `guess, ${Math.round(100 * confidence)}%`;
 }
 
 /**

@@ -47,3 +47,29 @@ test("ruling out the sought class is an answer of its own, which another one wit
   assert.deepEqual(sent(RULED_OUT, "cat"), ["label: null cat", "not: cat null"]);
   assert.deepEqual(sent(RULED_OUT, null), ["not: cat null"]);
 });
+
+function sentOfSeveral(was, answer, more) {
+  const sent = asSent({ ...edit(was, answer, more), asked: ["cat", "dog"] });
+  return sent.map((each) => `${each.was} to ${each.answer} of ${each.asked}`);
+}
+
+test("an answer of several classes says what was asked, and what its author saw", () => {
+  const known = { cell: "cat", asked: ["cat"] };
+  assert.deepEqual(sentOfSeveral(null, "dog", { known }), ["cat to dog of cat,dog"]);
+  const audited = { known, purpose: "label", extras: { audited: "cat" } };
+  assert.deepEqual(sentOfSeveral(null, "dog", audited), ["null to dog of cat,dog"]);
+});
+
+test("clearing it leaves what was known before, and the rest unknown again", () => {
+  assert.deepEqual(sentOfSeveral("dog", null), ["dog to null of cat,dog"]);
+  assert.deepEqual(sentOfSeveral("dog", null, { known: { cell: "cat", asked: ["cat"] } }), [
+    "dog to cat of cat",
+    "dog to null of dog",
+  ]);
+});
+
+test("unsaved answers of several classes count for each, and no class for none", () => {
+  const edits = [edit("cat", "dog|eel"), edit(null, "(none)")];
+  const several = edits.map((each) => ({ ...each, asked: [] }));
+  assert.deepEqual(counts(several), { cat: 1, dog: 2, eel: 1 });
+});

@@ -46,3 +46,22 @@ test("a picture that has gone leaves, and a waiting one learns of its audit's la
   followStanding(waiting, standing(null, { audited: "cat" }), false);
   assert.deepEqual(waiting.extras, { audited: "cat" });
 });
+
+test("a renaming reaches the classes within a cell, and those that were asked about", () => {
+  const known = { cell: "ant|cat", asked: ["ant"] };
+  const items = [item("a", { predicted: "ant|antler", known })];
+  followRenaming({ from: "ant", to: "eel" }, items, [], true);
+  assert.deepEqual(
+    [items[0].predicted, known],
+    ["antler|eel", { cell: "cat|eel", asked: ["eel"] }],
+  );
+});
+
+test("a waiting image that is partly answered elsewhere stays, and learns of it unless shown", () => {
+  const known = { cell: "cat", asked: ["cat"] };
+  const [waiting, shown] = [item("a"), item("b")];
+  const partial = standing("cat", { known, hasGaps: true });
+  assert.ok(followStanding(waiting, partial, false) && followStanding(shown, partial, true));
+  assert.deepEqual([waiting.known, waiting.answer, shown.known], [known, null, undefined]);
+  assert.equal(followStanding(waiting, standing("cat", { known, hasGaps: false }), false), false);
+});

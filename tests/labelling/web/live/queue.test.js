@@ -156,3 +156,26 @@ test("a loaded image is not reused for another picture at its path", async (t) =
   await requests.reply([{ ...offers("e")[0], checksum: "s2" }]);
   assert.match(deck.items[4].image, /checksum=s2/);
 });
+
+test("an image that was answered before a class was added comes again", async (t) => {
+  const { queue, deck, server, requests } = await filled(t, "abc", { view: "audit" });
+  server.classes = () => new Map(Object.entries({ cat: 1, dog: 1 }));
+  deck.answer("cat", ["cat"]);
+  deck.answer("dog", ["cat", "dog"]);
+  queue.update(2);
+  assert.deepEqual(requests.waiting[0].body.passed, ["b"]);
+  await requests.reply(offers("ca"));
+  assert.deepEqual([pathsOf(deck.items), deck.items[2].answer], ["bca", null]);
+});
+
+test("an audit's label answers for an image only if it covers every class", async (t) => {
+  const first = [["cat", "dog"], ["cat"]].map((asked, at) =>
+    item(at, { extras: { audited: "cat" }, known: { cell: "cat", asked } }),
+  );
+  const { queue, server } = await filled(t, "", { first });
+  server.classes = () => new Map(Object.entries({ cat: 1, dog: 1 }));
+  server.send = t.mock.fn();
+  queue.takeAuditLabels();
+  const [{ edits }] = server.send.mock.calls[0].arguments;
+  assert.deepEqual(edits, [{ item: first[0], was: null, answer: "cat", asked: ["cat", "dog"] }]);
+});

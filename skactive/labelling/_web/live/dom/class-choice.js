@@ -1,7 +1,9 @@
 // The two ways to choose a class: the menu of Grid and Find, and the bars of Classes.
 
+/** @import { State } from "#web/live/api.js" */
 /** @import { Answer } from "#web/screen/answers.js" */
-import { isLabel, SKIPPED } from "#web/screen/answers.js";
+import { SKIPPED } from "#web/screen/answers.js";
+import { NO_CLASS } from "#web/screen/class-sets.js";
 import { element, find, findAs, optionsFor } from "#web/screen/dom/elements.js";
 import { byName } from "#web/screen/text.js";
 
@@ -50,21 +52,22 @@ export class ClassBars {
 
   /**
    * @param {Map<string, number>} counts
-   * @param {number} nSkipped
+   * @param {State} state
    * @param {Answer} chosen
    */
-  show(counts, nSkipped, chosen) {
-    /** @type {[Answer, number][]} */
+  show(counts, { isMultiLabel, nNone, nSkipped }, chosen) {
+    /** @type {[answer: Answer, count: number, caption?: string][]} */
     const rows = [...counts].sort(([a], [b]) => byName(a, b));
-    rows.push([SKIPPED, nSkipped]);
+    if (isMultiLabel) rows.push([NO_CLASS, nNone, "Images of no class"]);
+    rows.push([SKIPPED, nSkipped, "Skipped images"]);
     const now = JSON.stringify([rows, chosen]);
     if (now === this.#shownAs) return;
     this.#shownAs = now;
 
-    const most = Math.max(1, ...counts.values(), nSkipped);
+    const most = Math.max(1, ...rows.map(([, count]) => count));
     const hadFocus = this.#list.contains(document.activeElement);
-    const buttons = rows.map(([answer, count]) => {
-      const button = this.#button(answer, count, most);
+    const buttons = rows.map(([answer, count, caption]) => {
+      const button = this.#button(answer, count, most, caption);
       button.ariaCurrent = String(answer === chosen);
       return button;
     });
@@ -76,15 +79,15 @@ export class ClassBars {
    * @param {Answer} answer
    * @param {number} count
    * @param {number} most
+   * @param {string} [caption] That of a row which is no class.
    */
-  #button(answer, count, most) {
+  #button(answer, count, most, caption) {
     const bar = element("i", {});
     bar.style.width = `${(100 * count) / most}%`;
-    const name = isLabel(answer) ? answer : "Skipped images";
     return element(
       "button",
       { onclick: () => this.#onChoose(answer) },
-      element(answer ? "span" : "em", { className: "name" }, name),
+      element(caption ? "em" : "span", { className: "name" }, caption ?? String(answer)),
       element("span", {}, String(count)),
       bar,
     );

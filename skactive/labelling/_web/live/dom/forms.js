@@ -37,14 +37,16 @@ export function setUpModel(api) {
  * @param {State} state
  * @param {Api} api
  */
-export function renderForms({ nAudit, nAudited }, api) {
+export function renderForms({ nAudit, nAudited, nPartlyAudited }, api) {
+  const nAnswered = nAudited + nPartlyAudited;
+  const inPart = nPartlyAudited ? `, ${nPartlyAudited} of them with a class unknown` : "";
   find("#audit-again").hidden = !nAudit;
   find("#audit-cancel").hidden = !nAudit;
   setText(find("#model .draw-more"), nAudit ? "Audit more…" : "Start an audit…");
   findAs("#report", HTMLAnchorElement).href = api.url("report");
-  find("#report").hidden = !nAudited;
-  find("#audit-status").textContent = nAudited
-    ? `It goes by the ${counted(nAudited, "audited image")}.`
+  find("#report").hidden = !nAnswered;
+  find("#audit-status").textContent = nAnswered
+    ? `It goes by the ${counted(nAnswered, "audited image")}${inPart}.`
     : "It needs an audit with labels.";
 }
 

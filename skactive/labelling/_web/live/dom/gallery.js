@@ -2,7 +2,9 @@
 /** @import { Server } from "#web/live/server.js" */
 /** @import { Answer, Item } from "#web/screen/answers.js" */
 /** @import { Screen } from "#web/screen/dom/screen.js" */
+import { confirmingInWords, editsFor, emptyInWords } from "#web/live/grids.js";
 import { Latest } from "#web/live/latest.js";
+import { gapsIn } from "#web/screen/answers.js";
 import { element, find, onSingleClick } from "#web/screen/dom/elements.js";
 import { speak } from "#web/screen/dom/messages.js";
 import { counted, messageOf } from "#web/screen/text.js";
@@ -43,26 +45,28 @@ export class Gallery {
     const offers = await this.#load(api.offer(view, name, passed));
     if (!offers) return;
     if (!offers.length && state) this.emptyFor = state.modelVersion;
-    const items = offers.map((offer) => api.asItem(offer, "label"));
+    const scope = this.#isMultiLabel ? { sought: name } : {};
+    const items = offers.map((offer) => api.asItem({ ...offer, ...scope }, "label"));
     this.#oddOnes.mark(items, name);
     if (onDone && !items.length) onDone();
-    else this.showGrid(items, name, onDone);
+    else this.showGrid(items, name, view, onDone);
   }
 
   /**
    * @param {Item[]} items
    * @param {string} name
+   * @param {string} view
    * @param {() => void} [onDone]
    */
-  showGrid(items, name, onDone) {
+  showGrid(items, name, view, onDone) {
     this.close();
     this.#grid = items;
     const pictures = items.map((item) => pictureOf(item, "eager"));
     // An image that has not loaded has not been seen.
-    const confirmed = () => items.filter((item, at) => !item.isOdd && pictures[at].naturalWidth);
+    const seen = () => items.filter((_, at) => pictures[at].naturalWidth);
     const recount = () => {
       if (this.#grid !== items) return;
-      this.#confirm.textContent = `Confirm ${confirmed().length} as ${name}`;
+      this.#confirm.textContent = confirmingInWords(seen(), name, this.#isMultiLabel);
       this.#confirm.hidden = !items.length;
     };
     const tiles = items.map((item, at) => {
@@ -73,16 +77,17 @@ export class Gallery {
       });
     });
     this.#confirm.onclick = onSingleClick(async () => {
-      const edits = confirmed().map((item) => ({ item, was: null, answer: name }));
+      const edits = editsFor(seen(), name);
       this.#oddOnes.takeFrom(items, name);
-      this.#screen.commit({ edits, grid: { name, items } });
-      speak(`Labelled ${counted(edits.length, "image")} ${name}.`);
+      this.#screen.commit({ edits, grid: { name, items, view } });
+      const images = counted(edits.length, "image");
+      speak(this.#isMultiLabel ? `Answered for ${images}.` : `Labelled ${images} ${name}.`);
       if (onDone) return onDone();
-      await this.showGuesses(name);
+      await this.showGuesses(name, view);
       this.focus();
     });
     recount();
-    fill(tiles, `No other image is guessed to be ${name}. Find looks further.`);
+    fill(tiles, emptyInWords(name, view, this.#isMultiLabel));
   }
 
   /**
@@ -93,7 +98,8 @@ export class Gallery {
     const pending = this.#server.api.answered(answer, size + 1);
     const items = await this.#load(pending, size > PAGE_SIZE);
     if (!items) return;
-    const tiles = items.slice(0, size).map((item) => labelTile(item, onOpen));
+    const names = [...this.#server.classes().keys()];
+    const tiles = items.slice(0, size).map((item) => labelTile(item, names, onOpen));
     if (size < items.length) {
       const onclick = () => this.showLabels(answer, onOpen, 2 * size);
       tiles.push(element("button", { onclick }, "Show more"));
@@ -110,6 +116,10 @@ export class Gallery {
     this.#grid = null;
     this.emptyFor = null;
     this.#confirm.hidden = true;
+  }
+
+  get #isMultiLabel() {
+    return this.#screen.store.isMultiLabel;
   }
 
   /**
@@ -133,22 +143,29 @@ export class Gallery {
  * @param {() => void} toggle
  */
 function gridTile(item, picture, toggle) {
-  const tile = element("button", { title: item.path, ariaPressed: String(item.isOdd) }, picture);
+  // A tile is pressed to tick the class that is sought, or else to pick it out as odd.
+  const pressed = () => String(item.sought ? !item.isOdd : item.isOdd);
+  const tile = element("button", { title: item.path, ariaPressed: pressed() }, picture);
+  if (item.sought) tile.dataset.sought = item.sought;
   tile.onclick = () => {
     toggle();
-    tile.ariaPressed = String(item.isOdd);
+    tile.ariaPressed = pressed();
   };
   return tile;
 }
 
 /**
  * @param {Item} item
+ * @param {string[]} names
  * @param {(item: Item) => void} onOpen
  */
-function labelTile(item, onOpen) {
+function labelTile(item, names, onOpen) {
   const tile = element("button", { title: item.path }, pictureOf(item, "lazy"));
   tile.onclick = () => onOpen(item);
-  if (item.purpose === "audit") tile.append(element("small", {}, "audit"));
+  const notes = [];
+  if (item.purpose === "audit") notes.push("audit");
+  if (gapsIn(item, names).length) notes.push("in part");
+  if (notes.length) tile.append(element("small", {}, notes.join(", ")));
   return tile;
 }
 

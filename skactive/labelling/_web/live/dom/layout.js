@@ -1,7 +1,7 @@
 // Which parts of the page a view shows.
 
-/** @import { Panel, View } from "#web/live/views.js" */
-import { PANELS, VIEWS } from "#web/live/views.js";
+/** @import { Panel, Traits, View } from "#web/live/views.js" */
+import { PANELS } from "#web/live/views.js";
 import { find, setText } from "#web/screen/dom/elements.js";
 
 /** @param {(view: View) => void} onOpen */
@@ -21,11 +21,11 @@ export function showPanel(panel) {
 
 /**
  * @param {View} view
+ * @param {Traits} traits
  * @param {Panel} panel
  * @param {string | null} obstacle
  */
-export function layOut(view, panel, obstacle) {
-  const { shows, hint, classMenu, drawsAudits, within } = VIEWS[view];
+export function layOut(view, { shows, hint, classMenu, drawsAudits, within }, panel, obstacle) {
   const hasImages = panel === "screen" || panel === "gallery";
   showPanel(panel);
   for (const tab of tabs()) tab.ariaCurrent = String(tab.dataset.view === (within ?? view));
@@ -44,11 +44,11 @@ export function layOut(view, panel, obstacle) {
 }
 
 /**
- * @param {View} view
+ * @param {Traits} traits
  * @param {string | null} advice It takes the place of the view's hint.
  */
-export function advise(view, advice) {
-  setText(find("#purpose"), advice ?? VIEWS[view].hint ?? "");
+export function advise({ hint }, advice) {
+  setText(find("#purpose"), advice ?? hint ?? "");
   find("#purpose").className = advice ? "advice" : "";
 }
 

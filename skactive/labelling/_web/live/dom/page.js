@@ -6,6 +6,7 @@ import { Api } from "#web/live/api.js";
 import { ClassBars, ClassMenu } from "#web/live/dom/class-choice.js";
 import { renderFinishing } from "#web/live/dom/finishing.js";
 import { renderForms, setUpModel, setUpNewAudit } from "#web/live/dom/forms.js";
+import { renderGaps } from "#web/live/dom/gaps.js";
 import { Gallery } from "#web/live/dom/gallery.js";
 import { advise, layOut, setUpTabs, showPanel } from "#web/live/dom/layout.js";
 import { NotebookApi } from "#web/live/dom/notebook.js";
@@ -14,12 +15,14 @@ import { renderStatus } from "#web/live/dom/status-bar.js";
 import { drySpellIn } from "#web/live/dry-spell.js";
 import { workLeft } from "#web/live/finishing.js";
 import { followRenaming, followStanding } from "#web/live/following.js";
+import { widestGap } from "#web/live/gaps.js";
 import { Memory, N_IN_STRIP } from "#web/live/memory.js";
 import { Navigation } from "#web/live/navigation.js";
 import { Queue } from "#web/live/queue.js";
 import { Server } from "#web/live/server.js";
-import { captionFor, obstacleFor, panelFor, VIEWS } from "#web/live/views.js";
+import { captionFor, obstacleFor, panelFor, traitsOf, VIEWS } from "#web/live/views.js";
 import { isLabel } from "#web/screen/answers.js";
+import { NO_CLASS } from "#web/screen/class-sets.js";
 import { find, findButton, setText } from "#web/screen/dom/elements.js";
 import { interrupt, retireNotice } from "#web/screen/dom/messages.js";
 import { Screen } from "#web/screen/dom/screen.js";
@@ -29,6 +32,7 @@ import { Slot } from "#web/screen/dom/storage.js";
  * @typedef {object} Settings From `live_page` or `notebook_page`.
  * @property {string} folderKey
  * @property {boolean} areFixed
+ * @property {boolean} isMultiLabel
  * @property {string} file
  * @property {number | null} finish
  * @property {boolean} [isInNotebook]
@@ -74,13 +78,15 @@ class Page {
   #memory;
   #file;
   #accuracy;
+  #isMultiLabel;
 
   /**
    * @param {Api} api
    * @param {Memory} memory
    * @param {Settings} settings
    */
-  constructor(api, memory, { folderKey, areFixed, file, finish }) {
+  constructor(api, memory, { folderKey, areFixed, isMultiLabel, file, finish }) {
+    this.#isMultiLabel = isMultiLabel;
     this.#memory = memory;
     this.#file = file;
     this.#accuracy = finish;
@@ -102,6 +108,7 @@ class Page {
     this.screen = new Screen({
       folderKey,
       areFixed,
+      isMultiLabel,
       classes: () => this.server.classes(),
       places: () => this.server.state?.places,
       caption: captionFor,
@@ -116,11 +123,15 @@ class Page {
   }
 
   get #traits() {
-    return VIEWS[this.#navigation.view];
+    return traitsOf(this.#navigation.view, this.#isMultiLabel);
   }
 
   #setUpControls() {
-    setUpTabs((view) => this.#open(view));
+    setUpTabs((view) => {
+      const { state } = this.server;
+      const gap = VIEWS[view].fillsGaps && state ? widestGap(state) : null;
+      this.#open(view, gap?.name);
+    });
     setUpModel(this.server.api);
     setUpNewAudit(this.server, {
       onOpen: () => this.#open("audit", undefined, true),
@@ -136,7 +147,8 @@ class Page {
 
   get #className() {
     const { chosen } = this.#navigation;
-    return isLabel(chosen) ? chosen : "";
+    const isNoClass = this.#isMultiLabel && chosen === NO_CLASS;
+    return isLabel(chosen) && !isNoClass ? chosen : "";
   }
 
   /**
@@ -153,18 +165,20 @@ class Page {
   #render() {
     const { view } = this.#navigation;
     const { state, api } = this.server;
-    renderStatus(view, this.server, this.#file);
+    renderStatus(view, this.server, this.#file, this.#isMultiLabel);
     if (!state) return;
     document.body.classList.toggle("own-model", state.isSlow);
     const counts = this.server.classes();
     const names = [...counts.keys()];
-    this.#navigation.chooseAmong(names);
+    const listsNoClass = this.#isMultiLabel && this.#traits.shows === "labels";
+    this.#navigation.chooseAmong(listsNoClass ? [...names, NO_CLASS] : names);
     this.#fillIfStale(state);
     const { chosen } = this.#navigation;
     this.#menu.show(names, chosen);
-    if (this.#traits.shows === "labels") this.#bars.show(counts, state.nSkipped, chosen);
-    if (this.#traits.seeksClass) advise(view, drySpellIn(this.screen.deck.items));
+    if (this.#traits.shows === "labels") this.#bars.show(counts, state, chosen);
+    if (this.#traits.seeksClass) advise(this.#traits, drySpellIn(this.screen.deck.items));
     this.#renderFinishing(state);
+    renderGaps(this.#traits, state, this.#className, (name) => this.#open("gaps", name));
     findButton("#grid-undo").disabled = !this.screen.deck.canUndo;
     findButton("#class-rename").disabled = !names.length;
     renderForms(state, api);
@@ -188,7 +202,7 @@ class Page {
     const panel = panelFor(view, state, wantsDraw);
     const isSaving = this.server.isSaving && !this.server.problem;
     if (!this.#navigation.claimFill(panel, isSaving)) return;
-    layOut(view, panel, obstacleFor(view, state));
+    layOut(view, this.#traits, panel, obstacleFor(view, state));
     this.#fill(panel);
   }
 
@@ -203,7 +217,7 @@ class Page {
     if (panel === "screen") this.#startQueue();
     if (panel !== "gallery") return;
     if (this.#traits.shows === "labels") this.#showLabels(this.#navigation.chosen);
-    else if (grid) this.#gallery.showGrid(grid.items, grid.name);
+    else if (grid) this.#gallery.showGrid(grid.items, grid.name, this.#navigation.view);
     else this.#showGuesses();
   }
 
@@ -237,8 +251,9 @@ class Page {
     showPanel("screen");
     this.screen.go(0);
     find("#screen").focus();
-    find("#purpose").textContent =
-      "Choose its class. Enter keeps the one that it has, and Esc goes back.";
+    find("#purpose").textContent = this.#isMultiLabel
+      ? "Change its ticks, and press Enter. Esc goes back."
+      : "Choose its class. Enter keeps the one that it has, and Esc goes back.";
   }
 
   #strip() {
@@ -271,7 +286,7 @@ class Page {
     if (isUndo && step.grid) {
       this.#memory.oddOnes.release(step.grid.items);
       this.#returningGrid = step.grid;
-      this.#navigation.open("grid", step.grid.name);
+      this.#navigation.open(step.grid.view === "gaps" ? "gaps" : "grid", step.grid.name);
     }
     this.#render();
   }
@@ -279,7 +294,8 @@ class Page {
   /** @param {Renaming} renaming */
   #followRenaming(renaming) {
     const { items, history } = this.screen.deck;
-    followRenaming(renaming, [...items, ...this.#memory.items()], history);
+    followRenaming(renaming, [...items, ...this.#memory.items()], history, this.#isMultiLabel);
+    this.screen.ticking?.ticks.follow(renaming);
     this.#navigation.follow(renaming);
   }
 

@@ -11,9 +11,10 @@ import { counted } from "#web/screen/text.js";
  * @param {View} view
  * @param {Server} server
  * @param {string} file
+ * @param {boolean} isMultiLabel
  */
-export function renderStatus(view, server, file) {
-  warn(warningFor(server, file));
+export function renderStatus(view, server, file, isMultiLabel) {
+  warn(warningFor(server, file, isMultiLabel));
   const { state } = server;
   if (!state) return;
   setText(find("#status"), statusFor(view, state, server));

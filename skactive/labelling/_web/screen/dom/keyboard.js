@@ -18,6 +18,7 @@ export function setUpKeyboard(screen) {
       suggestion: screen.picker.suggestion,
       keyedClass: screen.keys.classOf(event.key),
       pass: passFor(screen.deck.item),
+      isMultiLabel: screen.store.isMultiLabel,
     });
     if (!command) return;
     if (command.kind === "type") {
@@ -28,6 +29,8 @@ export function setUpKeyboard(screen) {
     event.preventDefault();
     if (command.kind === "swallow") return;
     const didAnswer = run(command, screen) === true;
+    // A name that is typed straight after a tick is another class of the same image.
+    if (screen.store.isMultiLabel) return;
     screen.digitRun.noteCommand(event.key, event.timeStamp, didAnswer);
   });
   addEventListener("pointerdown", () => screen.digitRun.end());
@@ -48,6 +51,14 @@ function run(command, screen) {
   switch (command.kind) {
     case "answer":
       return screen.answer(command.answer);
+    case "tick":
+      return screen.ticking?.toggle(command.name);
+    case "guess":
+      return screen.ticking?.takeGuess();
+    case "confirm":
+      return screen.ticking?.confirm();
+    case "none":
+      return screen.ticking?.sayNone();
     case "undo":
       return screen.undo();
     case "step":

@@ -1,6 +1,8 @@
 /** @import { Classes, Item } from "#web/screen/answers.js" */
 /** @import { ClassKeys } from "#web/screen/keys.js" */
 /** @import { Suggestion } from "#web/screen/suggestions.js" */
+/** @import { Ticks } from "#web/screen/ticks.js" */
+import { classesIn, faultOf, NO_CLASS } from "#web/screen/class-sets.js";
 import { element, find, findAs, onSingleClick, setText } from "#web/screen/dom/elements.js";
 import { speak } from "#web/screen/dom/messages.js";
 import {
@@ -15,7 +17,7 @@ import { tidy } from "#web/screen/text.js";
 
 /**
  * @typedef {object} Listeners
- * @property {(name: string) => boolean} onPick Returns whether the answer was taken.
+ * @property {(name: string, isTyped: boolean) => boolean} onPick Returns whether it was taken.
  * @property {() => void} onNewName What is typed has turned out to be no class's name.
  * @property {() => void} onLeave The box has lost the keys.
  */
@@ -40,13 +42,16 @@ export class Picker {
   #keys;
   #areFixed;
   #listeners;
+  #ticks;
 
   /**
    * @param {ClassKeys} keys
    * @param {boolean} areFixed
    * @param {Listeners} listeners
+   * @param {Ticks} [ticks] With several labels an image.
    */
-  constructor(keys, areFixed, listeners) {
+  constructor(keys, areFixed, listeners, ticks) {
+    this.#ticks = ticks;
     this.#keys = keys;
     this.#areFixed = areFixed;
     this.#listeners = listeners;
@@ -89,13 +94,17 @@ export class Picker {
    * @param {[name: string, place: number][]} [places]
    */
   #list(names, places) {
-    const now = JSON.stringify([names, places]);
+    // A new class has no key until it is confirmed.
+    const added = this.#ticks?.asked.filter((name) => !names.includes(name)) ?? [];
+    const now = JSON.stringify([names, places, added]);
     if (now === this.#listedAs) return;
     this.#listedAs = now;
     this.#shownAs = ""; // The suggestions show the keys too.
     this.#keys.assign(names, places);
-    this.#buttons = new Map(names.map((name) => [name, this.#button({ name })]));
-    const buttons = this.#keys.inOrder().flatMap((name) => this.#buttons.get(name) ?? []);
+    this.#buttons = new Map([...names, ...added].map((name) => [name, this.#button({ name })]));
+    const buttons = [...this.#keys.inOrder(), ...added].flatMap(
+      (name) => this.#buttons.get(name) ?? [],
+    );
     find("#classes").replaceChildren(...buttons);
   }
 
@@ -112,7 +121,7 @@ export class Picker {
 
   /** @param {string} name */
   #pick(name) {
-    if (this.#listeners.onPick(name)) this.#leaveSearch();
+    if (this.#listeners.onPick(name, Boolean(this.#typed))) this.#leaveSearch();
   }
 
   get #typed() {
@@ -163,14 +172,15 @@ export class Picker {
   #render() {
     const item = this.#item;
     const typed = this.#typed;
-    const names = [...this.#classes.keys()];
-    if (!item) this.#suggestions = [];
+    const names = this.#ticks?.asked ?? [...this.#classes.keys()];
+    const fault = this.#ticks ? faultOf(typed) : "";
+    if (!item || fault) this.#suggestions = [];
     else if (typed) this.#suggestions = matches(typed, names, this.#areFixed);
-    else this.#suggestions = guesses(item, names);
+    else this.#suggestions = this.#ticks ? [] : guesses(item, names);
     this.#search.disabled = !item;
     this.#renderSuggestions(typed);
     this.#renderClasses(typed);
-    setText(find("#hint"), item ? hintFor(typed, names, this.#suggestions) : "");
+    setText(find("#hint"), item ? fault || hintFor(typed, names, this.#suggestions) : "");
     setText(find("#question"), this.#question);
   }
 
@@ -196,7 +206,8 @@ export class Picker {
       const [, , count] = button.children;
       button.disabled = !this.#item;
       button.ariaPressed = String(name === this.#item?.answer);
-      setText(count, String(this.#classes.get(name) ?? ""));
+      setText(count, this.#ticks?.noteOn(name) || String(this.#classes.get(name) ?? ""));
+      if (this.#ticks) showTick(button, name, this.#ticks);
     }
   }
 
@@ -221,4 +232,16 @@ export class Picker {
     }
     event.preventDefault();
   }
+}
+
+/**
+ * @param {HTMLButtonElement} button
+ * @param {string} name
+ * @param {Ticks} ticks
+ */
+function showTick(button, name, ticks) {
+  button.hidden = !ticks.asked.includes(name);
+  button.ariaPressed = String(ticks.has(name));
+  button.classList.toggle("guessed", classesIn(ticks.guess ?? NO_CLASS).includes(name));
+  button.classList.toggle("noted", Boolean(ticks.noteOn(name)));
 }

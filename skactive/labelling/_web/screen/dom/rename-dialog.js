@@ -1,4 +1,5 @@
 /** @import { Screen } from "#web/screen/dom/screen.js" */
+import { faultOf } from "#web/screen/class-sets.js";
 import { find, findAs, optionsFor } from "#web/screen/dom/elements.js";
 import { speak } from "#web/screen/dom/messages.js";
 import { newNameFor } from "#web/screen/renaming.js";
@@ -30,6 +31,7 @@ export function setUpRenaming(screen) {
   function rename() {
     const from = oldName.value;
     const to = newNameFor(from, tidy(newName.value), classNames());
+    if (screen.store.isMultiLabel && faultOf(to)) throw new Error(faultOf(to));
     const edits = screen.store.editsToRename({ from, to });
     screen.keys.pass(from, to);
     screen.commit({ edits, renaming: { from, to } });

@@ -1,5 +1,6 @@
 /** @import { Answer, Classes, Edit, Item, Renaming, Step } from "#web/screen/answers.js" */
-import { answerText, isLabel, isOpen, passFor } from "#web/screen/answers.js";
+/** @import { Listeners } from "#web/screen/dom/picker.js" */
+import { answerText, isLabel, isOpen, passFor, storedOf } from "#web/screen/answers.js";
 import { Deck } from "#web/screen/deck.js";
 import { DigitRun } from "#web/screen/digit-run.js";
 import { element, find, findButton, onSingleClick } from "#web/screen/dom/elements.js";
@@ -9,6 +10,7 @@ import { Picker } from "#web/screen/dom/picker.js";
 import { setUpRenaming } from "#web/screen/dom/rename-dialog.js";
 import { Slot } from "#web/screen/dom/storage.js";
 import { Strip } from "#web/screen/dom/strip.js";
+import { Ticking } from "#web/screen/dom/ticking.js";
 import { Viewer } from "#web/screen/dom/viewer.js";
 import { ClassKeys } from "#web/screen/keys.js";
 import { counted } from "#web/screen/text.js";
@@ -17,6 +19,7 @@ import { counted } from "#web/screen/text.js";
  * @typedef {object} Store All that differs between the pages that show the screen.
  * @property {string} folderKey Pages that share it give a class the same key.
  * @property {boolean} areFixed Whether no class may be added.
+ * @property {boolean} isMultiLabel Whether an image may have several classes, or none.
  * @property {() => Classes} classes
  * @property {(item: Item, position: number) => string} caption
  * @property {() => Item[]} strip The images in the row under the large one.
@@ -42,11 +45,14 @@ export class Screen {
   constructor(store) {
     this.store = store;
     this.keys = new ClassKeys(new Slot(`keys:${store.folderKey}`));
-    this.picker = new Picker(this.keys, store.areFixed, {
-      onPick: (name) => this.answer(name),
+    this.ticking = store.isMultiLabel ? new Ticking(this) : undefined;
+    /** @type {Listeners} */
+    const listeners = {
+      onPick: (name, isTyped) => this.ticking?.toggle(name, isTyped) ?? this.answer(name),
       onNewName: () => this.#takeDigitsAsText(),
       onLeave: () => this.digitRun.end(),
-    });
+    };
+    this.picker = new Picker(this.keys, store.areFixed, listeners, this.ticking?.ticks);
     find("#skip").onclick = onSingleClick(() => this.answer(passFor(this.deck.item)));
     find("#back").onclick = () => this.go(this.deck.position - 1);
     find("#forward").onclick = () => this.go(this.deck.position + 1);
@@ -57,16 +63,24 @@ export class Screen {
     this.openRenaming = setUpRenaming(this);
   }
 
+  /** Nothing is answered before it has been seen. */
+  get isSeen() {
+    const { item } = this.deck;
+    return item !== undefined && this.viewer.isLoaded(item);
+  }
+
   /**
-   * Nothing is answered before it has been seen.
    * @param {Answer} answer
    * @returns {boolean} Whether the answer was taken.
    */
   answer(answer) {
     const { item } = this.deck;
-    if (!item || !this.viewer.isLoaded(item)) return false;
-    const step = this.deck.answer(answer);
+    if (!item || !this.isSeen) return false;
+    // Clearing takes back the ticks first, and only then the answer.
+    if (answer === null && this.ticking?.startAgain()) return false;
+    const step = this.deck.answer(answer, this.ticking?.ticks.asked);
     if (!step) return false;
+    this.ticking?.ticks.reset();
     this.#save(step);
     speak(`${inWords(item)}. ${this.#describe()}`);
     return true;
@@ -109,13 +123,15 @@ export class Screen {
   render() {
     this.store.beforeShowing?.();
     const { item, items, position } = this.deck;
-    this.viewer.show(item);
+    const classes = this.store.classes();
+    this.ticking?.show(item, [...classes.keys()]);
+    this.viewer.show(item, this.ticking?.guessed);
     for (const next of items.slice(position, position + N_PRELOADED)) this.viewer.preload(next);
-    this.picker.show(this.store.classes(), item, this.store.places?.());
+    this.picker.show(classes, item, this.store.places?.());
     find("#end").hidden = Boolean(item);
     if (!item) renderEnd(this.store.end());
     find("#path").textContent = item ? this.store.caption(item, position) : "";
-    renderButtons(this.deck);
+    renderButtons(this.deck, this.ticking?.ticks.isChanged);
     this.#strip.show(this.store.strip(), item);
   }
 
@@ -137,7 +153,7 @@ export class Screen {
     const { item, position } = this.deck;
     if (!item) return this.store.end().title;
     const caption = this.store.caption(item, position);
-    const { suggestion } = this.picker;
+    const suggestion = this.ticking?.ticks.inWords ?? this.picker.suggestion;
     return suggestion ? `${caption}. Enter gives ${suggestion}.` : caption;
   }
 }
@@ -157,16 +173,16 @@ function stepInWords({ edits, renaming, grid }) {
 /** @param {Item | undefined} item */
 function passInWords(item) {
   if (item?.sought) return `Not ${item.sought}`;
-  return item?.extras.current ? "Drop label" : "Skip";
+  return item && (item.extras.current || storedOf(item)) ? "Drop label" : "Skip";
 }
 
 /** @param {Deck} deck */
-function renderButtons({ item, items, position, canUndo }) {
+function renderButtons({ item, items, position, canUndo }, hasNewTicks = false) {
   const skip = findButton("#skip");
   find("#skip .name").textContent = passInWords(item);
   skip.ariaPressed = String(item?.answer === passFor(item));
   skip.disabled = !item;
-  findButton("#clear").disabled = !item || isOpen(item);
+  findButton("#clear").disabled = !item || (isOpen(item) && !hasNewTicks);
   findButton("#undo").disabled = !canUndo;
   findButton("#back").disabled = position === 0;
   findButton("#forward").disabled = position >= items.length - Number(items.some(isOpen));

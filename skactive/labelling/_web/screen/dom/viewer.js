@@ -21,6 +21,11 @@ export class Viewer {
   #why = findButton("#why");
   /** @type {HTMLImageElement | undefined} The shown item's evidence, once that is asked for. */
   #evidence;
+  /** @type {string[]} The classes of the shown item's guess. */
+  #guessed = [];
+  /** How many of those have had their evidence asked for. */
+  #nLit = 0;
+  #namesEvidence = false;
 
   constructor() {
     const box = this.#box;
@@ -61,11 +66,16 @@ export class Viewer {
     return picture !== undefined && picture.complete && picture.naturalWidth > 0;
   }
 
-  /** @param {Item | undefined} item */
-  show(item) {
+  /**
+   * @param {Item | undefined} item
+   * @param {string[]} [guessed] With several labels an image, the classes of its guess.
+   */
+  show(item, guessed) {
+    this.#guessed = guessed ?? (item?.predicted ? [item.predicted] : []);
+    this.#namesEvidence = guessed !== undefined;
     this.#box.hidden = !item;
     find("#zoom").hidden = !item;
-    this.#why.hidden = !(item?.predicted && item.evidenceFor);
+    this.#why.hidden = !(item?.predicted && item.evidenceFor && this.#guessed.length);
     if (item === this.#item) return;
     this.#item = item;
     this.#wantEvidence(undefined);
@@ -74,30 +84,34 @@ export class Viewer {
     this.fit();
   }
 
-  /** Show where in the image the evidence for the guess lies, or the plain image again. */
+  /** Show where the evidence lies for each class of the guess in turn, and then the plain image. */
   async toggleEvidence() {
     const item = this.#item;
     if (!item?.predicted || !item.evidenceFor) return;
-    if (this.#why.ariaPressed === "true") {
+    const name = this.#guessed.at(this.#nLit);
+    if (name === undefined) {
       this.#wantEvidence(undefined);
       this.#swap(this.preload(item));
       if (this.#zoom.scale > 1) this.#sharpen();
       return;
     }
-    const lit = pictureOf(item, item.evidenceFor(item.predicted));
-    lit.alt = `${item.path}, lit where the evidence for ${item.predicted} lies`;
-    this.#wantEvidence(lit);
+    const lit = pictureOf(item, item.evidenceFor(name));
+    lit.alt = `${item.path}, lit where the evidence for ${name} lies`;
+    this.#wantEvidence(lit, name);
     await lit.decode().catch(() => {});
     if (lit !== this.#evidence) return;
     this.#why.ariaBusy = "false";
     if (lit.naturalWidth) return this.#swap(lit);
     this.#wantEvidence(undefined);
+    this.#swap(this.preload(item)); // The class before it may still be lit.
     notify("The model cannot show its evidence for this image.");
   }
 
   /** @param {HTMLImageElement | undefined} picture */
-  #wantEvidence(picture) {
+  #wantEvidence(picture, name = "") {
     this.#evidence = picture;
+    this.#nLit = picture ? this.#nLit + 1 : 0;
+    this.#why.textContent = name && this.#namesEvidence ? `Why ${name}?` : "Why?";
     this.#why.ariaPressed = String(Boolean(picture));
     this.#why.ariaBusy = this.#why.ariaPressed; // The first time, the backbones must load.
   }
