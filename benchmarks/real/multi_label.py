@@ -8,9 +8,9 @@ random labels, buys batches of 40, and is scored on the test part.
 
 import argparse
 import os
+import resource
 import tempfile
 import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -118,14 +118,17 @@ def cost():
                 if turn:
                     print(f"A cached round with {kind}: {time.perf_counter() - start:.2f} s")
 
-    X = rng.normal(size=(N_IMAGES, 640)).astype(np.float32)
-    for n_classes in (20, 80, 320):
+
+def memory():
+    """Run this first, since a process's peak never falls."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((N_IMAGES, 640), np.float32)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    for n_classes in (20, 200, 2000):
         Y = rng.random((N_LABELS, n_classes)) < 0.1
-        tracemalloc.start()
         ActiveLearner(BlockRidge()).fit(X[:N_LABELS], Y).query(X, 50)
-        _, peak = tracemalloc.get_traced_memory()
-        print(f"{n_classes} classes: NumPy's peak is {peak / 1e6:.0f} MB")
-        tracemalloc.stop()
+        added = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+        print(f"A fit and a query with {n_classes} classes: {added / 1024:.0f} MB more")
 
 
 if __name__ == "__main__":
@@ -134,6 +137,9 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", default=[*parts, "cost"], choices=[*parts, "cost"])
     arguments = parser.parse_args()
+    if "cost" in arguments.only:
+        memory()
+        cost()
     chosen = [parts[name] for name in arguments.only if name in parts]
     for name in SETS if chosen else ():
         table, classes = read_set(arguments.data / name)
@@ -142,5 +148,3 @@ if __name__ == "__main__":
         print(name)
         for part in chosen:
             part((X[is_pool], Y[is_pool]), (X[~is_pool], Y[~is_pool]), [*classes])
-    if "cost" in arguments.only:
-        cost()
