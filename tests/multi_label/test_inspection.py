@@ -34,6 +34,13 @@ def audited(model, size, seed=0, truth=Y, labels=Y):
     return evaluate_audit(model, X, rows, truth[rows], weights, **known)
 
 
+def test_an_audit_draws_more_of_the_rarest_class():
+    model = taught()
+    rows, weights = draw_audit(model, X, 150, random_state=0)
+    is_rare = model.predict(X[rows])[:, 2] == 1
+    assert weights[is_rare].max() < weights[~is_rare].mean() / 1.5
+
+
 @pytest.mark.parametrize("is_learner", [True, False])
 def test_an_audit_of_every_row_gives_scikit_learns_figures(is_learner):
     model = taught() if is_learner else RandomForestClassifier(9).fit(X[:150], Y[:150])

@@ -287,6 +287,16 @@ def test_a_class_weight_multiplies_the_odds():
     assert_allclose(odds(class_weight={"a": 4}) / odds(), np.tile([1, 1, 4], (50, 1)), rtol=1e-3)
 
 
+def test_a_class_weight_makes_a_cnn_name_that_class_more_often():
+    def shares(**options):
+        learner = ActiveLearner(ESTIMATORS["cnn"]().set_params(**options), random_state=0)
+        return learner.fit(X[TRAIN], Y[TRAIN]).predict(X[TEST]).mean(axis=0)
+
+    ratios = shares(class_weight={2: 100}) / shares()
+    assert ratios[2] > 1.5
+    assert_allclose(ratios[:2], 1, atol=0.25)
+
+
 @pytest.mark.parametrize("name", ["ridge", "cnn", "net"])
 @pytest.mark.parametrize("strategy", ["auto", "bald", "lpdr"])
 def test_a_matrix_is_learnt_on_any_device(name, strategy, device):

@@ -2,6 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -15,6 +16,8 @@ from sklearn.neural_network import MLPClassifier
 from skactive import AcquisitionScorer, ActiveLearner, EVTRescaler
 from skactive.models import BlockRidge
 from skactive.strategies import LPDR, STRATEGIES, Plan, PowerSampling, Strategy
+from skactive.strategies._least_variance import MIN_DOUBT
+from skactive.strategies._lpdr import _error_rates
 from tests.multi_label.sets import hiding, make_sets, tagger
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -51,6 +54,34 @@ def test_the_papers_scores_are_means_over_the_classes(share_hidden):
     for name, by_class in expected.items():
         scores = learner.set_params(strategy=name).score_samples(X)
         assert_allclose(scores, by_class.mean(axis=1), atol=1e-6)
+
+
+def test_the_default_weighs_doubt_by_rarity_and_badge_is_the_binary_losss_gradient():
+    learner = taught(LogisticRegression(), "auto")
+    probs = learner.predict_proba(X)
+    need = (probs * (1 - probs) + MIN_DOUBT) / (Y[:100].sum(axis=0) + 1)
+    assert_allclose(learner.score_samples(X), need.mean(axis=1), rtol=1e-4)
+
+    gradients = (probs - learner.predict(X))[:, :, None] * X[:, None, :]
+    scores = learner.set_params(strategy="badge").score_samples(X)
+    assert_allclose(scores, np.linalg.norm(gradients, axis=(1, 2)), rtol=1e-4)
+
+
+def test_the_ridges_members_lie_around_its_own_answer():
+    class Averaging(Strategy):
+        def plan_query(self):
+            return Plan(score=("probs", "members"), multi_label=True)
+
+        def score(self, chunk):
+            return (chunk.members(25).mean(dim=0) - chunk.probs).abs().max(dim=1).values
+
+    assert taught(BlockRidge(), Averaging()).score_samples(X).mean() < 0.05
+
+
+def test_a_hypothesis_cannot_err_on_an_answer_that_is_not_known():
+    labels = torch.tensor([[1, np.nan], [np.nan, 0]])
+    votes = torch.tensor([[[1, 0], [1, 0]], [[1, 1], [0, 1]], [[0, 1], [0, 1]]])
+    assert _error_rates(votes, labels, torch.float32).tolist() == [0, 0.5, 1]
 
 
 @pytest.mark.parametrize("name", [name for name in STRATEGIES if name not in REFUSED])

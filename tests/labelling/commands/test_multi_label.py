@@ -109,6 +109,11 @@ def test_a_search_offers_images_that_are_labelled_for_other_classes(skactive, in
     assert "Not known among the labelled images: green for 24, blue for 24" in said
 
 
+def test_a_guess_keeps_what_a_person_said_of_the_image(skactive, in_part):
+    skactive(f"query {LABELS} --labels part.csv --find blue -n 48 -o found.csv")
+    assert column("found.csv", "predicted")[REST[0]] == "red"
+
+
 def test_an_export_keeps_a_persons_part_and_fills_in_the_rest(skactive, in_part):
     skactive(f"export {LABELS} --labels part.csv -o final.csv")
     assert column("final.csv", "label") == TRUTH | {REST[0]: "red"}
@@ -160,6 +165,14 @@ def test_a_shipped_model_is_audited_and_learns_a_new_class_on_top(skactive):
     fill_in("audit.csv")
     skactive("report photos --model model.skactive --audit audit.csv -o report.json")
     assert json.loads(Path("report.json").read_text())["classes"]["blue"]["recall"]["high"] == 0
+    skactive("query photos --model model.skactive --labels labels.csv -n 48 -o next.csv")
+    assert column("next.csv", "predicted") == {path: TRUTH[path] for path in REST}
+
+
+def test_a_new_class_is_not_known_for_a_shipped_models_own_labels(skactive):
+    without_blue = [(path, TRUTH[path].replace("blue|", "")) for path in REST]
+    write("two.csv", [(path, cell.replace("blue", "(none)")) for path, cell in without_blue])
+    skactive("train photos --labels two.csv --multi-label -o model.skactive")
     skactive("query photos --model model.skactive --labels labels.csv -n 48 -o next.csv")
     assert column("next.csv", "predicted") == {path: TRUTH[path] for path in REST}
 
