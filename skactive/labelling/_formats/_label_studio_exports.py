@@ -172,6 +172,8 @@ def _full_task(place: str, task: dict[str, Any], tags: dict[str, None] | None) -
         if tags is not None:
             regions = [label for result in results for label in _region_labels(result.get("value"))]
             labels = [_cell(place, [*labels, *_labels(place, regions)])]
+            if labels == [NO_CLASS] and any(each["type"] == "taxonomy" for each in results):
+                raise ValueError(f"{place} is answered by a Taxonomy tag. Use Choices instead.")
         for label in labels:
             yield Entry(place, name, label, naming=naming)
 

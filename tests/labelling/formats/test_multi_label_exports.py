@@ -160,7 +160,7 @@ def test_another_question_does_not_stand_in_where_nothing_is_ticked():
 
 
 def test_answers_that_are_not_understood_are_not_taken_for_none():
-    result = {"from_name": "label", "type": "taxonomy", "value": {"taxonomy": [["car"]]}}
+    result = {"from_name": "label", "type": "textarea", "value": {"text": ["car"]}}
     with pytest.raises(ValueError, match="none is from a Choices tag"):
         read([task("a.jpg", [result])])
 
@@ -215,3 +215,10 @@ def test_a_copy_that_the_model_sorted_leaves_its_class_open():
     with pytest.warns(UserWarning, match="where an export's model put them"):
         result = read_labels("photos", "sorted", multi_label=True)
     assert (result.labels["a.jpg"], result.asked) == ("car", {"a.jpg": {"car", "dog"}})
+
+
+def test_an_answer_by_a_taxonomy_is_not_taken_for_no_class():
+    choices = {"type": "choices", "from_name": "label", "value": {"choices": ["car"]}}
+    taxonomy = {"type": "taxonomy", "from_name": "kind", "value": {"taxonomy": [["car"]]}}
+    with pytest.raises(ValueError, match="task 2 is answered by a Taxonomy tag"):
+        read([task("a.jpg", [choices]), task("b.jpg", [taxonomy])])
