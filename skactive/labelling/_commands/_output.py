@@ -93,6 +93,8 @@ class BatchOutput(Output):
     ) -> None:
         super().__init__(path, (".html", ".csv", ".json"), inputs, force, reading)
         self.purpose = purpose
+        self.sought: str | None = None
+        """With several labels an image, the only class that a table asks about."""
         if self.kind == ".json":
             self.paths.append(path.with_suffix(".xml"))
             self.check()
@@ -105,9 +107,13 @@ class BatchOutput(Output):
 
     def _write_table(self, job: Job, picks: Sequence[Pick]) -> None:
         columns = ("path", "label", *_COLUMNS[self.purpose], "checksum")
-        if job.labels.multi_label:  # Left blank, it is every class, and tells the file's kind.
-            columns += ("asked_about",)
-        records = (vars(pick) | pick.extras for pick in picks)
+        records = [vars(pick) | pick.extras for pick in picks]
+        if job.labels.multi_label:
+            columns += ("classes_so_far", "asked_about")
+            classes = _classes(job, picks)
+            for record in records:
+                record["classes_so_far"] = as_cell(classes) if classes else None
+                record["asked_about"] = self.sought if record["label"] is None else None
         rows = ([record.get(column) for column in columns] for record in records)
         self.write(to_csv(columns, rows))
 

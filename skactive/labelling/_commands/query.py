@@ -117,6 +117,7 @@ def query_folder(
     job.warn_of_unused_weights(job.labels.classes)
     picked_from = _hold_back(job, exclude_files)
     wanted = None if find is None else _class_to_find(job, find)
+    out.sought = wanted
     taken = job.labels.taken if wanted is None else job.labels.taken_for(wanted)
     job.folder.require_left(taken, n_instances)  # Fail before the long wait.
     with job.prepared():

@@ -46,6 +46,18 @@ def classes_named(entries: Iterable[Entry]) -> set[str]:
     return {name for cell, asked in distinct for name in (*classes_in(cell), *(asked or ()))}
 
 
+def answering_batch(entries: list[Entry]) -> list[Entry]:
+    """Make a batch's rows answer the classes that it offered, and any that it names besides."""
+    in_batch = [entry for entry in entries if entry.offered is not None and entry.asked is None]
+    if not in_batch:
+        return entries
+    asked = frozenset(classes_named(in_batch)).union(*{entry.offered or () for entry in in_batch})
+    return [
+        replace(entry, asked=asked) if entry.label and entry.asked is None else entry
+        for entry in entries
+    ]
+
+
 def unite_parts(rows: list[Matched]) -> None:
     """Give each of one file's parts the classes of all that are about its image.
 

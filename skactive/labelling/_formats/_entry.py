@@ -64,6 +64,8 @@ class Entry:
     """Why it gives no label, as the summary words it."""
     asked: frozenset[str] | None = None
     """The classes that a cell is the answer about; ``None`` for every class."""
+    offered: frozenset[str] | None = None
+    """In a batch's table, the classes that there were when it was written."""
     is_part: bool = False
     """Whether its file's entries about one image are together one answer, as boxes are."""
 

@@ -173,6 +173,10 @@ class NamedColumns:
                 raise ValueError(f"No label file has {columns} {' and '.join(map(repr, names))}.")
 
     @property
+    def label_key(self) -> str | None:
+        return key_of(self.label) if self.label else None
+
+    @property
     def _label_names(self) -> tuple[str, ...]:
         return (self.label,) if self.label else ()
 

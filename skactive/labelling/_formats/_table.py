@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from skactive._utils.class_sets import NO_CLASS
 from skactive._utils.messages import warn
+from skactive.labelling._formats._answers import answering_batch
 from skactive.labelling._formats._cells import FLAG_HINT, asked_in, tidy, tidy_cell
 from skactive.labelling._formats._delimited import Row, is_image_name
 from skactive.labelling._formats._entry import (
@@ -29,6 +30,7 @@ from skactive.labelling._formats._marks import (
 )
 from skactive.labelling._formats._not_labels import means_unlabelled
 from skactive.labelling._formats._safe_csv import unprotect
+from skactive.labelling._formats._two_readings import check_one_reading
 
 # Why a row gives no label, as the summary words it.
 HEADER_OR_TITLE = "headers and titles"
@@ -55,6 +57,8 @@ def table_entries(
     entries = entries_under(rows(columns.header), as_header, mode)
     if entries is None:
         entries = _wide_entries(rows, columns, mode, n_classes=2)
+    elif mode.multi_label:
+        check_one_reading(rows(columns.header), columns)
     if entries is None and mode.multi_label:
         entries = _wide_entries(rows, columns, mode, n_classes=1)
     return entries
@@ -99,10 +103,13 @@ def entries_under(
     """Return the entries of the rows, each read by the header above it; ``None`` if none is."""
     entries: list[Entry] = []
     above: list[Row] = []
+    start = 0
     header = None
     for row in rows:
         # A header may come again, even in another order, where files were joined.
         if found := as_header(row):
+            entries[start:] = answering_batch(entries[start:])
+            start = len(entries)
             entries += [entry for each in above for entry in _above_header(each, found, mode)]
             entries.append(Entry(row.place, "", left_out=HEADER_OR_TITLE))
             above = []
@@ -112,6 +119,7 @@ def entries_under(
                 above.append(row)
             else:
                 entries.extend(row_entries(row, header, mode))
+    entries[start:] = answering_batch(entries[start:])
     return None if header is None else entries
 
 
@@ -158,6 +166,8 @@ def row_entries(row: Row, header: Header, mode: LabelMode) -> Iterator[Entry]:
     skipped = says_yes("skipped")
     is_part = not header.has_answer_a_row
     entry = Entry(place, name, _label(label, mode), skipped, naming, is_part=is_part, **carried)
+    if mode.multi_label and "classessofar" in header.columns:
+        entry = replace(entry, offered=asked_in(header.cell(cells, "classessofar")) or frozenset())
     if not header.class_columns:
         is_blank = is_part and name and not (entry.label or skipped)
         yield replace(entry, label=NO_CLASS) if is_blank and mode.blank_is_none else entry

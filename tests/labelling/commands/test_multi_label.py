@@ -215,3 +215,13 @@ def test_a_users_learner_does_the_same_job(kind, weights):
     labelling.train_folder("photos", "model.skactive", **options)
     labelling.predict_folder("photos", "all.csv", model="model.skactive")
     assert len(column("all.csv", "predicted").items() & TRUTH.items()) >= 88
+
+
+def test_a_batch_is_silent_on_a_later_class_and_a_search_on_any_other(skactive):
+    skactive(f"query {LABELS} -n 4 -o next.csv")
+    skactive(f"query {LABELS} --find blue --exclude next.csv -n 4 -o found.csv")
+    write("later.csv", [(LABELLED[0], "rust", "rust")], "path,label,asked_about")
+    for file, classes in {"next.csv": {*CHANNELS}, "found.csv": {"blue"}}.items():
+        Path(file).write_text(Path(file).read_text().replace(".png,,", ".png,(none),"))
+        asked = read_labels("photos", [file, "later.csv"]).asked
+        assert [asked[path] for path in column(file, "label")] == [classes] * 4

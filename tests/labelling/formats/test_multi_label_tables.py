@@ -260,3 +260,39 @@ def test_an_audit_has_its_own_asked_classes():
 def test_without_the_flag_a_message_names_it(text, classes):
     with pytest.raises((UserWarning, ValueError), match=re.escape("--multi-label")):
         read(text, multi_label=False, classes=classes)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("path,label,present / a.jpg,rust,1 / a.jpg,crack,0", "row 3: its 'present' is '0'"),
+        ("ImageID,LabelName,Confidence / a,rust,1 / b,rust,0", "its 'Confidence' is '0'"),
+        ("path,species,rust,crack / a.jpg,oak,1,1 / b.jpg,elm,0,", "columns 'rust', 'crack'"),
+        ("path,car,target / a.jpg,1,0 / b.jpg,0,1", "rename the column 'target'"),
+        ("path,label,label2 / a.jpg,rust,crack", "'label2' may hold more classes"),
+    ],
+)
+def test_a_table_that_reads_two_ways_is_refused(text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_naming_the_label_column_settles_it_and_boxes_need_no_settling():
+    flagged = "path,class,cut,hard / a.jpg,rust,1,0 / a.jpg,crack,0,1"
+    assert read(flagged, label_column="class").labels == {"a.jpg": "crack|rust"}
+    boxes = "path,class,x,y,hard,confidence / a.jpg,rust,1,0,0,1 / a.jpg,crack,7,9,1,0.5"
+    assert read(boxes).labels == {"a.jpg": "crack|rust"}
+
+
+@pytest.mark.parametrize("between", [" / ", None])
+def test_a_batch_answers_the_classes_that_it_offered_or_names(between):
+    header = "path,label,classes_so_far,asked_about"
+    first = f"{header} / a.jpg,rust,, / b.jpg,(none),,"
+    second = f"{header} / c.jpg,crack,dent|rust, / d.jpg,(none),dent|rust,rust"
+    result = read(between.join([first, second])) if between else read(first, second)
+    assert asked(result) == {
+        "a.jpg": "rust",
+        "b.jpg": "rust",
+        "c.jpg": "crack|dent|rust",
+        "d.jpg": "rust",
+    }
