@@ -34,6 +34,7 @@ from skactive._query import Query, at_random, select_rows, spread_over
 from skactive._rescaling import EVTRescaler
 from skactive._utils.label_matrix import (
     are_right,
+    check_columns,
     class_shares,
     is_matrix,
     n_columns,
@@ -192,6 +193,8 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         """
         with self._teaching():
             labelled = self._labelled().relabelled(positions, y, self.missing_label)
+            if self.multilabel_:
+                check_columns(y, self.classes_)
             self._learnt = self._next_round(self._carried(), labelled, restart=True)
         return self
 
@@ -331,6 +334,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, HoldsLearnt, HoldsStrat
         if weights is not None:
             weights = weights[rows]
         if predicted.ndim == 2:
+            check_columns(y, self.classes_)
             return float(np.average(are_right(labels, predicted[rows]), weights=weights))
         return accuracy_score(labels, predicted[rows], sample_weight=weights)
 

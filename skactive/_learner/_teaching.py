@@ -26,12 +26,17 @@ from skactive._learner._labelled import LabelledSet
 from skactive._learner._learnt import Learnt
 from skactive._pool import Pool
 from skactive._training import check_takes_weights, fit_clone, needs_more_labels
-from skactive._utils.label_matrix import column_names, n_columns
+from skactive._utils.label_matrix import check_columns, column_names, n_columns, own_names
 from skactive._utils.validation import (
     TooFewLabelsError,
     check_classes,
     check_labels,
     check_same_kind,
+)
+
+_SUPERVISED_STEP = (
+    "A pipeline's steps get the whole matrix. If one needs flat labels, put the pipeline inside a "
+    "OneVsRestClassifier."
 )
 
 
@@ -76,6 +81,8 @@ def train(
         )
     except ValueError as error:
         if not _are_too_few(error, estimator, labelled, earlier):
+            if is_multi_label and split_template(estimator)[0]:
+                error.add_note(_SUPERVISED_STEP)
             raise
         warnings.warn(
             f"{len(y)} labels are too few for the estimator ({error}). They are kept, but there is "
@@ -139,14 +146,10 @@ def with_frozen(learnt: Learnt, frozen: Any, declared: Any, pool: Pool) -> Learn
 def classes_of_matrix(y: Any, declared: Any, earlier: Learnt) -> np.ndarray:
     """Return what the columns of `y` stand for. A table's own names must be those so far."""
     width = n_columns(y)
-    names = [*getattr(y, "columns", ())]
-    if not all(isinstance(name, str) for name in names):
-        names = []
     if declared is None and earlier.is_multi_label and len(earlier.classes) == width:
         declared = earlier.classes
-    classes = column_names((names or None) if declared is None else declared, width)
-    if names and classes.dtype.kind == "U" and names != classes.tolist():
-        raise ValueError(f"y has the columns {names}, but the classes are {classes.tolist()}.")
+    classes = column_names((own_names(y) or None) if declared is None else declared, width)
+    check_columns(y, classes)
     return classes
 
 

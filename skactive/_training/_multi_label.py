@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.utils import get_tags
@@ -22,6 +23,8 @@ from skactive._inference import (
 )
 from skactive._pool import Batch, rows_of
 from skactive._utils.label_matrix import class_shares, has_both_answers, known_rows
+from skactive._utils.messages import warn
+from skactive._utils.validation import NonFiniteRowError
 
 SURELY_NOT = -100.0  # A logit whose loss, against a 0, is 0 in float32.
 
@@ -59,12 +62,32 @@ def fit_per_class(
     """Train a copy for each class, on the rows where that class is known."""
     template = binary_classifier(classifier)
     estimators: list[Any] = [None] * y.shape[1]
-    for column in np.flatnonzero(has_both_answers(y)):
+    errors: dict[int, ValueError] = {}
+    for column in np.flatnonzero(has_both_answers(y)).tolist():
         rows = known_rows(y[:, column])
         own_weights = None if weights is None else weights[rows]
         answers = y[rows, column].astype(int)
-        estimators[column] = fit(template, rows_of(X, rows), answers, own_weights)
+        own = _for_class(template, column)
+        try:
+            estimators[column] = fit(own, rows_of(X, rows), answers, own_weights)
+        except NonFiniteRowError:
+            raise
+        except ValueError as error:
+            errors[column] = error
+    for column, failure in errors.items():
+        # If other classes were learnt, the cause lies in this one's answers, as a rule too few.
+        if all(each is None for each in estimators):
+            raise failure
+        warn(f"Column {column} of y is not learnt yet, so gets one probability for all: {failure}")
     return OnePerClass(estimators, class_shares(y))
+
+
+def _for_class(template: Any, column: int) -> Any:
+    """A forest that learns several labels may have a list of weights, with one for each class."""
+    weights = getattr(template, "class_weight", None)
+    if isinstance(weights, list):
+        return clone(template).set_params(class_weight=weights[column])
+    return template
 
 
 def binary_classifier(classifier: Any) -> Any:

@@ -23,9 +23,30 @@ def is_matrix(y: Any, classes: Any = None) -> bool:
     return width > 1 or (width == 1 and classes is not None and len(classes) == 1)
 
 
+def unmasked(y: Any) -> np.ndarray:
+    """Return labels as an array. What a masked array hides is not known."""
+    if np.ma.isMaskedArray(y):
+        return np.ma.filled(y.astype(object), np.nan)
+    return np.asarray(off_the_gpu(y))
+
+
+def own_names(y: Any) -> list[str]:
+    """Return the names of a table's columns, and none for any other matrix."""
+    names = [*getattr(y, "columns", ())]
+    return names if all(isinstance(name, str) for name in names) else []
+
+
+def check_columns(y: Any, classes: Any) -> None:
+    """A matrix is read by position, so a table's own names must be the classes, in order."""
+    names = own_names(y)
+    expected = [*classes]
+    if names and isinstance(expected[0], str) and names != expected:
+        raise ValueError(f"y has the columns {names}, but the classes are {[*map(str, expected)]}.")
+
+
 def check_matrix(y: Any, n_rows: int | None = None, missing_label: Any = None) -> np.ndarray:
     """Return a copy of `y` as floats, with NaN for each gap and each `missing_label`."""
-    given = y.toarray() if sparse.issparse(y) else np.asarray(off_the_gpu(y))
+    given = y.toarray() if sparse.issparse(y) else unmasked(y)
     if n_rows is not None and len(given) != n_rows:
         raise ValueError(f"X has {n_rows} rows but y has {len(given)}.")
     if given.dtype.kind not in "biuf":

@@ -12,7 +12,7 @@ from skactive._learner import ActiveLearner
 from skactive._pool import Pool, take
 from skactive._query import select_rows
 from skactive._rescaling import rarest_class
-from skactive._utils.label_matrix import check_matrix
+from skactive._utils.label_matrix import check_columns, check_matrix, unmasked
 from skactive._utils.parts import in_parts
 from skactive._utils.seeds import derive, draw_seed
 from skactive._utils.validation import (
@@ -132,7 +132,7 @@ def evaluate_audit(
     guesses = np.concatenate(
         [model.predict(take(X_pool, part)) for part in in_parts(rows, PART_ROWS)]
     )
-    truth = np.asarray(off_the_gpu(y)).astype(object)
+    truth = unmasked(y).astype(object)
     checked = check_weights(weights, len(positions))
     is_even = truth.shape == (*positions.shape, *guesses.shape[1:])
     if not is_even or len(np.unique(positions)) != len(truth) or not len(truth):
@@ -160,6 +160,8 @@ def evaluate_audit(
         truth[is_skipped] = np.nan
         width = truth.shape[1]
         names = range(width) if isinstance(model.classes_, list) else model.classes_.tolist()
+        check_columns(y, names)
+        check_columns(y_excluded, names)
         labels = check_matrix(y_excluded) if np.size(y_excluded) else np.empty((0, width))
         audit = AuditOfSets(
             [*names],

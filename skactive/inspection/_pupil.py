@@ -13,7 +13,7 @@ from skactive._inference import is_frozen, open_pool, split_pipeline, transform_
 from skactive._learner import ActiveLearner
 from skactive._pool import Pool, take
 from skactive._utils.class_sets import ClassSet
-from skactive._utils.label_matrix import check_matrix, is_matrix
+from skactive._utils.label_matrix import check_columns, check_matrix, is_matrix, own_names
 from skactive._utils.seeds import derive
 from skactive._utils.validation import is_gap, off_the_gpu
 from skactive.inspection._finishing import Finisher, Opinion, is_beginner
@@ -40,6 +40,7 @@ class Pupil:
         self.standing = Standing(np.full(n_rows, None), np.ones(n_rows, bool))
         self._matrix: np.ndarray | None = None
         """With several labels a row, the answers so far. Only a whole row of it is a label."""
+        self._names = last.classes_ if getattr(last, "multilabel_", False) else last.classes
         self._can_learn = not is_frozen(last.estimator)
         self._is_news = np.zeros(n_rows, bool)
 
@@ -102,6 +103,10 @@ class Pupil:
         return matrix if np.isnan(matrix).any() else matrix.astype(int)
 
     def _note_matrix(self, rows: np.ndarray, answers: Any, demand: str) -> list[Any]:
+        if self._names is None:
+            self._names = own_names(answers) or None
+        else:
+            check_columns(answers, self._names)
         given = check_matrix(answers, missing_label=self.learner.missing_label)
         if self._matrix is None:
             self._matrix = np.full((len(self._is_news), given.shape[1]), np.nan)

@@ -4,8 +4,10 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import DataConversionWarning
+from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -21,6 +23,7 @@ from skorch.callbacks import EarlyStopping
 from torch import nn
 
 from skactive import ActiveLearner, Ensemble, load, save
+from skactive.inspection import evaluate_audit, finish_pool
 from skactive.models import BlockRidge, CNNClassifier, FineTunedCNN
 from tests.multi_label.sets import Tagger, hiding, make_sets, tagger
 
@@ -304,3 +307,46 @@ def test_a_matrix_is_learnt_on_any_device(name, strategy, device):
     learner = ActiveLearner(estimator, strategy, random_state=0).fit(X[:150], hiding(Y[:150], 0.2))
     assert (learner.predict(X[TEST]) == Y[TEST]).mean() > 0.85
     assert len(set(learner.query(X[TEST], 5))) == 5
+
+
+def test_what_a_masked_array_hides_is_not_known():
+    y = hiding(Y)
+    masked = np.ma.array(np.nan_to_num(y).astype(int), mask=np.isnan(y))
+    assert_array_equal(ActiveLearner(logistic()).fit(X, masked).y_, y[~np.isnan(y).all(axis=1)])
+
+
+def test_a_table_whose_columns_have_moved_is_refused_wherever_it_is_given():
+    table = pd.DataFrame(Y, columns=["a", "b", "c"])
+    learner = ActiveLearner(logistic()).fit(X, table)
+    moved = table[["c", "a", "b"]]
+    for call in (
+        lambda: learner.score(X, moved),
+        lambda: learner.relabel([0, 1], moved[:2]),
+        lambda: evaluate_audit(learner, X, range(9), moved[:9], [100] * 9),
+        lambda: finish_pool(learner, X, moved.iloc.__getitem__, accuracy=0.9),
+    ):
+        with pytest.raises(ValueError, match=r"y has the columns \['c', 'a', 'b'\]"):
+            call()
+
+
+@pytest.mark.parametrize("estimator", [KNeighborsClassifier(), CalibratedClassifierCV(logistic())])
+def test_a_class_with_too_few_answers_costs_the_others_nothing(estimator):
+    y = Y.astype(float)
+    y[:, 2] = np.r_[1, 0, 0, np.full(len(y) - 3, np.nan)]
+    with pytest.warns(UserWarning, match="Column 2 of y is not learnt yet"):
+        learner = ActiveLearner(estimator).fit(X, y)
+    assert (learner.predict(X)[:, :2] == Y[:, :2]).mean() > 0.9
+    assert_allclose(learner.predict_proba(X)[:, 2], 1.5 / 4)
+
+
+def test_a_forests_list_of_weights_is_dealt_among_the_classes():
+    weights = [{0: 1, 1: weight} for weight in (2, 3, 4)]
+    learner = ActiveLearner(forest().set_params(class_weight=weights)).fit(X, hiding(Y))
+    assert [each.class_weight for each in learner.estimator_.estimators] == weights
+
+
+def test_a_step_that_needs_flat_labels_is_told_where_to_go():
+    pipeline = make_pipeline(SelectKBest(k=4), logistic())
+    with pytest.raises(ValueError, match="inside a OneVsRestClassifier"):
+        ActiveLearner(pipeline).fit(X, Y)
+    assert ActiveLearner(OneVsRestClassifier(pipeline)).fit(X, hiding(Y)).score(X, Y) > 0.7
