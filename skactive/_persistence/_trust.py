@@ -40,6 +40,8 @@ _LISTED = {
     "numpy.random.bit_generator.__pyx_unpickle_SeedSequence",
     "sklearn.metrics._dist_metrics.newObj",
     "sklearn.metrics._scorer._PassthroughScorer",  # A search's, which calls the estimator's score.
+    "sklearn.utils._metadata_requests.MetadataRequest",  # In that scorer, in scikit-learn 1.6.
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
     "sklearn.utils._bunch.Bunch",
     "skorch.dataset.Dataset",
     "skorch.dataset.ValidSplit",

@@ -24,6 +24,7 @@ from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -133,6 +134,7 @@ def test_format_3_opens_whole():
             lazy(), max_epochs=2, callbacks=[skorch.callbacks.LRScheduler("StepLR", step_size=1)]
         ),
         as_net(lazy(), max_epochs=2, callbacks=[skorch.callbacks.EarlyStopping(load_best=True)]),
+        GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 3]}, cv=2),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
